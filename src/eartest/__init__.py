@@ -1,0 +1,1 @@
+"""Test whether an audio language model can reason about what it hears."""

@@ -1,0 +1,1 @@
+"""Arrays only: read, write, level, change and mix."""

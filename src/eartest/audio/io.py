@@ -1,0 +1,75 @@
+"""Decoding to, and encoding from, 16 kHz mono floats."""
+
+import io
+import struct
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+from eartest.errors import EartestError
+
+SAMPLE_RATE = 16_000
+Samples: TypeAlias = NDArray[np.float32]
+Seconds: TypeAlias = float
+Decibels: TypeAlias = float
+
+_VORBIS_COMPRESSION = 0.85  # About 31 kbit/s on speech.
+
+
+def to_frames(seconds: Seconds) -> int:
+    return round(seconds * SAMPLE_RATE)
+
+
+def read_audio(source: Path | bytes, name: str = "", max_seconds: Seconds = 600) -> Samples:
+    """Decode WAV, FLAC, MP3 or Ogg of any rate and channel count."""
+    name = name or (str(source) if isinstance(source, Path) else "the audio")
+    if isinstance(source, Path) and not source.is_file():
+        raise EartestError(f"{name} is missing.")
+    try:
+        with soundfile.SoundFile(source if isinstance(source, Path) else io.BytesIO(source)) as file:
+            rate, limit = file.samplerate, int(max_seconds * file.samplerate)
+            channels = file.read(min(file.frames, limit + 1), dtype="float32", always_2d=True)
+    except soundfile.LibsndfileError as error:
+        raise EartestError(f"{name} is corrupt, or is not WAV, FLAC, MP3 or Ogg audio.") from error
+    if len(channels) > limit:
+        raise EartestError(f"{name} is longer than the limit of {max_seconds:g} s. Cut it.")
+    if not len(channels) or not np.isfinite(channels).all():
+        raise EartestError(f"{name} is corrupt: it holds no valid samples.")
+    mono: Samples = channels[:, 0] if channels.shape[1] == 1 else channels.mean(axis=1)
+    return resample(mono, rate, SAMPLE_RATE)
+
+
+def resample(samples: Samples, rate: float, new_rate: float) -> Samples:
+    if rate == new_rate:
+        return samples
+    import soxr
+
+    return np.asarray(soxr.resample(samples, rate, new_rate), dtype=np.float32)
+
+
+def to_pcm(samples: Samples) -> NDArray[np.int16]:
+    scaled = samples * np.float32(32768)
+    np.rint(scaled, out=scaled)
+    return np.clip(scaled, -32768, 32767, out=scaled).astype(np.int16)
+
+
+def encode_wav(samples: Samples) -> bytes:
+    """16-bit WAV. The header is packed here because this runs once a request."""
+    size = 2 * len(samples)
+    fields = (b"RIFF", 36 + size, b"WAVEfmt ", 16, 1, 1, SAMPLE_RATE, 2 * SAMPLE_RATE, 2, 16, b"data", size)
+    return struct.pack("<4sI8sIHHIIHH4sI", *fields) + to_pcm(samples).astype("<i2", copy=False).data
+
+
+def encode_flac(samples: Samples) -> bytes:
+    output = io.BytesIO()
+    soundfile.write(output, to_pcm(samples), SAMPLE_RATE, format="FLAC")
+    return output.getvalue()
+
+
+def encode_vorbis(samples: Samples) -> bytes:
+    output = io.BytesIO()
+    soundfile.write(output, samples, SAMPLE_RATE, format="OGG", compression_level=_VORBIS_COMPRESSION)
+    return output.getvalue()

@@ -1,0 +1,1 @@
+"""Fills a bank: add recordings, synthesise speech and check it."""

@@ -1,0 +1,39 @@
+"""Changing a bank folder safely: one writer at a time, and the index always last."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from eartest.bank.clips import Clip, read_index, write_index
+from eartest.bank.store import inheritance, write_credits
+from eartest.errors import EartestError
+
+
+class BankEditor:
+    """The clips that the folder itself holds, leaving aside those that it inherits."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.clips = read_index(folder)
+
+    def update(self, added: Iterable[Clip] = (), removed: Iterable[Clip] = ()) -> None:
+        before = {clip.file for clip in self.clips.values()}
+        for clip in removed:
+            del self.clips[clip.id]
+        self.clips.update((clip.id, clip) for clip in added)
+        write_credits(self.folder, self.clips.values())
+        write_index(self.folder, self.clips.values())
+        for file in before - {clip.file for clip in self.clips.values()}:
+            (self.folder / file).unlink(missing_ok=True)
+
+
+@contextmanager
+def editing(folder: Path) -> Iterator[BankEditor]:
+    inheritance(folder)
+    try:
+        with FileLock(folder / ".lock", timeout=0):
+            yield BankEditor(folder)
+    except Timeout as error:
+        raise EartestError(f"Another process is changing the bank {folder}. Wait for it to finish.") from error

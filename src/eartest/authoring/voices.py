@@ -1,0 +1,74 @@
+"""Speech synthesis, with Piper or Flite."""
+
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from eartest.audio.io import SAMPLE_RATE, Samples, read_audio, resample, to_frames
+from eartest.errors import EartestError, needs_extra, unknown
+
+Voice = Callable[[str], Samples]
+
+_PIPER_VOICES = "rhasspy/piper-voices"
+_BETWEEN_SENTENCES = 0.25
+
+
+def load_voice(name: str) -> Voice:
+    """`flite:NAME`, or a Piper voice: `en_US-john-medium` from the hub, an .onnx file, or a folder with one."""
+    if name.startswith("flite:"):
+        return _flite(name.removeprefix("flite:"))
+    with needs_extra("speech"):
+        from piper import PiperVoice
+    voice = PiperVoice.load(_piper_file(name.removeprefix("piper:")))
+
+    def speak(text: str) -> Samples:
+        pause = np.zeros(to_frames(_BETWEEN_SENTENCES), np.float32)
+        sentences = [
+            resample(chunk.audio_float_array, chunk.sample_rate, SAMPLE_RATE) for chunk in voice.synthesize(text)
+        ]
+        return np.concatenate([pause, *(part for sentence in sentences for part in (sentence, pause))])
+
+    return speak
+
+
+def _piper_file(name: str) -> Path:
+    path = Path(name).expanduser()
+    if path.exists():
+        models = sorted(path.glob("*.onnx")) if path.is_dir() else [path]
+        if len(models) != 1 or not Path(f"{models[0]}.json").is_file():
+            raise EartestError(f"{path} must be, or hold, one Piper voice: NAME.onnx with NAME.onnx.json beside it.")
+        return models[0]
+    parts = re.fullmatch(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)", name)
+    if not parts:
+        raise EartestError(f"{name!r} is neither a path nor the name of a Piper voice, such as en_US-john-medium.")
+    from huggingface_hub import hf_hub_download
+
+    locale, family, speaker, quality = parts.groups()
+    remote = f"{family}/{locale}/{speaker}/{quality}/{name}.onnx"
+    try:
+        hf_hub_download(_PIPER_VOICES, f"{remote}.json")
+        return Path(hf_hub_download(_PIPER_VOICES, remote))
+    except OSError as error:
+        raise EartestError(f"Cannot download the voice {name} from {_PIPER_VOICES}. Check its name.") from error
+
+
+def _flite(name: str) -> Voice:
+    if not shutil.which("flite"):
+        raise EartestError(f"The voice flite:{name} needs the `flite` program. On Debian: apt-get install flite")
+    # Flite falls back to its default voice in silence, and takes a URL for a name.
+    known = subprocess.run(["flite", "-lv"], capture_output=True, text=True, check=True).stdout.split(":")[1].split()
+    if name not in known:
+        raise unknown("Flite voice", name, known)
+
+    def speak(text: str) -> Samples:
+        with tempfile.TemporaryDirectory() as folder:
+            output = Path(folder, "line.wav")
+            subprocess.run(["flite", "-voice", name, "-t", text, "-o", output], check=True)
+            return read_audio(output)
+
+    return speak

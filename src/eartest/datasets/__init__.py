@@ -1,0 +1,1 @@
+"""Generated and official sets of items: make, store, render, export and audit them."""

@@ -1,0 +1,103 @@
+"""Reading and writing files so that a failure names its cause and leaves nothing half done."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from eartest.errors import EartestError
+
+PathLike = str | os.PathLike[str]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("EARTEST_CACHE") or user_cache_path("eartest"))
+
+
+def read_text(path: Path, max_megabytes: int = 1000) -> str:
+    try:
+        if path.stat().st_size > max_megabytes * 1_000_000:
+            raise EartestError(f"{path} is over the limit of {max_megabytes} MB for this kind of file.")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise EartestError(f'{path} is not UTF-8 text. Save it as UTF-8 (in Excel: "CSV UTF-8").') from error
+    except OSError as error:
+        raise EartestError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def read_json(path: Path) -> Any:
+    def without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        record: dict[str, Any] = {}
+        for key, value in pairs:
+            if record.setdefault(key, value) is not value and record[key] != value:
+                raise EartestError(f"{path} gives {key!r} twice, with different values. Remove one.")
+        return record
+
+    try:
+        return json.loads(read_text(path), object_pairs_hook=without_conflicts)
+    except json.JSONDecodeError as error:
+        raise EartestError(f"{path} is not valid JSON: {error.msg} at line {error.lineno}.") from error
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """Read a JSON object that carries a `format` version."""
+    record = read_json(path)
+    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
+        raise EartestError(f"{path} was not written by eartest: it has no format version.")
+    if record["format"] > newest:
+        raise EartestError(f"{path} has format {record['format']}, and this eartest reads up to {newest}. Upgrade it.")
+    return record
+
+
+def json_line(record: object) -> str:
+    # ASCII, so that no character inside a value can pass for the end of a line.
+    return json.dumps(record, separators=(",", ":")) + "\n"
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """Replace `path` in one step."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = _draft_beside(path)
+    try:
+        draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, record: object) -> None:
+    write_file(path, json.dumps(record, indent=2) + "\n")
+
+
+def require_unused(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise EartestError(f"{path} already exists and is not an empty folder. Choose another name, or remove it.")
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a draft folder that becomes `path` only if the block succeeds."""
+    require_unused(path)
+    path = path.resolve()
+    draft = _draft_beside(path)
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        require_unused(path)
+        if path.exists():  # It may be the user's working directory, so it has to stay.
+            for entry in draft.iterdir():
+                shutil.move(entry, path)
+        else:
+            draft.rename(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft_beside(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.draft")

@@ -1,0 +1,47 @@
+"""An item, and the recipe from which its audio is mixed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from eartest.audio.changes import Change
+from eartest.audio.io import Decibels, Seconds
+
+Answer = Literal["yes", "no"]
+Role = Literal["question", "speech", "sound", "scene"]
+
+MAX_SECONDS: Seconds = 30
+
+
+class Track(NamedTuple):
+    """One clip, placed. Times are in frames at 16 kHz; `recording` is 0 for the question, then 1, 2, ..."""
+
+    clip: str
+    role: Role
+    recording: int
+    start: int
+    frames: int
+    gain: Decibels = 0.0
+    change: Change | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A spoken question with its evidence. Items that were not generated here have no tracks."""
+
+    id: str
+    task: str
+    template: str
+    question: str
+    answer: Answer
+    slots: Mapping[str, Any] = field(default_factory=dict)
+    pair_id: str | None = None
+    four_id: str | None = None
+    transcript: str | None = None
+    frames: int | None = None
+    tracks: tuple[Track, ...] = ()
+
+    @property
+    def identity(self) -> tuple[str, tuple[tuple[str, Change | None], ...]]:
+        """What makes a generated item distinct. Gaps and gains do not count."""
+        return self.question, tuple((track.clip, track.change) for track in self.tracks)

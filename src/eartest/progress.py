@@ -1,0 +1,34 @@
+"""Progress on stderr, for jobs that take a while."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_LOG_EVERY_SECONDS = 30
+
+
+@contextmanager
+def progress(title: str, total: int, show: bool = True) -> Iterator[Callable[[int], None]]:
+    """Yield a function that advances by so many steps: a bar on a terminal, an occasional line in a log."""
+    if not show or not total:
+        yield lambda steps: None
+    elif sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as bar:
+            task = bar.add_task(title, total=total)
+            yield lambda steps: bar.advance(task, steps)
+    else:
+        done, logged = 0, time.monotonic()
+
+        def advance(steps: int) -> None:
+            nonlocal done, logged
+            done += steps
+            if done >= total or time.monotonic() - logged > _LOG_EVERY_SECONDS:
+                logged = time.monotonic()
+                print(f"{title}: {done}/{total}", file=sys.stderr, flush=True)
+
+        yield advance

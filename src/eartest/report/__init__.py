@@ -1,0 +1,1 @@
+"""Shows scores to people."""

@@ -1,0 +1,1 @@
+"""Turns stored replies into numbers. Nothing here calls the model under test."""

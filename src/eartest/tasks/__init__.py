@@ -1,0 +1,1 @@
+"""The nine tasks: their templates, candidate evidence and rules."""

@@ -1,0 +1,110 @@
+"""Pieces that templates build their candidates and rules from."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import permutations, product
+from typing import TypeVar
+
+from eartest.audio.io import to_frames
+from eartest.bank.clips import Clip
+from eartest.bank.facts import Line, Speaker, Thing
+from eartest.bank.store import Bank
+from eartest.tasks.template import Candidate, Evidence, Question, Recording
+
+T = TypeVar("T")
+Dialogue = tuple[Line, ...]
+
+_ENOUGH_TO_RECOGNISE = to_frames(2.4)
+_MOST_REPEATS = 4
+
+
+def sound(clip: Clip) -> Recording:
+    """A sound on its own. A short one repeats, so that it can be recognised."""
+    return Recording((clip,) * max(1, min(_MOST_REPEATS, _ENOUGH_TO_RECOGNISE // clip.frames)))
+
+
+def sounds(bank: Bank, kind: str = "") -> list[Recording]:
+    """Every sound and scene, or those of one kind of thing."""
+    return [sound(clip) for clip in bank.of_kind("sound", "scene") if not kind or bank.thing(clip).kind == kind]
+
+
+def speech(
+    bank: Bank, speakers: Iterable[Speaker], lines: Iterable[Line], scene: Clip | None = None
+) -> Recording | None:
+    """One recording in which each speaker in turn says a line."""
+    clips = []
+    for speaker, line in zip(speakers, lines, strict=True):
+        clip = bank.said(speaker, line)
+        if clip is None:
+            return None
+        clips.append(clip)
+    return Recording(tuple(clips), scene)
+
+
+def one_each(bank: Bank, speakers: Iterable[Speaker], lines: Iterable[Line]) -> Candidate:
+    """One recording for each speaker and line."""
+    clips = (bank.said(speaker, line) for speaker, line in zip(speakers, lines, strict=True))
+    return tuple(clip and Recording((clip,)) for clip in clips)
+
+
+def dialogues(bank: Bank, about: str = "") -> list[Dialogue]:
+    """The two-line dialogues that suggest a scene, or those that suggest none."""
+    found: dict[str, Dialogue] = {}
+    for line in bank.lines("dialogue"):
+        found[line.dialogue] = (*found.get(line.dialogue, ()), line)
+    return [lines for lines in found.values() if len(lines) == 2 and lines[0].about == about]
+
+
+def with_next(things: Sequence[T], reach: int) -> list[tuple[T, T]]:
+    """Each thing with the few that follow it round a ring: varied pairs, without their number squared."""
+    steps = range(1, min(reach, len(things) - 1) + 1)
+    return [(thing, things[(index + step) % len(things)]) for index, thing in enumerate(things) for step in steps]
+
+
+def man_and_woman(bank: Bank, lines: Sequence[Line]) -> Iterator[Candidate]:
+    """Two lines in either order, one said by a man and one by a woman."""
+    for order, speakers in product(permutations(lines), permutations(bank.speakers(), 2)):
+        if {speaker.gender for speaker in speakers} == {"man", "woman"}:
+            yield one_each(bank, speakers, order)
+
+
+def genders(bank: Bank, evidence: Evidence) -> list[str]:
+    return [bank.speaker(clip).gender for recording in evidence for clip in recording.clips]
+
+
+def said_by_the(bank: Bank, gender: str, evidence: Evidence) -> Line | None:
+    """What "the man" or "the woman" says, if that means exactly one speaker."""
+    heard = genders(bank, evidence)
+    if heard.count(gender) != 1 or "" in heard:
+        return None
+    return bank.line([clip for recording in evidence for clip in recording.clips][heard.index(gender)])
+
+
+def both(first: bool | None, second: bool | None) -> bool | None:
+    """Unclear if either is: an item should not rest beside a fact that people could argue about."""
+    return None if first is None or second is None else first and second
+
+
+def equal(first: str, second: str) -> bool | None:
+    return first == second if first and second else None
+
+
+def has(thing: Thing, fact: str) -> bool | None:
+    match fact:
+        case "mammal":
+            return equal(thing.animal_class, "mammal")
+        case "indoors" | "outdoors":
+            return equal(thing.setting, fact)
+        case "ridden":
+            return thing.ridden
+        case "flies":
+            return thing.flies
+    raise ValueError(f"no such fact: {fact}")
+
+
+def compares(thing: Thing, size: str, other: Thing) -> bool | None:
+    """Whether `thing` is `size` (bigger or smaller) than `other`."""
+    return thing.is_bigger_than(other) if size == "bigger" else other.is_bigger_than(thing)
+
+
+def for_each(wording: str, slot: str, values: Iterable[str]) -> list[Question]:
+    return [Question(wording.format(value.replace("_", " ")), {slot: value}) for value in values]

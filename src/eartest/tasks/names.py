@@ -1,0 +1,44 @@
+"""The nine tasks' codes and their folders in the official release, in the paper's order."""
+
+from collections.abc import Iterable
+
+from eartest.errors import unknown
+
+TASK_FOLDERS = {
+    "aa": "audio_arithmetics",
+    "atd": "audio_transformation_detection",
+    "crli": "cross_recording_language_identification",
+    "crsi": "cross_recording_speaker_identification",
+    "sti": "selective_text_inference",
+    "sr": "sound_reasoning",
+    "sfc": "speech_features_comparison",
+    "tsr": "text_and_sound_reasoning",
+    "ttlr": "text_and_temporal_localization_reasoning",
+}
+
+
+def task_title(code: str) -> str:
+    return TASK_FOLDERS.get(code, code).replace("_", " ")
+
+
+def in_task_order(codes: Iterable[str]) -> list[str]:
+    present = set(codes)
+    return [*(code for code in TASK_FOLDERS if code in present), *sorted(present - set(TASK_FOLDERS))]
+
+
+def in_template_order(ids: Iterable[str]) -> list[str]:
+    ids = set(ids)
+    tasks = in_task_order(name.partition("_")[0] for name in ids)
+    return sorted(ids, key=lambda name: (tasks.index(name.partition("_")[0]), len(name), name))
+
+
+def select_tasks(wanted: Iterable[str], available: Iterable[str]) -> list[str]:
+    """The codes meant by codes or folder names, in any letter case; all of them if none is named."""
+    known = in_task_order(available)
+    codes = {folder: code for code, folder in TASK_FOLDERS.items()}
+    names = [name.strip().lower() for entry in wanted for name in entry.split(",")]
+    chosen = [codes.get(name, name) for name in names]
+    for code in chosen:
+        if code not in known:
+            raise unknown("task", code, known)
+    return in_task_order(chosen or known)

@@ -1,0 +1,1 @@
+"""Whole jobs: run, then score, then report."""
