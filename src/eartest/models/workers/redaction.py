@@ -1,0 +1,49 @@
+"""Keeping keys out of a worker's name and out of whatever it prints."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+_HIDDEN = "***"
+# The last word decides, so that --max-tokens and --tokenizer stay part of the model's name.
+_NAME = r"(?:[\w.-]*[_.-])?(?:(?:api|access)?(?:key|token)|secret|password|passwd|credentials?)"
+_SECRET_NAME = re.compile(_NAME, re.IGNORECASE)
+_SECRET_VALUES = (
+    re.compile(rf"""(?<![\w.-]){_NAME}(?:=["']?|["']?:\s*["']?)([^\s&"',}}]+)""", re.IGNORECASE),
+    re.compile(rf"""(?<!\S)-{_NAME}\s+["']?([^\s"']+)""", re.IGNORECASE),
+    re.compile(r"""\b(?:Bearer|Basic) ([^\s"']+)"""),
+    re.compile(r"://[^/\s:@]*:([^/\s@]+)@"),
+    re.compile(r"\b((?:sk-|hf_|AIza)[\w-]{20,})"),
+)
+# A shorter value could be an ordinary word, and hiding it would garble replies.
+_SHORTEST_SECRET = 8
+
+
+class Redactor:
+    """Knows the keys in one command line and in the environment."""
+
+    def __init__(self, command: Sequence[str]) -> None:
+        self.command = []
+        secrets = {value for name, value in os.environ.items() if _SECRET_NAME.fullmatch(name)}
+        for before, word in zip(["", *command], command, strict=False):
+            follows_flag = before.startswith("-") and _SECRET_NAME.fullmatch(before) and not word.startswith("--")
+            found = [word] if follows_flag else [value for form in _SECRET_VALUES for value in form.findall(word)]
+            secrets.update(found)
+            self.command.append(_hide(word, found))
+        self._secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+        self.command = self.clean(self.command)
+
+    def clean(self, value: Any) -> Any:
+        """Text, or parsed JSON, without the keys."""
+        if isinstance(value, dict):
+            return {self.clean(name): self.clean(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self.clean(item) for item in value]
+        return _hide(value, self._secrets) if isinstance(value, str) else value
+
+
+def _hide(text: str, secrets: Sequence[str]) -> str:
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, _HIDDEN)
+    return text

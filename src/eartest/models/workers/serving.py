@@ -1,0 +1,111 @@
+"""What the bundled workers share: their arguments, and the worker's side of the protocol."""
+
+import argparse
+import json
+import os
+import sys
+import traceback
+import wave
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from typing import Any
+
+SAMPLE_RATE = 16_000
+Message = dict[str, Any]
+Answer = Callable[[Message, float], Message]
+"""Gives one reply to a request at a temperature, where 0 means greedy."""
+
+
+def parse_arguments(description: str | None, **positional: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    for name, meaning in positional.items():
+        parser.add_argument(name, help=meaning)
+    parser.add_argument("--device", help="cpu, cuda, cuda:N or auto; by default cuda if there is one")
+    parser.add_argument("--dtype", default="auto", choices=["auto", "float32", "bfloat16", "float16"])
+    parser.add_argument("--trust-remote-code", action="store_true")
+    arguments = parser.parse_args()
+    if not arguments.trust_remote_code:
+        sys.exit("This model runs its own code. If you trust that code, pass --trust-remote-code.")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    return arguments
+
+
+@contextmanager
+def loading(model: str, requirements: str) -> Iterator[None]:
+    """End the worker with one line that says why the model did not load."""
+    try:
+        yield
+    except Exception as error:
+        versions = ", ".join(f"{name} {_version(name)}" for name in ("transformers", "torch"))
+        sys.exit(
+            f"Cannot load {model} with Python {sys.version.split()[0]}, {versions}: {_one_line(error)}\n"
+            f"If a library is at fault, install what {requirements} lists."
+        )
+
+
+def _version(package: str) -> str:
+    try:
+        return str(getattr(sys.modules.get(package), "__version__", None) or metadata.version(package))
+    except metadata.PackageNotFoundError:
+        return "missing"
+
+
+def _one_line(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
+
+
+def choose_device(device: str | None) -> str:
+    import torch
+
+    return device or ("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def read_clip(path: str) -> Any:
+    """eartest writes 16-bit mono WAV at 16 kHz, so the standard library can read it."""
+    import numpy as np
+
+    with wave.open(path) as file:
+        return np.frombuffer(file.readframes(file.getnframes()), "<i2").astype(np.float32) / 32768
+
+
+def user_turns(request: Message) -> list[Message]:
+    """The example, if there is one, and then the request. Each has a `prompt` and an `audio`."""
+    return [request["example"], request] if request["example"] else [request]
+
+
+def reply(text: str, finished: bool, input_tokens: int, output_tokens: int, audio_tokens: int) -> Message:
+    counts = {"input_tokens": input_tokens, "output_tokens": output_tokens, "audio_tokens": audio_tokens}
+    return {"text": text.strip(), "status": "ok" if finished else "cut_off", **counts}
+
+
+def serve(answer: Answer, default_temperature: float, **limits: Any) -> None:
+    """Answer requests until standard input closes."""
+    _send({"eartest_worker": 1, **limits})
+    for line in sys.stdin:
+        request = json.loads(line)
+        try:
+            outcome: Message = {"replies": _replies(answer, request, default_temperature)}
+        except Exception as error:
+            traceback.print_exc()
+            outcome = {"error": _one_line(error)}
+        _send({"reply_to": request["id"], **outcome})
+
+
+def _replies(answer: Answer, request: Message, default_temperature: float) -> list[Message]:
+    import torch
+
+    decoding = request["decoding"]
+    temperature = default_temperature if decoding["temperature"] is None else decoding["temperature"]
+    if decoding["seed"] is not None:
+        torch.manual_seed(decoding["seed"])
+    with torch.no_grad():
+        if temperature > 0:
+            return [answer(request, float(temperature)) for _ in range(request["n"])]
+        first = answer(request, 0)
+    free_copy = first | {"input_tokens": 0, "output_tokens": 0, "audio_tokens": None}
+    return [first] + [free_copy] * (request["n"] - 1)
+
+
+def _send(message: Message) -> None:
+    print(json.dumps(message), flush=True)
