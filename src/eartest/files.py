@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -61,11 +61,16 @@ def json_line(record: object) -> str:
 
 
 def write_file(path: Path, content: str | bytes) -> None:
+    write_lines(path, [content])
+
+
+def write_lines(path: Path, parts: Iterable[str | bytes]) -> None:
     """Replace `path` in one step."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = _draft_beside(path)
     try:
-        draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+        with draft.open("wb") as file:
+            file.writelines(part.encode(errors="replace") if isinstance(part, str) else part for part in parts)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

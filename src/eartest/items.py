@@ -11,6 +11,7 @@ Answer = Literal["yes", "no"]
 Role = Literal["question", "speech", "sound", "scene"]
 
 MAX_SECONDS: Seconds = 30
+_NO_SLOTS: Mapping[str, Any] = {}  # Shared, because runs hold many thousands of items.
 
 
 class Track(NamedTuple):
@@ -34,12 +35,17 @@ class Item:
     template: str
     question: str
     answer: Answer
-    slots: Mapping[str, Any] = field(default_factory=dict)
+    slots: Mapping[str, Any] = field(default_factory=lambda: _NO_SLOTS)
     pair_id: str | None = None
     four_id: str | None = None
     transcript: str | None = None
     frames: int | None = None
     tracks: tuple[Track, ...] = ()
+
+    @property
+    def family(self) -> str:
+        """Items of one pair or four share evidence, so they are never independent."""
+        return self.four_id or self.pair_id or self.id
 
     @property
     def identity(self) -> tuple[str, tuple[tuple[str, Change | None], ...]]:

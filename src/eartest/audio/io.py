@@ -73,3 +73,10 @@ def encode_vorbis(samples: Samples) -> bytes:
     output = io.BytesIO()
     soundfile.write(output, samples, SAMPLE_RATE, format="OGG", compression_level=_VORBIS_COMPRESSION)
     return output.getvalue()
+
+
+def encode_mp3(samples: Samples) -> bytes:
+    """For reports: every browser plays it."""
+    output = io.BytesIO()
+    soundfile.write(output, samples, SAMPLE_RATE, format="MP3", compression_level=0.5)
+    return output.getvalue()

@@ -32,6 +32,7 @@ def generate(
     tasks: Iterable[str] = (),
     bank: PathLike | Bank | None = None,
     templates: Iterable[Template] = (),
+    plug_ins: bool = True,
 ) -> GeneratedDataset:
     """Generate `per_task` items for each task, and save them if `out` is given. `templates` are added to ours."""
     if per_task < 2 or per_task % 2:
@@ -39,7 +40,7 @@ def generate(
     if out is not None:
         require_unused(Path(out))
     bank = bank if isinstance(bank, Bank) else open_bank(bank)
-    known, named = all_templates(templates).values(), list(tasks)
+    known, named = all_templates(templates, plug_ins).values(), list(tasks)
     notices: list[str] = []
     drawn: list[Group] = []
     for task in select_tasks(named, (template.task for template in known)):

@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, islice
 from typing import TypeVar
 
 from eartest.errors import EartestError, unknown
@@ -31,7 +31,7 @@ def select(
         raise EartestError(f"The limit must be at least 1, not {limit}.")
     by_task = grouped(items, lambda item: item.task)
     chosen: list[Item] = []
-    for unit in _in_turn(_task_order(by_task[code], turn) for turn, code in enumerate(in_task_order(by_task))):
+    for unit in in_turn(_task_order(by_task[code], turn) for turn, code in enumerate(in_task_order(by_task))):
         if limit is not None and len(chosen) >= limit:
             break
         chosen += unit
@@ -43,8 +43,8 @@ def human_subset(items: Sequence[Item]) -> list[Item]:
     chosen: list[Item] = []
     for members in grouped(items, lambda item: item.task).values():
         templates = grouped(members, lambda item: item.template)
-        couples = _in_turn(_unrelated_couples(templates[name]) for name in sorted(templates, key=rank))
-        chosen += chain.from_iterable(couple for couple, _ in zip(couples, range(HUMAN_PER_TASK // 2), strict=False))
+        couples = in_turn(_unrelated_couples(templates[name]) for name in sorted(templates, key=rank))
+        chosen += chain.from_iterable(islice(couples, HUMAN_PER_TASK // 2))
     return chosen
 
 
@@ -65,9 +65,8 @@ def _unrelated_couples(items: Sequence[Item]) -> Iterator[Unit]:
 
     def fresh(answer: str) -> Iterator[Item]:
         for item in sorted(items, key=lambda item: rank(item.id)):
-            family = item.four_id or item.pair_id or item.id
-            if item.answer == answer and family not in used:
-                used.add(family)
+            if item.answer == answer and item.family not in used:
+                used.add(item.family)
                 yield item
 
     return zip(fresh("yes"), fresh("no"), strict=False)
@@ -78,18 +77,25 @@ def _task_order(items: Sequence[Item], turn: int) -> Iterable[Unit]:
     pairs = _spread([unit for unit in units if len(unit) > 1])
     singles = [_spread([u for u in units if len(u) == 1 and u[0].answer == answer]) for answer in ("yes", "no")]
     # Tasks take turns to start with yes, so that short prefixes are balanced too.
-    return chain(pairs, _in_turn(singles[:: -1 if turn % 2 else 1]))
+    return chain(pairs, in_turn(singles[:: -1 if turn % 2 else 1]))
 
 
 def _spread(units: Sequence[Unit]) -> list[Unit]:
     """Order units so that every prefix holds the templates in the proportions of the whole."""
     placed = []
     for template, members in grouped(units, lambda unit: unit[0].template).items():
-        members.sort(key=lambda unit: (rank(unit[0].four_id or unit[0].pair_id or unit[0].id), unit[0].id))
+        members.sort(key=lambda unit: (rank(unit[0].family), unit[0].id))
         offset = rank(template) % 1000 / 1000
         placed += [((index + offset) / len(members), template, unit) for index, unit in enumerate(members)]
     return [unit for _, _, unit in sorted(placed, key=lambda entry: entry[:2])]
 
 
-def _in_turn(sources: Iterable[Iterable[Unit]]) -> Iterator[Unit]:
-    return (unit for turn in zip_longest(*sources) for unit in turn if unit is not None)
+def in_turn(sources: Iterable[Iterable[T]]) -> Iterator[T]:
+    """One from each source, round and round. A source is opened only when its turn first comes."""
+    unfinished: Iterable[Iterator[T]] = map(iter, sources)
+    while unfinished:
+        turn, unfinished = unfinished, []
+        for source in turn:
+            for value in islice(source, 1):
+                yield value
+                unfinished.append(source)

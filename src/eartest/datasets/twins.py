@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from eartest.bank.store import Bank
 from eartest.datasets.layout import fits
+from eartest.datasets.subsets import in_turn
 from eartest.tasks.template import Evidence, Question, Template
 
 T = TypeVar("T")
@@ -28,14 +29,14 @@ def groups(bank: Bank, template: Template, questions: Iterable[Question], random
 
     def of_question(question: Question) -> Iterator[Group]:
         pools = _shuffled(template.pools(bank, question.slots), random)
-        return _in_turn(of_pool(question, pool) for pool in pools)
+        return in_turn(of_pool(question, pool) for pool in pools)
 
     def of_pool(question: Question, pool: Any) -> Iterator[Group]:
         answered = _answered(bank, template, question, pool)
         matched = _fours(answered, random) if template.crossed else _pairs(bank, template, question, answered, random)
         return (Group(template, question, pairs) for pairs in matched)
 
-    return _in_turn(map(of_question, _shuffled(questions, random)))
+    return in_turn(map(of_question, _shuffled(questions, random)))
 
 
 def has_items(bank: Bank, template: Template, question: Question) -> bool:
@@ -77,7 +78,7 @@ def _pairs(
             noes[index], noes[-1] = noes[-1], noes[index]
             yield ((yes, noes.pop()),)
 
-    return _in_turn(matched(*side) for side in sides.values())
+    return in_turn(matched(*side) for side in sides.values())
 
 
 def _fours(answers: dict[Evidence, bool], random: Random) -> list[tuple[Twins, ...]]:
@@ -101,15 +102,3 @@ def _fours(answers: dict[Evidence, bool], random: Random) -> list[tuple[Twins, .
 def _shuffled(values: Iterable[T], random: Random) -> list[T]:
     # Python promises the same stream across versions for random() alone, not for shuffle().
     return sorted(values, key=lambda _: random.random())
-
-
-def _in_turn(sources: Iterable[Iterator[T]]) -> Iterator[T]:
-    while True:
-        unfinished = []
-        for source in sources:
-            if (value := next(source, None)) is not None:
-                yield value
-                unfinished.append(source)
-        if not unfinished:
-            return
-        sources = unfinished

@@ -43,7 +43,7 @@ def speech(
 def one_each(bank: Bank, speakers: Iterable[Speaker], lines: Iterable[Line]) -> Candidate:
     """One recording for each speaker and line."""
     clips = (bank.said(speaker, line) for speaker, line in zip(speakers, lines, strict=True))
-    return tuple(clip and Recording((clip,)) for clip in clips)
+    return tuple(Recording((clip,)) if clip else None for clip in clips)
 
 
 def dialogues(bank: Bank, about: str = "") -> list[Dialogue]:

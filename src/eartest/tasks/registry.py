@@ -11,9 +11,9 @@ from eartest.tasks.template import Template
 BUILT_IN: list[Template] = [t for task in (aa, atd, crli, crsi, sti, sr, sfc, tsr, ttlr) for t in task.TEMPLATES]
 
 
-def all_templates(extra: Iterable[Template] = ()) -> dict[str, Template]:
+def all_templates(extra: Iterable[Template] = (), plug_ins: bool = True) -> dict[str, Template]:
     templates: dict[str, Template] = {}
-    for template in (*BUILT_IN, *_plugged_in(), *extra):
+    for template in (*BUILT_IN, *(_plugged_in() if plug_ins else ()), *extra):
         if not isinstance(template, Template) or not re.fullmatch(r"[a-z0-9]+_\w+", getattr(template, "id", "")):
             raise EartestError(f"{template!r} must be a Template whose id is a task code, `_` and a name: `sr_swims`.")
         if templates.setdefault(template.id, template) is not template:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 from eartest.audio.changes import Change
@@ -29,7 +30,7 @@ Slots: TypeAlias = Mapping[str, str]
 
 class Question(NamedTuple):
     text: str
-    slots: Slots = {}
+    slots: Slots = MappingProxyType({})
 
 
 class Template(ABC):

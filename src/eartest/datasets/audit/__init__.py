@@ -1,0 +1,1 @@
+"""Checks a dataset for defective items and for shortcuts."""
