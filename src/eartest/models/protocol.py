@@ -43,7 +43,7 @@ class Request:
 
     @property
     def clips(self) -> list[Samples]:
-        return [audio for audio in (self.example and self.example.audio, self.audio) if audio is not None]
+        return [audio for audio in (self.example.audio if self.example else None, self.audio) if audio is not None]
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,10 @@ class Backend(ABC):
     def identity(self) -> dict[str, Any]:
         """Whatever, besides the name, changes the replies. A run resumes only if this is the same."""
         return {}
+
+    def served_as(self) -> str | None:
+        """What a server says that it has loaded, if it is up and says."""
+        return None
 
     def start(self) -> None:  # noqa: B027
         """Load weights or connect. Called only when there is something to ask."""

@@ -77,7 +77,7 @@ def generation_settings(decoding: Decoding, defaults: Any) -> dict[str, Any]:
         import torch
 
         torch.manual_seed(decoding.seed)
-    return {"max_new_tokens": decoding.max_tokens, "do_sample": samples} | {k: v for k, v in given.items() if v}
+    return {"max_new_tokens": decoding.max_tokens, "do_sample": samples} | {k: float(v) for k, v in given.items() if v}
 
 
 def decoded_reply(tokens: list[int], tokenizer: Any, generation_config: Any, input_tokens: int) -> Reply:

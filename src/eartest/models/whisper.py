@@ -1,6 +1,7 @@
 """Speech recognition with a local Whisper model."""
 
 from collections.abc import Sequence
+from importlib.metadata import version
 from typing import Any, NamedTuple, Protocol
 
 from eartest.audio.io import SAMPLE_RATE, Samples
@@ -17,7 +18,12 @@ class Transcript(NamedTuple):
 
 
 class Transcriber(Protocol):
+    concurrency: int
+
     def identity(self) -> dict[str, Any]: ...
+
+    def cache_identity(self) -> dict[str, Any]:
+        """All that decides a transcript, besides the audio."""
 
     def start(self) -> None: ...
 
@@ -25,6 +31,8 @@ class Transcriber(Protocol):
 
 
 class Whisper:
+    concurrency = 1
+
     def __init__(self, repo: str, options: ModelOptions | None = None) -> None:
         self.repo = repo
         self._options = options or ModelOptions()
@@ -32,6 +40,9 @@ class Whisper:
 
     def identity(self) -> dict[str, Any]:
         return {"model": self.repo, **weights_identity(self.repo, self._options)}
+
+    def cache_identity(self) -> dict[str, Any]:
+        return self.identity() | {"max_tokens": _MAX_TOKENS, "transformers": version("transformers")}
 
     def start(self) -> None:
         if self._model is not None:
