@@ -1,0 +1,94 @@
+"""A table as data, and its forms as text. Cells may hold a model's words, which stay text in every form."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from eartest.scoring.intervals import Interval
+from eartest.tables import format_table
+
+MISSING_VALUE = "n/a"
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+}
+
+
+@dataclass(frozen=True)
+class Number:
+    """Shown as `text`, and exported to CSV as `value`."""
+
+    value: float | None
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Cell = str | Number
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = ()
+
+    def is_numeric(self, column: int) -> bool:
+        return all(isinstance(row[column], Number) for row in self.rows)
+
+
+def number(value: float | None, form: str = ",") -> Number:
+    return Number(value, MISSING_VALUE if value is None else format(value, form))
+
+
+def percent(value: float | None, sign: str = "") -> Number:
+    return number(value, f"{sign}.1%")
+
+
+def interval(bounds: Interval | None, sign: str = "") -> list[Number]:
+    return [percent(bound, sign) for bound in bounds or (None, None)]
+
+
+def one_line(cell: Cell) -> str:
+    """Without line breaks, terminal escapes or other control characters."""
+    return " ".join("".join(c if c.isprintable() else " " for c in str(cell)).split())
+
+
+def as_csv(table: Table) -> str:
+    def plain(cell: Cell) -> object:
+        return one_line(cell) if isinstance(cell, str) else None if cell.value is None else round(cell.value, 6)
+
+    return format_table(table.header, ([plain(cell) for cell in row] for row in table.rows))
+
+
+def as_markdown(table: Table) -> str:
+    def escaped(cell: Cell) -> str:
+        text = one_line(cell).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        return re.sub(r"([\\`*_\[\]|~$]|:(?=//))", r"\\\1", text)
+
+    rule = "|".join("---:" if table.is_numeric(column) else "---" for column in range(len(table.header)))
+    first, *rest = (f"| {' | '.join(map(escaped, row))} |" for row in (table.header, *table.rows))
+    notes = [f"\n{escaped(note)}" for note in table.notes]
+    return "\n".join([f"## {escaped(table.title)}", "", first, f"|{rule}|", *rest, *notes, ""])
+
+
+def as_latex(table: Table) -> str:
+    def escaped(cell: Cell) -> str:
+        return "".join(_LATEX.get(character, character) for character in one_line(cell))
+
+    columns = "".join("r" if table.is_numeric(column) else "l" for column in range(len(table.header)))
+    first, *rest = (" & ".join(map(escaped, row)) + r" \\" for row in (table.header, *table.rows))
+    caption = escaped(" ".join([f"{table.title}.", *table.notes]))
+    body = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", first, r"\hline", *rest, r"\hline", r"\end{tabular}"]
+    return "\n".join([r"\begin{table}", r"\centering", *body, rf"\caption{{{caption}}}", r"\end{table}", ""])

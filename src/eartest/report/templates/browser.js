@@ -1,0 +1,83 @@
+"use strict";
+const PAGE = 12;
+const units = JSON.parse(document.getElementById("data").textContent);
+const items = units.flat();
+const replies = items.flatMap((item) => item.replies);
+const filters = {};
+let shown = PAGE;
+
+// Everything is set as text, never as markup: replies come from models.
+function element(tag, className, text, parent) {
+  const node = Object.assign(document.createElement(tag), { className, textContent: text });
+  parent.append(node);
+  return node;
+}
+
+function addFilter(name, from) {
+  const label = element("label", "", name + " ", document.getElementById("filters"));
+  const select = (filters[name] = Object.assign(element("select", "", "", label), { name }));
+  const values = [...new Set(from.map((entry) => entry[name]).filter(Boolean))];
+  values.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  select.append(new Option("all", ""), ...values.map((value) => new Option(value, value)));
+  select.onchange = () => { shown = PAGE; draw(); };
+}
+
+function matches(item) {
+  const fits = (entry) => (name) => !filters[name].value || entry[name] === filters[name].value;
+  const candidates = item.replies.length ? item.replies : [{}];
+  return ["task", "template"].every(fits(item)) && candidates.some((reply) => ["run", "outcome", "kind"].every(fits(reply)));
+}
+
+function drawAudio(item, parent) {
+  const audio = Object.assign(element("audio", "", "", parent), { controls: true, preload: "none", src: item.audio });
+  audio.onplay = () => document.querySelectorAll("audio").forEach((other) => other !== audio && other.pause());
+  if (!item.tracks.length) return;
+  const share = (seconds) => (100 * seconds) / item.seconds + "%";
+  const timeline = element("div", "timeline", "", parent);
+  for (const track of item.tracks) {
+    const box = Object.assign(element("div", "track " + track.role, track.what, timeline), { title: track.what });
+    Object.assign(box.style, { left: share(track.start), width: share(track.seconds) });
+  }
+  element("p", "note", item.tracks.slice(1).map((track) => track.what).join(" · "), parent);
+  const playhead = element("div", "playhead", "", timeline);
+  audio.ontimeupdate = () => { playhead.style.left = share(Math.min(audio.currentTime, item.seconds)); };
+  timeline.onclick = (event) => {
+    const box = timeline.getBoundingClientRect();
+    audio.currentTime = (item.seconds * (event.clientX - box.left)) / box.width;
+    audio.play().catch(() => {});
+  };
+}
+
+function drawItem(item, parent) {
+  const box = element("div", "item", "", parent);
+  element("p", "note", `${item.id} · the answer is ${item.answer}`, box);
+  if (item.audio) drawAudio(item, box);
+  for (const reply of item.replies) {
+    const row = element("div", "reply", "", box);
+    row.dataset.outcome = reply.outcome;
+    const about = [reply.run, reply.outcome, reply.kind, reply.times > 1 && `${reply.times} times`];
+    element("div", "note", about.filter(Boolean).join(" · "), row);
+    element("div", "text", reply.text, row);
+    if (reply.heard) element("div", "note", "Transcript: " + reply.heard, row);
+  }
+}
+
+function draw() {
+  const found = units.filter((unit) => unit.some(matches));
+  const list = document.getElementById("units");
+  list.replaceChildren();
+  for (const unit of found.slice(0, shown)) {
+    const section = element("section", "unit", "", list);
+    section.dataset.template = unit[0].template;
+    element("h3", "", unit[0].question, section);
+    const twins = element("div", "twins", "", section);
+    unit.forEach((item) => drawItem(item, twins));
+  }
+  document.getElementById("count").textContent = `${items.filter(matches).length} items match.`;
+  document.getElementById("more").hidden = found.length <= shown;
+}
+
+["task", "template"].forEach((name) => addFilter(name, items));
+["run", "outcome", "kind"].forEach((name) => addFilter(name, replies));
+document.getElementById("more").onclick = () => { shown += PAGE; draw(); };
+draw();

@@ -1,0 +1,98 @@
+"""Why a reply gives no answer, by rules that need no model."""
+
+import re
+from functools import cache, lru_cache
+from itertools import pairwise
+from typing import Any
+
+from eartest.scoring.reader import visible_text
+
+KINDS = {
+    "question_not_recognised": "it says that it found or understood no question",
+    "audio_not_recognised": "it says that it cannot make out the speech or the sound",
+    "transcription": "it writes down the words instead of answering",
+    "speaker_description": "it describes the speaker instead of answering",
+    "unrelated": "it talks about something else",
+    "speculation": "it weighs possibilities and settles on none",
+    "other_language": "it is not in English",
+    "refusal": "it declines to answer",
+    "empty": "it holds no words",
+    "cut_off": "it stops before reaching an answer",
+    "other": "none of these",
+}
+
+_UNABLE = r"(?:can ?not|can't|couldn't|could not|unable to|not able to|do not|don't|didn't|did not)"
+_PATTERNS = {
+    "question_not_recognised": rf"\bno (?:\w+ )?question|(?:{_UNABLE}|n't|not) (?:\w+ ){{1,5}}(?:a|any|the"
+    rf"|your) question(?! (?:based|from|without|as|because))"
+    r"(?<!answer the question)(?<!answer your question)|what(?: is|'s) (?:the"
+    r"|your) question|question is (?:not |un)clear"
+    r"|(?:provide|repeat|clarify|specify|ask) (?:me )?(?:with )?(?:the|your|a) question",
+    "audio_not_recognised": rf"{_UNABLE} (?:\w+ )?(?:hear|recogni[sz]e|identify|make out"
+    rf"|understand|detect|access|listen|process)"
+    r"|\bno (?:audio|sound|speech|recording)|(?:provide|upload|share|attach) (?:the|an?) (?:audio|recording|sound)"
+    r"|(?:audio|recording|speech|sound) is (?:too )?(?:unclear|not clear"
+    r"|silent|noisy|missing|inaudible|unintelligible)",
+    "refusal": rf"{_UNABLE} (?:help|assist|answer|provide|comply|do that|fulfil)|\bas an "
+    rf"ai\b|\bi (?:won't|will not|refuse|decline)"
+    r"|not (?:allowed|permitted)|i apologi[sz]e|i'm sorry",
+    "speaker_description": r"\b(?:speaker|voice|person)\b.{0,40}\b(?:is|sounds|seems|appears)\b.{0,30}"
+    r"\b(?:man|woman|male|female|young|old|happy|sad|neutral|calm|twenties|thirties|forties)\b"
+    r"|\b(?:male|female|man|woman)(?:'s)? (?:voice|speaker|speaking|is speaking|speaks)|years old",
+    "speculation": r"\b(?:maybe|perhaps|possibly|probably|might|could be|may be|likely|depends|not sure|don't know)\b"
+    r"|\b(?:hard|difficult|impossible|not possible) to|(?:cannot|can't) (?:be )?(?:determine|tell|say)",
+}
+_RULES = {kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()}
+_ANNOUNCED_TRANSCRIPT = re.compile(
+    r"\b(?:transcri(?:pt|ption)|original content|the (?:audio|speaker|recording) says)\b"
+)
+_ABOUT_AUDIO = re.compile(
+    r"\b(?:audio|sounds?|hear|heard|recordings?|speak\w*|voices?|clip|yes|no|same|different|both)\b"
+)
+_COPIED_SHARE = 0.6
+_LANGUAGE_CONFIDENCE = 0.9
+_CHARACTERS_READ = 2000
+
+
+@lru_cache(maxsize=4096)
+def failure_kind(reply: str, status: str, spoken: str) -> str:
+    """`spoken` is the item's transcript, or its question where there is none."""
+    if status == "blocked":
+        return "refusal"
+    text = visible_text(reply)
+    if text is None:
+        return "cut_off"
+    text = text[:_CHARACTERS_READ]
+    words, heard = re.findall(r"\w+", text), re.findall(r"\w+", spoken.lower())
+    if not words:
+        return "cut_off" if status == "cut_off" else "empty"
+    pairs, heard_pairs = list(pairwise(words)), set(pairwise(heard))
+    if len(pairs) >= 3 and sum(pair in heard_pairs for pair in pairs) >= _COPIED_SHARE * len(pairs):
+        return "transcription"
+    for kind, rule in _RULES.items():
+        if rule.search(text):
+            return "cut_off" if status == "cut_off" and kind == "speculation" else kind
+    if _ANNOUNCED_TRANSCRIPT.search(text):
+        return "transcription"
+    if _is_foreign(text, words):
+        return "other_language"
+    if status == "cut_off":
+        return "cut_off"
+    on_topic = _ABOUT_AUDIO.search(text) or {word for word in words if len(word) > 3} & set(heard)
+    return "other" if on_topic or len(words) < 3 else "unrelated"
+
+
+def _is_foreign(text: str, words: list[str]) -> bool:
+    if len(words) < 3 and text.isascii():
+        return False  # Too short to tell.
+    languages = dict(_identifier().rank(text))
+    return bool(
+        1 - languages.get("en", 0) > _LANGUAGE_CONFIDENCE and max(languages.values()) > 5 * languages.get("en", 0)
+    )
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
