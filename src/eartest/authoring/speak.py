@@ -9,7 +9,7 @@ from eartest.authoring.editing import BankEditor, editing
 from eartest.authoring.prepare import prepare, speech_id, store_clip
 from eartest.authoring.script import Cue, missing_lines, missing_questions
 from eartest.authoring.voices import load_voice
-from eartest.bank.facts import Facts, Speaker, write_records
+from eartest.bank.facts import Facts, Speaker, add_records
 from eartest.bank.store import Bank, open_bank
 from eartest.errors import EartestError
 from eartest.files import PathLike
@@ -45,7 +45,7 @@ def _asker(folder: Path, bank: Bank, voice: str | None) -> Speaker:
             usual, speaker=as_label(name), gender="", accent="", voice=voice, author=f"voice {name}", licence=""
         )
     if asker.speaker not in bank.facts.speakers:
-        write_records(folder / "speakers.csv", Speaker, [*Facts.read(folder).speakers.values(), asker])
+        add_records(folder / "speakers.csv", Speaker, Facts.read(folder).speakers, {asker.speaker: asker})
     return asker
 
 

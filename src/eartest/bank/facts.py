@@ -7,7 +7,8 @@ from itertools import permutations
 from pathlib import Path
 from typing import Any, TypeVar
 
-from eartest.files import write_file
+from eartest.errors import EartestError
+from eartest.files import read_text, write_file
 from eartest.tables import Row, format_table, read_table
 
 GENDERS = ("man", "woman")
@@ -168,6 +169,10 @@ def _read(path: Path, kind: type[Record], parse: Callable[[Row], Record]) -> dic
 
 
 def write_records(path: Path, kind: type[Record], records: Iterable[Record]) -> None:
+    write_file(path, _as_table(kind, records))
+
+
+def _as_table(kind: type[Record], records: Iterable[Record]) -> str:
     def cell(value: object) -> object:
         if isinstance(value, bool):
             return "yes" if value else "no"
@@ -176,7 +181,21 @@ def write_records(path: Path, kind: type[Record], records: Iterable[Record]) -> 
         return "|".join(sorted(value)) if isinstance(value, frozenset) else value
 
     header = _columns(kind)
-    write_file(path, format_table(header, ([cell(getattr(record, name)) for name in header] for record in records)))
+    return format_table(header, ([cell(getattr(record, name)) for name in header] for record in records))
+
+
+def add_records(path: Path, kind: type[Record], held: dict[str, Record], added: dict[str, Record]) -> None:
+    """Rewrite the file only if something changes, and keep a copy if its owner has shaped it."""
+    if held | added != held:
+        if path.exists() and read_text(path) != _as_table(kind, held.values()):
+            write_file(path.with_suffix(".csv.bak"), path.read_bytes())
+        write_records(path, kind, (held | added).values())
+
+
+def read_things(path: Path) -> dict[str, Thing]:
+    if not path.is_file():
+        raise EartestError(f"There is no facts file at {path}.")
+    return _read(path, Thing, _thing)
 
 
 @dataclass

@@ -1,0 +1,3 @@
+from eartest.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Pages on which people listen to items and review replies."""

@@ -1,0 +1,58 @@
+"""A listening study's settings, and which items each listener hears."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from eartest.datasets.subsets import rank, select
+from eartest.errors import EartestError, unknown
+from eartest.files import read_text
+from eartest.items import Item
+
+_CONSENT = (
+    "Your answers, and how long each took, are stored under a number, without your name. "
+    "Taking part is voluntary, and you may stop at any time."
+)
+
+
+@dataclass(frozen=True)
+class Study:
+    consent: str = _CONSENT
+    practice: int = 3
+    replays: int = 2
+    blocks: int = 1
+    overlap: int = 2
+    """In how many blocks each item lies."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.consent, str) or not self.consent.strip():
+            raise EartestError("In the study file, consent must be text in quotes.")
+        for name, least in {"practice": 0, "replays": 0, "blocks": 1, "overlap": 1}.items():
+            if type(value := getattr(self, name)) is not int or value < least:
+                raise EartestError(f"In the study file, {name} must be a whole number from {least} up, not {value!r}.")
+
+
+def read_study(path: Path) -> Study:
+    try:
+        settings = {key.lower(): value for key, value in tomllib.loads(read_text(path, max_megabytes=1)).items()}
+    except tomllib.TOMLDecodeError as error:
+        raise EartestError(f"{path} is not valid TOML: {error}.") from error
+    known = [field.name for field in fields(Study)]
+    for key in settings.keys() - known:
+        raise unknown("study setting", key, known)
+    return Study(**settings)
+
+
+def practice_items(everything: Sequence[Item], tested: Sequence[Item], count: int) -> list[Item]:
+    """From different tasks, and related to no tested item. A set with nothing to spare gives fewer."""
+    families = {item.family for item in tested}
+    spare = {item.family: item for item in everything if item.family not in families}
+    return select(list(spare.values()), limit=count) if spare and count else []
+
+
+def playlist(tested: Sequence[Item], study: Study, listener: int, code: str) -> list[Item]:
+    """Listeners take the blocks in turn, and each hears theirs in an order of their own."""
+    parts = {(listener + step) % study.blocks for step in range(min(study.overlap, study.blocks))}
+    block = [item for index, item in enumerate(tested) if index * study.blocks // len(tested) in parts]
+    return sorted(block, key=lambda item: rank(code + item.id))

@@ -1,0 +1,116 @@
+"""The web applications behind the two pages."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import Body, Depends, FastAPI, HTTPException, Request, Response
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from eartest.audio.io import encode_wav
+from eartest.bank.store import open_bank
+from eartest.errors import EartestError
+from eartest.scoring.failures import KINDS
+from eartest.scoring.verdicts import Verdict
+from eartest.study.listening import ListeningTest
+from eartest.study.reviewing import Review
+
+_PAGES = Path(__file__).parent / "pages"
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+    "Content-Security-Policy": "default-src 'self'; img-src data:; media-src 'self' blob:; frame-ancestors 'none'",
+}
+_LARGEST_BODY = 10_000
+Position = Annotated[int, Body(embed=True)]
+
+
+def _page_app(page: str) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.mount("/static", StaticFiles(directory=_PAGES))
+    app.get("/")(lambda: FileResponse(_PAGES / page))
+
+    @app.middleware("http")
+    async def guard(request: Request, call_next: Any) -> Response:
+        # Another site's page cannot send JSON here without asking first, and is never allowed.
+        is_json = request.headers.get("content-type", "").startswith("application/json")
+        if request.method == "POST" and not (
+            is_json and 0 < int(request.headers.get("content-length", 0)) <= _LARGEST_BODY
+        ):
+            return JSONResponse({"detail": "Send a small JSON body."}, 400)
+        response: Response = await call_next(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    @app.exception_handler(EartestError)
+    def explain(request: Request, error: EartestError) -> Response:
+        print(f"Error: {error}", flush=True)  # The message may name an item, so only the host sees it.
+        return JSONResponse({"detail": "The server could not do that. Please tell the person running it."}, 503)
+
+    return app
+
+
+def listening_app(test: ListeningTest) -> FastAPI:
+    app = _page_app("listen.html")
+
+    def known(code: str) -> str:
+        if not test.knows(code):
+            raise HTTPException(404, "That code is not known.")
+        return code
+
+    Code = Annotated[str, Depends(known)]
+
+    @app.get("/api/study")
+    def study() -> dict[str, Any]:
+        return {"consent": test.study.consent, "replays": test.study.replays}
+
+    @app.get("/api/sound-check")
+    def sound_check() -> Response:
+        bank = open_bank()
+        return Response(encode_wav(bank.samples(bank.clips["rooster-2"])), media_type="audio/wav")
+
+    @app.post("/api/listeners")
+    def enrol(consent: Annotated[Literal[True], Body(embed=True)]) -> dict[str, str]:
+        return {"code": test.enrol()}
+
+    @app.get("/api/listeners/{code}")
+    def state(code: Code) -> dict[str, Any]:
+        return test.state(code)
+
+    @app.get("/api/listeners/{code}/audio/{position}")
+    def audio(code: Code, position: int) -> Response:
+        if (content := test.audio(code, position)) is None:
+            raise HTTPException(409, "That clip is not the one now due. Please reload the page.")
+        return Response(content, media_type="audio/wav")
+
+    @app.post("/api/listeners/{code}/plays")
+    def played(code: Code, position: Position) -> dict[str, Any]:
+        test.played(code, position)
+        return test.state(code)
+
+    @app.post("/api/listeners/{code}/answers")
+    def answer(
+        code: Code,
+        position: Position,
+        answer: Annotated[Literal["yes", "no", "unclear"], Body()],
+        seconds: Annotated[float, Body(ge=0, le=1e8)] = 0,
+    ) -> dict[str, Any]:
+        test.answer(code, position, answer, seconds)
+        return test.state(code)
+
+    return app
+
+
+def review_app(review: Review) -> FastAPI:
+    app = _page_app("review.html")
+    app.get("/api/kinds")(lambda: KINDS)
+    app.get("/api/review")(review.state)
+
+    @app.post("/api/labels")
+    def label(position: Position, ruling: Annotated[str, Body()]) -> dict[str, Any]:
+        if ruling not in ("correct", "incorrect", *KINDS):
+            raise HTTPException(422, "A ruling is correct, incorrect or a kind of failure.")
+        review.label(position, Verdict(False, kind=ruling) if ruling in KINDS else Verdict(True, ruling == "correct"))
+        return review.state()
+
+    return app
