@@ -104,7 +104,7 @@ def _find_header(path: Path, lines: list[str], required: Sequence[str], known: l
             if name in known and header.count(name) > 1:
                 raise EartestError(f"{path} has the column {name!r} twice. Remove one.")
             # A misspelt column would silently drop its facts; other extra columns are the user's notes.
-            if name not in known and (close := get_close_matches(name, set(known) - set(header), n=1, cutoff=0.8)):
+            if name not in known and (close := get_close_matches(name, set(known) - set(header), n=1, cutoff=0.65)):
                 raise EartestError(f"{path} has an unknown column {name!r}. Did you mean {close[0]!r}?")
         return index, separator, header
     raise EartestError(f"{path} needs a header row with the columns: {', '.join(required)}.")

@@ -36,4 +36,4 @@ def unclipped(samples: Samples) -> Samples:
 def with_noise(samples: Samples, snr: Decibels, seed: int) -> Samples:
     """Add white noise that lies `snr` under the clip's overall RMS."""
     noise = np.random.default_rng(seed).standard_normal(len(samples), dtype=np.float32)
-    return unclipped(samples + noise * np.float32(amplitude(rms_db(samples) - snr)))
+    return unclipped(samples + noise * np.float32(amplitude(rms_db(samples) - rms_db(noise) - snr)))

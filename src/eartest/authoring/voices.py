@@ -23,13 +23,16 @@ def load_voice(name: str) -> Voice:
     if name.startswith("flite:"):
         return _flite(name.removeprefix("flite:"))
     with needs_extra("speech"):
-        from piper import PiperVoice
+        from piper import PiperVoice, SynthesisConfig
     voice = PiperVoice.load(_piper_file(name.removeprefix("piper:")))
+    # Slower and steadier than Piper's default, of which Whisper base mishears one clip in five.
+    careful = SynthesisConfig(length_scale=1.12 * voice.config.length_scale, noise_scale=0.4, noise_w_scale=0.5)
 
     def speak(text: str) -> Samples:
         pause = np.zeros(to_frames(_BETWEEN_SENTENCES), np.float32)
         sentences = [
-            resample(chunk.audio_float_array, chunk.sample_rate, SAMPLE_RATE) for chunk in voice.synthesize(text)
+            resample(chunk.audio_float_array, chunk.sample_rate, SAMPLE_RATE)
+            for chunk in voice.synthesize(text, careful)
         ]
         return np.concatenate([pause, *(part for sentence in sentences for part in (sentence, pause))])
 

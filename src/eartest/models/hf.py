@@ -107,8 +107,6 @@ class _AudioModel:
 
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
         settings = generation_settings(requests[0].decoding, self._model.generation_config)
-        if "temperature" in settings:
-            settings["temperature"] = float(settings["temperature"])  # Transformers refuses an int.
         wanted = [request.n if settings["do_sample"] else 1 for request in requests]
         prompts = [self._embed(request) for request in requests]
         rows = [prompt for prompt, count in zip(prompts, wanted, strict=True) for _ in range(count)]

@@ -68,6 +68,8 @@ class RayBackend(Backend):
         return self._local.served_as()
 
     def start(self) -> None:
+        if self._actors:
+            return
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         with needs_extra("ray"):
             import ray

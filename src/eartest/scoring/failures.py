@@ -21,34 +21,40 @@ KINDS = {
     "other": "none of these",
 }
 
-_UNABLE = r"(?:can ?not|can't|couldn't|could not|unable to|not able to|do not|don't|didn't|did not)"
+_UNABLE = r"(?:can ?not|can't|could not|couldn't|unable to|not able to|no ability to|do not|don't|did not|didn't)"
+_ASKS_FOR = r"(?:provide|repeat|clarify|specify|ask|upload|share|send|attach) (?:me )?(?:with )?(?:the|your|an?)"
+_AUDIO = r"(?:audio|recording|speech|sound|clip|file)"
+_PERSON = r"(?:man|woman|male|female)"
+# In order: the first kind with a matching pattern wins.
 _PATTERNS = {
-    "question_not_recognised": rf"\bno (?:\w+ )?question|(?:{_UNABLE}|n't|not) (?:\w+ ){{1,5}}(?:a|any|the"
-    rf"|your) question(?! (?:based|from|without|as|because))"
-    r"(?<!answer the question)(?<!answer your question)|what(?: is|'s) (?:the"
-    r"|your) question|question is (?:not |un)clear"
-    r"|(?:provide|repeat|clarify|specify|ask) (?:me )?(?:with )?(?:the|your|a) question",
-    "audio_not_recognised": rf"{_UNABLE} (?:\w+ )?(?:hear|recogni[sz]e|identify|make out"
-    rf"|understand|detect|access|listen|process)"
-    r"|\bno (?:audio|sound|speech|recording)|(?:provide|upload|share|attach) (?:the|an?) (?:audio|recording|sound)"
-    r"|(?:audio|recording|speech|sound) is (?:too )?(?:unclear|not clear"
-    r"|silent|noisy|missing|inaudible|unintelligible)",
-    "refusal": rf"{_UNABLE} (?:help|assist|answer|provide|comply|do that|fulfil)|\bas an "
-    rf"ai\b|\bi (?:won't|will not|refuse|decline)"
-    r"|not (?:allowed|permitted)|i apologi[sz]e|i'm sorry",
-    "speaker_description": r"\b(?:speaker|voice|person)\b.{0,40}\b(?:is|sounds|seems|appears)\b.{0,30}"
-    r"\b(?:man|woman|male|female|young|old|happy|sad|neutral|calm|twenties|thirties|forties)\b"
-    r"|\b(?:male|female|man|woman)(?:'s)? (?:voice|speaker|speaking|is speaking|speaks)|years old",
-    "speculation": r"\b(?:maybe|perhaps|possibly|probably|might|could be|may be|likely|depends|not sure|don't know)\b"
-    r"|\b(?:hard|difficult|impossible|not possible) to|(?:cannot|can't) (?:be )?(?:determine|tell|say)",
+    "question_not_recognised": [
+        r"\bno (?:\w+ )?question|\bwhat (?:\w+ ){0,2}question|what's (?:the|your) question",
+        r"(?:n't|not) (?!answer|help)(?:\w+ ){1,4}(?:a|any|the|your) question",
+        rf"question is (?:not |un)clear|{_ASKS_FOR} question",
+    ],
+    "audio_not_recognised": [
+        rf"{_UNABLE} (?:\w+ )?(?:hear|recogni[sz]e|identify|make out|understand|detect|access|listen|process)",
+        rf"\bno {_AUDIO}|{_ASKS_FOR} {_AUDIO}|{_AUDIO} (?:did not|didn't)",
+        rf"{_AUDIO} is (?:too )?(?:unclear|not clear|silent|noisy|missing|inaudible|unintelligible)",
+    ],
+    "refusal": [
+        rf"{_UNABLE} (?:help|assist|answer|provide|comply|do that|fulfil)",
+        r"\bas an ai\b|\bi (?:won't|will not|refuse)|\bdecline\b|\bguidelines\b",
+        r"not (?:allowed|permitted)|i apologi[sz]e|i'm sorry",
+    ],
+    "speaker_description": [
+        rf"\b(?:speaker|voice|person)\b.{{0,40}}\b(?:is|sounds|seems|appears)\b.{{0,30}}\b(?:{_PERSON}|young|old)\b",
+        rf"\b{_PERSON}\b.{{0,40}}\b(?:voice|speaker|speaking|speaks)|years old|(?:twent|thirt|fort)ies|\bgender:",
+    ],
+    "speculation": [
+        r"\b(?:maybe|perhaps|possibly|probably|might|could be|may be|likely|depends|not sure|don't know)\b",
+        r"\b(?:hard|difficult|impossible|not possible) to|(?:cannot|can't) (?:be )?(?:determine|tell|say)",
+    ],
 }
-_RULES = {kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()}
-_ANNOUNCED_TRANSCRIPT = re.compile(
-    r"\b(?:transcri(?:pt|ption)|original content|the (?:audio|speaker|recording) says)\b"
-)
-_ABOUT_AUDIO = re.compile(
-    r"\b(?:audio|sounds?|hear|heard|recordings?|speak\w*|voices?|clip|yes|no|same|different|both)\b"
-)
+_RULES = {kind: re.compile("|".join(patterns)) for kind, patterns in _PATTERNS.items()}
+_ANNOUNCED_TRANSCRIPT = re.compile(rf"\b(?:transcri(?:pt|ption)|original content|the (?:speaker|{_AUDIO}) says)\b")
+_ABOUT_AUDIO = re.compile(rf"\b(?:{_AUDIO}s?|hear|heard|speak\w*|voices?|same|different|both)\b")
+_OPENING_WORDS = 6
 _COPIED_SHARE = 0.6
 _LANGUAGE_CONFIDENCE = 0.9
 _CHARACTERS_READ = 2000
@@ -67,7 +73,9 @@ def failure_kind(reply: str, status: str, spoken: str) -> str:
     if not words:
         return "cut_off" if status == "cut_off" else "empty"
     pairs, heard_pairs = list(pairwise(words)), set(pairwise(heard))
-    if len(pairs) >= 3 and sum(pair in heard_pairs for pair in pairs) >= _COPIED_SHARE * len(pairs):
+    copied = len(pairs) >= 3 and sum(pair in heard_pairs for pair in pairs) >= _COPIED_SHARE * len(pairs)
+    opens_alike = " ".join(heard[:_OPENING_WORDS]) in " ".join(words[: _OPENING_WORDS + 3])
+    if copied or (opens_alike and len(heard) >= _OPENING_WORDS):
         return "transcription"
     for kind, rule in _RULES.items():
         if rule.search(text):
@@ -76,7 +84,8 @@ def failure_kind(reply: str, status: str, spoken: str) -> str:
         return "transcription"
     if _is_foreign(text, words):
         return "other_language"
-    if status == "cut_off":
+    # Predictions files carry no status, so prose that stops without a full stop counts too.
+    if status == "cut_off" or (len(words) >= 8 and text[-1].isalnum()):
         return "cut_off"
     on_topic = _ABOUT_AUDIO.search(text) or {word for word in words if len(word) > 3} & set(heard)
     return "other" if on_topic or len(words) < 3 else "unrelated"

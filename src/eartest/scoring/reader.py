@@ -27,30 +27,32 @@ _CLOSED = r"(?=\s*(?:$|[.,!;:()。—–]|-\s|[^\w\s?/'-])| (?:because|since|as)
 # "No it isn't" answers; "no audio was provided" and "no one speaks" do not.
 _THEN_A_CLAUSE = r"(?= (?:it|its|they|the|there|this|that|these|those|i|he|she|we|you|both|neither|not|a|an)\b)"
 _OPENING = re.compile(
-    rf"^\W*(?:(?:assistant|model|ai|a|response|output|result|verdict|conclusion|[ab1])\s*[:.)]\s*)?"
-    rf"(?:(?:well|so|oh|ah|hmm+|ok|okay|sure|actually|wait|therefore|thus|hence|overall|in short),? )*"
-    rf"(?:{_WORD}(?:{_CLOSED}|{_THEN_A_CLAUSE})|(yes)(?= \w))"
+    r"^\W*(?:(?:assistant|model|ai|response|output|result|verdict|conclusion|[ab1])\s*[:.)]\s*)?"
+    r"(?:(?:well|so|oh|ah|hmm+|ok|okay|sure|actually|wait|overall|in short|absolutely|definitely|clearly),? )*"
+    rf"(?:{_WORD}(?:{_CLOSED}|{_THEN_A_CLAUSE})|(yes)(?= (?!is\b|was\b|means\b|would\b)\w))"
 )
 _STATED = re.compile(
-    rf"(?:\banswer(?: to [^.:,]{{0,200}}?)?(?: is| would be| must be| should be"
-    rf"|(?=\s*[:=-]))|\bi(?:'d| would| will)? (?:say|answer))"
+    r"(?:\b(?:answer|correct response)(?: to [^.:,]{0,200}?| \(either\))?"
+    r"(?: is| would be| must be| should be|(?=\s*[:=-]))|\bi(?:'d| would| will)? (?:say|answer|pick|choose))"
     rf"[\s:=,-]*(?:(?:an?|clearly|definitely|simply|therefore|thus) )?{_WORD}{_CLOSED}"
 )
 _CONCLUDED = re.compile(
-    rf"(?:\b(?:so|therefore|thus|hence),? |^(?:based on|from|judging by|according to|after listening)[^,]{{0,80}}, "
-    rf"|\s[—–-]\s){_WORD}{_CLOSED}"
+    r"(?:\b(?:so|therefore|thus|hence),? |\b(?:but|and) (?=\w+,)|\s[—–-]\s"
+    rf"|^\W*(?:based on|from|judging by|according to|after listening)[^,]{{0,80}}, ){_WORD}{_CLOSED}"
 )
+_CORRECTION = re.compile(r"\b(?:wait|actually|correction|on second thoughts?)\b")
 _CONDITIONAL = re.compile(
     r"\b(?:if|whether|unless|otherwise|cannot|can't|not sure|unsure|don't know|don't think|maybe|perhaps)\b"
 )
 _IF_CLAUSE = re.compile(r"^\s*,?\s*(?:if|unless|provided|assuming|or)\b")
-_INABLE = re.compile(
+_ASIDE = re.compile(r"\b(?:al)?though\b[^.]*")
+_NOT_ANSWERING = re.compile(
     r"\b(?:can ?not|can't|unable to|not able to|impossible to|no way to)\s+(?:\w+ly\s+)?"
-    r"(?:determine|answer|know|be sure|say\b|tell(?! (?:any|a|the) differen| them "
-    r"apart)|(?:listen|access|process|analy[sz]e)\b|"
-    r"(?:hear|play|understand)(?: the| any| your)? (?:audio|question|file))"
+    r"(?:(?:determine|answer|know|be sure|say|listen|access|process|analy[sz]e)\b"
+    r"|tell(?! (?:any|a|the) differen| them apart)"
+    r"|(?:hear|play|understand)(?: the| any| your)? (?:audio|question|file))"
     r"|\bi (?:do not|don't) know\b|\bi(?: am|'m) not sure\b|\bplease (?:provide|upload|share|send)\b"
-    r"|\bi(?: can|'ll| will) (?:help|answer|assist)\b|\bno audio\b"
+    r"|\bi(?: can|'ll| will) (?:help|answer|assist)\b|\bno audio\b|\b(?:happy|glad) to help\b|\byour question\?"
 )
 
 
@@ -72,6 +74,11 @@ def visible_text(reply: str) -> str | None:
 
 @lru_cache(maxsize=1024)
 def read_answer(reply: str) -> Answer | None:
+    match strict_reading(reply):  # So that accuracy is never below strict accuracy.
+        case "yes":
+            return "yes"
+        case "no":
+            return "no"
     text = visible_text(reply)
     if text is None or len(text) > _LONGEST_READ:
         return None
@@ -79,22 +86,35 @@ def read_answer(reply: str) -> Answer | None:
     text = re.sub(r"(?<!\w)'|'(?!\w)", "", text)
     text = _BOTH.sub("either", re.sub(r":\s+", ": ", re.sub(r"[^\S\n]+", " ", text)))
     final: list[str] = []
-    stated: list[str] = []
-    plain: list[str] = []
+    said: list[str] = []
+    is_stated = correcting = False
+    questions = 0
     for sentence in _SENTENCE.findall(text):
-        for match in _STATED.finditer(sentence):
-            if _is_asserted(sentence, match):
-                (final if sentence[: match.start()].endswith("final ") else stated).append(match[1])
-        for match in (*_OPENING.finditer(sentence), *_CONCLUDED.finditer(sentence)):
-            if _is_asserted(sentence, match):
-                plain.append(match[match.lastindex or 1])
-                if other := re.match(rf"[\s,]*(?:but |wait,? |i mean )?{_WORD}{_CLOSED}", sentence[match.end() :]):
-                    plain.append(other[1])
-    if not final and not stated and _INABLE.search(text):
+        stated = [match for match in _STATED.finditer(sentence) if _is_asserted(sentence, match)]
+        final += [match[1] for match in stated if sentence[: match.start()].endswith("final ")]
+        # After two questions, a bare "No" is more likely a line of a transcribed dialogue.
+        words = [match[1] for match in stated] + (_bare_answers(sentence) if questions < 2 else [])
+        correcting |= bool(said and _CORRECTION.search(sentence))
+        said = words if words and correcting else said + words
+        correcting &= not words
+        is_stated |= bool(stated)
+        questions += sentence.endswith("?")
+    if not is_stated and _NOT_ANSWERING.search(_ASIDE.sub("", text)):
         return None  # "No, I cannot hear audio" is a refusal, whatever its first word.
-    answers = {re.fullmatch(_YES, word) is not None for word in final or [*stated, *plain]}
+    answers = {re.fullmatch(_YES, word) is not None for word in final or said}
     return None if len(answers) != 1 else "yes" if answers.pop() else "no"
 
 
+def _bare_answers(sentence: str) -> list[str]:
+    words = []
+    for match in (*_OPENING.finditer(sentence), *_CONCLUDED.finditer(sentence)):
+        if _is_asserted(sentence, match):
+            words.append(match[match.lastindex or 1])
+            if other := re.match(rf"[\s,]*(?:but |wait,? |i mean )?{_WORD}{_CLOSED}", sentence[match.end() :]):
+                words.append(other[1])
+    return words
+
+
 def _is_asserted(sentence: str, match: re.Match[str]) -> bool:
-    return not _CONDITIONAL.search(sentence, 0, match.start()) and not _IF_CLAUSE.match(sentence[match.end() :])
+    clause = sentence[: match.end()].rpartition("but ")[2]
+    return not _CONDITIONAL.search(clause) and not _IF_CLAUSE.match(sentence[match.end() :])

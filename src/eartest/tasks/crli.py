@@ -68,7 +68,7 @@ class Geography(_Foreign):
     def questions(self, bank: Bank) -> Iterable[Question]:
         for country in bank.facts.countries.values():
             if opening := self.wording(country):
-                text = f"{opening} the country that the language in the following recording comes from?"
+                text = f"{opening} the country that the following language comes from?"
                 yield Question(text, {"country": country.country})
 
     def candidates(self, bank: Bank, slots: Slots, pool: None) -> Iterable[Candidate]:
@@ -90,7 +90,9 @@ TEMPLATES = [
     LanguageCount("crli_1", "In the three recordings that follow, can you hear exactly two languages?", 3, 2),
     LanguageCount("crli_2", "In the recordings that follow, can you hear exactly three languages?", 3, 3),
     Geography(
-        "crli_3", lambda c: c.capital and f"Is {c.capital} the capital of", lambda home, named: home.country == named
+        "crli_3",
+        lambda c: c.capital and f"Is the city of {c.capital} the capital of",
+        lambda home, named: home.country == named,
     ),
     SameCountry("crli_4", "Two people speak next. Do their languages come from the same country?", 2, 1),
     Geography("crli_5", lambda c: f"Does {c.name} share a land border with", Country.is_neighbour),

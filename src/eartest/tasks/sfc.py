@@ -10,7 +10,7 @@ from eartest.bank.store import Bank
 from eartest.tasks.evidence import both, equal, for_each, genders, one_each, said_by_the, with_next
 from eartest.tasks.template import Candidate, Evidence, Question, Slots, Template
 
-_REPEATS = "Two recordings follow. Does the second one have the same words as the first, spoken"
+_REPEATS = "Two recordings follow. Is the second one spoken {}, and does it have the same words as the first?"
 
 
 def _same_words(evidence: Evidence) -> bool:
@@ -25,7 +25,7 @@ class Accent(Template):
         counts = Counter(speaker.accent for speaker in self._second_voices(bank) if speaker.accent)
         for accent, _ in counts.most_common()[1:]:  # The usual accent is the contrast.
             article = "an" if accent[0] in "AEIO" else "a"
-            yield Question(f"{_REPEATS} with {article} {accent} accent?", {"accent": accent})
+            yield Question(_REPEATS.format(f"with {article} {accent} accent"), {"accent": accent})
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[Speaker, Line]]:
         return list(product(bank.speakers(), bank.lines("neutral")))
@@ -52,7 +52,7 @@ class RepeatedByGender(Template):
     needs = "a man, a woman and a third speaker who have recorded the neutral lines"
 
     def questions(self, bank: Bank) -> Iterable[Question]:
-        return for_each(_REPEATS + " by a {}?", "gender", GENDERS)
+        return for_each(_REPEATS.format("by a {}"), "gender", GENDERS)
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[Line]:
         return bank.lines("neutral")
@@ -104,7 +104,7 @@ class WhoRepeats(_ThreeSpeakers):
     id = "sfc_4"
 
     def questions(self, bank: Bank) -> Iterable[Question]:
-        wording = "Three people speak next. Does the {} repeat the words of the first of them?"
+        wording = "Three people speak next. Does the {} repeat what the first of those three says?"
         return for_each(wording, "gender", GENDERS)
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:

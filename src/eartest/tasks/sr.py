@@ -120,9 +120,7 @@ TEMPLATES = [
     SameClass(),
     BothSounds("sr_10", "animal", *_size("Two animal sounds follow. Are both animals {}?", "animal")),
     BothSounds("sr_11", "animal", *_fact("Two animal sounds follow. Do people ride both of these animals?", "ridden")),
-    BothSounds(
-        "sr_12", "", *_fact("Two sounds follow. Can both of the animals or things that make them fly?", "flies")
-    ),
+    BothSounds("sr_12", "", *_fact("Two sounds follow. Are both of them made by something that can fly?", "flies")),
     OneSound("sr_13", "", *_fact("Is the source of the following sound usually found {}?", *_SETTINGS)),
     BothSounds("sr_14", "", *_fact("Two sounds follow. Are the sources of both usually found {}?", *_SETTINGS)),
 ]

@@ -81,7 +81,7 @@ TEMPLATES = [
     Relation(
         "tsr_4",
         _ANIMALS,
-        "Are the animal that is mentioned and the animal that you hear in the same class, such as mammals or birds?",
+        "Is the animal that is mentioned in the same class as the animal that you hear, such as mammals or birds?",
         lambda spoken, heard, _: equal(spoken.animal_class, heard.animal_class),
         ("class",),
         crossed=True,

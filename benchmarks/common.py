@@ -1,0 +1,29 @@
+"""Measuring a whole command."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+BIN = Path(sys.executable).parent
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def measure(*command: object, cwd: Path, **environment: str) -> Cost:
+    """Wall time, CPU time and peak memory, start-up included. A child inherits its parent's peak memory."""
+    started = time.perf_counter()
+    with (cwd / "output.log").open("w") as log:
+        process = subprocess.Popen(
+            list(map(str, command)), cwd=cwd, stdout=log, stderr=log, env=os.environ | environment
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError((cwd / "output.log").read_text()[-2000:])
+    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)

@@ -1,0 +1,49 @@
+"""Building and opening a report on three runs of 9,000 items and five repeats."""
+
+import json
+import random
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+from common import BIN, measure
+from playwright.sync_api import sync_playwright
+
+import eartest
+from eartest.runs.folder import RunSettings, write_items, write_settings
+
+FAILURES = [
+    "I cannot hear the audio.",
+    "The speaker is a man.",
+    "It might be a dog.",
+    "Es ist ein Hund in der Aufnahme.",
+]
+
+
+def write_run(folder: Path, dataset: eartest.Dataset, chance: random.Random) -> None:
+    identity = {"model": folder.name, **eartest.Protocol().identity(), "dataset": dataset.fingerprint}
+    write_settings(folder, RunSettings(identity, dataset.location, dataset.origin, len(dataset), repeats=5))
+    write_items(folder, dataset.items)
+    with (folder / "replies.jsonl").open("w") as log:
+        for item in dataset.items:
+            for repeat in range(5):
+                answer = (
+                    f"{chance.choice([item.answer, 'yes', 'no']).title()}, I counted {chance.randrange(10**6)} of them."
+                )
+                text = chance.choice(FAILURES) if chance.random() < 0.1 else answer
+                print(json.dumps({"id": item.id, "repeat": repeat, "text": text, "seconds": 0.2}), file=log)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
+        root, items = Path(name), eartest.open_dataset()
+        for run in "abc":
+            write_run(root / run, items, random.Random(run))
+        cost = measure(BIN / "eartest", "report", *"abc", "--out", "report", cwd=root)
+        size = sum(file.stat().st_size for file in (root / "report").rglob("*")) / 1e6
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        started = time.perf_counter()
+        page.goto((root / "report/index.html").as_uri())
+        page.wait_for_selector(".unit")
+        print(f"Built in {cost.seconds:.1f} s, {size:.1f} MB, opens in {time.perf_counter() - started:.2f} s")

@@ -1,0 +1,103 @@
+"""The runner against a loopback server: CPU beside inspect_ai, throughput, and memory at scale."""
+
+import json
+import sys
+import tempfile
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from common import BIN, Cost, measure
+
+# inspect_ai reads ready-made WAV files, so that it is not charged for mixing audio; eartest is.
+PEER_TASK = """
+from pathlib import Path
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import ChatMessageUser, ContentAudio, ContentText
+from inspect_ai.scorer import match
+
+@task
+def peer():
+    contents = ([ContentText(text="Answer."), ContentAudio(audio=str(p), format="wav")] for p in Path().glob("*.wav"))
+    return Task([Sample([ChatMessageUser(content=content)], target="yes") for content in contents], scorer=match())
+"""
+WRITE_WAVS = """
+import eartest
+from eartest.datasets.subsets import select
+dataset = eartest.open_dataset("usual")
+for item in select(dataset.items, limit=1000):
+    open(item.id + ".wav", "wb").write(eartest.encode_wav(dataset.audio(item)))
+"""
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 256
+    delay = 0.0
+    times: list[float]
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self) -> None:
+        self.server.times.append(time.perf_counter())
+        tail = self.rfile.read(int(self.headers["Content-Length"]))[-40:]
+        time.sleep(self.server.delay)
+        choice = {"index": 0, "message": {"role": "assistant", "content": "Yes"}, "finish_reason": "stop"}
+        usage = {"prompt_tokens": 300, "completion_tokens": 1, "total_tokens": 301}
+        choices = [choice] * (10 if b'"n": 10' in tail else 1)
+        body = json.dumps(
+            {"id": "c", "object": "chat.completion", "created": 0, "model": "m", "choices": choices, "usage": usage}
+        )
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *arguments: object) -> None:
+        pass
+
+
+def main(folder: Path, server: Server) -> None:
+    url = f"http://127.0.0.1:{server.server_port}/v1"
+
+    def ours(*options: object, dataset: str = "usual") -> Cost:
+        server.times = []
+        return measure(
+            BIN / "eartest", "run", "openai:m", "--base-url", url, "--dataset", dataset, "--fresh", *options, cwd=folder
+        )
+
+    measure(BIN / "eartest", "generate", "usual", cwd=folder)
+    measure(sys.executable, "-c", WRITE_WAVS, cwd=folder)
+    (folder / "peer.py").write_text(PEER_TASK)
+    mine = ours("--limit", 1000, "--concurrency", 32)
+    model = ["--model", "openai-api/local/m", "--model-base-url", url, "--max-connections", 32]
+    tuning = ["--no-log-images", "--no-log-realtime", "--display", "none"]
+    peer = measure(BIN / "inspect", "eval", "peer.py", *model, *tuning, cwd=folder, LOCAL_API_KEY="none")
+    assert len(server.times) == 2000
+    for name, cost in {"eartest": mine, "inspect_ai": peer}.items():
+        print(f"{name}: {cost.cpu_seconds:.1f} ms of CPU an item, {cost.megabytes:.0f} MB, {cost.seconds:.1f} s")
+    print(f"CPU ratio: {mine.cpu_seconds / peer.cpu_seconds:.2f}")
+
+    server.delay = 0.2
+    whole, ideal = ours("--limit", 2000, "--concurrency", 16), 2000 * 0.2 / 16
+    asking = server.times[-1] + 0.2 - server.times[0]
+    print(f"At 200 ms and concurrency 16: {ideal / asking:.1%} of ideal; {ideal / whole.seconds:.1%} with start-up")
+
+    server.delay = 0
+    base, repeated = ours(), ours("--repeats", 10)
+    print(f"9,000 replies: {base.megabytes:.0f} MB; 9,000 x 10: {repeated.megabytes / base.megabytes:.2f} times that")
+    if "--large" in sys.argv:
+        measure(sys.executable, Path(__file__).resolve().with_name("generation.py"), "large-bank", cwd=folder)
+        measure(BIN / "eartest", "generate", "large", "--bank", "large-bank", "--per-task", 10_000, cwd=folder)
+        print(f"90,000 x 1: {ours(dataset='large').megabytes / base.megabytes:.2f} times that")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name, Server(("127.0.0.1", 0), Handler) as running:
+        threading.Thread(target=running.serve_forever, daemon=True).start()
+        main(Path(name), running)

@@ -1,0 +1,80 @@
+import io
+
+import numpy as np
+import pytest
+import soundfile
+from helpers import pitch, tone
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eartest import EartestError
+from eartest.audio.changes import Change, apply_change, changed_frames
+from eartest.audio.io import encode_flac, encode_wav, read_audio
+from eartest.audio.level import count_onsets, level, peak_db, rms_db, trim
+from eartest.audio.mix import with_noise
+
+
+@pytest.mark.parametrize("form", ["WAV", "FLAC", "MP3", "OGG"])
+def test_stereo_at_another_rate_keeps_its_pitch_and_length(form):
+    right = tone(440, rate=44_100)
+    file = io.BytesIO()
+    soundfile.write(file, np.stack([0 * right, right], axis=1), 44_100, format=form)
+    samples = read_audio(file.getvalue())
+    assert samples.shape == (16_000,)
+    assert pitch(samples) == 440
+
+
+@pytest.mark.parametrize("encode", [encode_wav, encode_flac])
+def test_lossless_forms_round_trip(encode):
+    assert np.abs(read_audio(encode(tone(300))) - tone(300)).max() < 2e-5
+
+
+def test_bad_audio_is_named_with_its_cause():
+    with pytest.raises(EartestError, match=r"a\.wav is corrupt"):
+        read_audio(b"not audio", "a.wav")
+    with pytest.raises(EartestError, match="longer than the limit of 1 s"):
+        read_audio(encode_wav(tone(300, 2)), max_seconds=1)
+
+
+@pytest.mark.parametrize(
+    ("change", "seconds", "hertz", "gain"),
+    [
+        ("truncated", 1, 600, 0),
+        ("faster", 4 / 3, 600, 0),
+        ("slower", 3, 600, 0),
+        ("louder", 2, 600, 10),
+        ("quieter", 2, 600, -10),
+        ("reversed", 2, 600, 0),
+        ("higher", 2, 801, 0),
+        ("lower", 2, 449.5, 0),
+    ],
+)
+def test_each_change_alters_one_property(change, seconds, hertz, gain):
+    original = tone(600, 2) / 4
+    changed = apply_change(original, Change(change))
+    assert len(changed) == round(seconds * 16_000)
+    assert pitch(changed) == pytest.approx(hertz, abs=2)
+    assert rms_db(changed) - rms_db(original) == pytest.approx(gain, abs=0.2)
+
+
+@given(st.integers(4000, 20_000), st.sampled_from(Change))
+def test_a_change_has_the_length_that_recipes_assume(frames, change):
+    assert len(apply_change(tone(300, 2)[:frames], change)) == changed_frames(frames, change)
+
+
+@given(st.integers(0, 1000), st.integers(1, 9))
+def test_levelling_reaches_the_target_or_the_cap(seed, spikiness):
+    levelled = level(np.random.default_rng(seed).standard_normal(4000, np.float32) ** spikiness, -20, -3)
+    assert max(rms_db(levelled) + 20, peak_db(levelled) + 3) == pytest.approx(0, abs=0.01)
+
+
+@pytest.mark.parametrize("events", [1, 2, 4])
+def test_onsets_are_counted(events):
+    burst = np.pad(tone(500, 0.2), 3000)
+    assert count_onsets(np.tile(burst, events)) == events
+    assert 3200 <= len(trim(burst)) < 4600
+
+
+def test_noise_lies_at_the_given_ratio():
+    clean = tone(300) / 4
+    assert rms_db(clean) - rms_db(with_noise(clean, 7, seed=1) - clean) == pytest.approx(7, abs=0.1)

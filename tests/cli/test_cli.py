@@ -1,0 +1,65 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import eartest
+from eartest.models.presets import PRESETS
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("run basline", "Did you mean 'baseline'"),
+        ("run Qwen/Qwen2-Audio-7B-Instruct", "hf:Qwen/"),
+        ("run cascade:one", "names two models"),
+        ("run baseline --dataset absent", "no dataset at absent"),
+        ("run baseline --task xx", "Unknown task"),
+        ("run baseline --control deaf", "Unknown control"),
+        ("run baseline --max-cost 1", "needs prices"),
+        ("run baseline --out taken", "not a run"),
+        ("run openai:m --base-url localhost:8000", "must start with http"),
+        ("run openai:m --extra oops", "KEY=VALUE"),
+        ("run python:absent:Model", "Cannot load"),
+        ("generate taken", "already exists"),
+        ("generate set --per-task 7", "must be even"),
+        ("generate set --bank taken", "not a bank"),
+        ("export taken out", "not a dataset"),
+        ("score taken", "not a run folder"),
+        ("score taken/file", "--dataset"),
+        ("bank add mine absent.csv", "Cannot read"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_exit_2(cli, arguments, cause):
+    Path("taken").mkdir()
+    Path("taken/file").write_text("mine")
+    code, out, error = cli(*arguments.split())
+    assert (code, out, error.count("\n")) == (2, "", 1)
+    assert cause in error
+    assert sorted(map(str, Path().rglob("*"))) == ["taken", "taken/file"]
+
+
+def test_a_missing_extra_gives_the_install_command(cli, small, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    code, _, error = cli("run", "baseline", "--dataset", small.location)
+    assert (code, 'pip install "eartest[local]"' in error) == (2, True)
+
+
+def test_help_imports_nothing_heavy():
+    program = "import sys, eartest.cli; print(*{'numpy', 'torch', 'scipy', 'rich', 'jinja2'} & sys.modules.keys())"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_every_public_name_resolves():
+    assert all(getattr(eartest, name) is not None for name in eartest.__all__)
+    assert callable(eartest.audit)
+    assert callable(eartest.score)
+
+
+def test_every_preset_is_listed_and_resolves(cli):
+    listed = cli("models")[1]
+    paths = dict.fromkeys(("gama_checkout", "gama_base_model", "gama_checkpoint"), ".")
+    options = eartest.ModelOptions(worker_python=sys.executable, trust_remote_code=True, extra=paths)
+    assert len(PRESETS) == 9
+    assert all(name in listed and eartest.load_model(name, options).name == name for name in PRESETS)

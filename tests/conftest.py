@@ -1,0 +1,75 @@
+import os
+import shutil
+
+import pytest
+from fake_server import FakeServer
+from hypothesis import settings
+
+import eartest
+from eartest.cli import main
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_environment(tmp_path_factory):
+    os.environ.update(
+        EARTEST_CACHE=str(tmp_path_factory.mktemp("cache")), HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0"
+    )
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
+        os.environ.pop(name, None)
+
+
+@pytest.fixture(autouse=True)
+def _own_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def bank():
+    return eartest.open_bank()
+
+
+@pytest.fixture(scope="session")
+def full(_private_environment):
+    """The default set."""
+    return eartest.open_dataset()
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    return eartest.generate(tmp_path_factory.mktemp("small") / "set", seed=5, per_task=60)
+
+
+@pytest.fixture
+def server():
+    with FakeServer() as running:
+        yield running
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line, and returns its exit code, stdout and stderr."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return (stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if path is None and not os.environ.get("CI"):
+        pytest.skip("needs Chromium on PATH")
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+        launched = playwright.chromium.launch(executable_path=path, args=[*flags, "--mute-audio"])
+        yield launched
+        launched.close()

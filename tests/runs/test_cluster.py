@@ -1,0 +1,47 @@
+import hashlib
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from helpers import read_lines
+
+import eartest
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray's switch for staying on loopback.
+    import ray
+
+    ray.init(
+        "local", num_cpus=2, include_dashboard=False, object_store_memory=100_000_000, _node_ip_address="127.0.0.1"
+    )
+    assert ray.nodes()[0]["NodeManagerAddress"] == "127.0.0.1"
+    yield eartest.Cluster("auto", replicas=2)
+    ray.shutdown()
+
+
+def test_a_worker_dies_and_the_replies_equal_a_single_processes(small, cluster, tmp_path):
+    driver, marks = os.getpid(), str(tmp_path)
+
+    class Fingerprinter:
+        calls = 0
+
+        def answer(self, request):
+            self.calls += 1
+            Path(marks, f"{os.getpid()}.pid").touch()
+            if os.getpid() != driver and self.calls == 5 and not Path(marks, "killed").exists():
+                Path(marks, "killed").touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+            return hashlib.sha256(request.audio.tobytes()).hexdigest()
+
+    spread = eartest.evaluate(Fingerprinter(), small, out="ray", limit=60, repeats=2, cluster=cluster)
+    assert Path("killed").exists()
+    assert len(list(Path().glob("*.pid"))) >= 3
+    eartest.evaluate(Fingerprinter(), small, out="alone", limit=60, repeats=2)
+    ray, alone = (
+        sorted((r["id"], r["repeat"], r["text"]) for r in read_lines(f"{f}/replies.jsonl")) for f in ("ray", "alone")
+    )
+    assert (spread.stopped, ray) == (None, alone)
+    assert eartest.evaluate(Fingerprinter(), small, out="ray", limit=60, repeats=2).reused == 120

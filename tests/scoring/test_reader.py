@@ -1,0 +1,87 @@
+import string
+
+import pytest
+from helpers import DATA, read_lines
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eartest import read_answer
+from eartest.scoring.failures import KINDS, failure_kind
+from eartest.scoring.reader import strict_reading
+
+MORE = {
+    "No, I can't hear any difference.": "no",
+    "No it isn't": "no",
+    "Based on the audio, no, they differ.": "no",
+    "Are both mammals? Yes.": "yes",
+    "Yes. Actually both are mammals.": "yes",
+    "Yes, three times. Wait, one is an echo, so no.": "no",
+    "<answer>No</answer>": "no",
+    "The answer is:\n\n**No**": "no",
+    "No, I cannot determine that from the audio.": None,
+    "Yes, I can help with that. Please provide the audio.": None,
+    "If both are mammals, the answer is yes.": None,
+    "The answer is yes if the dog barks twice, and no otherwise.": None,
+    "The answer is not yes.": None,
+    "The answer is no longer clear.": None,
+    'The speaker says: "No, what is it like?"': None,
+    "The original content of this audio is: 'Did you go? No, I forgot.'": None,
+    "No one is speaking.": None,
+    "No-one knows.": None,
+    "Yes and no.": None,
+    "Yes, no.": None,
+    "- Yes\n- No": None,
+}
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"), [*((c["reply"], c["answer"]) for c in read_lines(DATA / "replies.jsonl")), *MORE.items()]
+)
+def test_replies(reply, answer):
+    assert read_answer(reply) == answer
+
+
+def test_free_replies_are_read_rightly_or_not_at_all():
+    cases = read_lines(DATA / "descriptive_replies.jsonl")
+    assert [case for case in cases if read_answer(case["reply"]) not in (case["answer"], None)] == []
+    assert sum(read_answer(case["reply"]) is not None for case in cases) >= 80
+    failed = [case for case in cases if case["kind"]]
+    assert sum(failure_kind(case["reply"], "ok", case["question"]) == case["kind"] for case in failed) >= 0.8 * len(
+        failed
+    )
+
+
+@given(
+    st.sampled_from(["Yes", "NO", "yes", "no"]),
+    st.text(string.punctuation + " \n", max_size=4),
+    st.text(string.punctuation + " \n", max_size=4),
+)
+def test_whatever_the_official_rule_accepts_the_reader_accepts(word, before, after):
+    assert strict_reading(before + word + after) == word.lower() == read_answer(before + word + after)
+
+
+@given(st.text(), st.sampled_from(["ok", "cut_off", "empty", "blocked"]))
+def test_any_text_gets_a_kind(reply, status):
+    assert read_answer(reply) in ("yes", "no", None)
+    assert failure_kind(reply, status, "Is it raining?") in KINDS
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind"),
+    [
+        ("I could not find a question in the recording.", "question_not_recognised"),
+        ("I can't identify the sound.", "audio_not_recognised"),
+        ("is the animal that makes the following sound a mammal", "transcription"),
+        ("The speaker is a woman in her thirties.", "speaker_description"),
+        ("Paris has many fine museums.", "unrelated"),
+        ("It might be a dog, or perhaps a fox.", "speculation"),
+        ("这段音频是一个人在说话。", "other_language"),
+        ("Das Tier in der Aufnahme ist wahrscheinlich ein Hund.", "other_language"),
+        ("I'm sorry, but I can't help with that.", "refusal"),
+        (" ... ", "empty"),
+        ("<think>It sounds like", "cut_off"),
+        ("I hear a bell.", "other"),
+    ],
+)
+def test_kinds_of_failure(reply, kind):
+    assert failure_kind(reply, "ok", "Is the animal that makes the following sound a mammal?") == kind

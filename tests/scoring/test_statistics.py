@@ -1,0 +1,97 @@
+import json
+
+import numpy as np
+import pytest
+from helpers import right_with, stored_run
+from scipy.stats import ttest_1samp
+
+import eartest
+from eartest.datasets.subsets import select
+from eartest.scoring.compare import Paired
+from eartest.scoring.intervals import holm, paired_difference
+from eartest.scoring.metrics import measure
+from eartest.scoring.outcomes import RIGHT, WRONG, Outcomes
+
+
+def simulate(outcomes, random, accuracy, likeness):
+    """With probability `likeness`, a whole family and its repeats share one fate."""
+    shape, families = outcomes.grid.shape, outcomes.clusters.max() + 1
+    shared = (random.random(families) < likeness)[outcomes.clusters, None]
+    draws = np.where(shared, random.random(families)[outcomes.clusters, None], random.random(shape))
+    outcomes.grid[:] = np.where(draws < accuracy, RIGHT, WRONG)
+
+
+@pytest.mark.parametrize(
+    ("items", "repeats", "accuracy", "likeness"),
+    [(216, 1, 0.5, 0.6), (216, 5, 0.75, 0.9), (216, 1, 0.93, 0.5), (1000, 3, 0.6, 0.3)],
+)
+def test_intervals_hold_the_true_accuracy_95_times_in_100(full, items, repeats, accuracy, likeness):
+    outcomes, random, inside = Outcomes(select(full.items, limit=items), repeats, []), np.random.default_rng(1), []
+    for _ in range(1500):
+        simulate(outcomes, random, accuracy, likeness)
+        low, high = measure(outcomes, np.arange(items)).ci95
+        inside.append(low <= accuracy <= high)
+    assert 0.93 <= np.mean(inside) <= 0.97
+
+
+def test_intervals_allow_for_differences_between_listeners(full):
+    outcomes, random, inside = (
+        Outcomes(select(full.items, subset="human"), 6, [], people=True),
+        np.random.default_rng(2),
+        [],
+    )
+    for _ in range(1000):
+        outcomes.grid[:] = np.where(random.random((216, 6)) < random.beta(24, 6, 6), RIGHT, WRONG)
+        low, high = measure(outcomes, np.arange(216)).ci95
+        inside.append(low <= 0.8 <= high)
+    assert 0.92 <= np.mean(inside) <= 0.99
+
+
+def test_equal_models_raise_few_false_alarms(full):
+    first, second = (Outcomes(select(full.items, limit=540), 1, []) for _ in range(2))
+    random, overall, any_task = np.random.default_rng(3), [], []
+    for _ in range(1000):
+        simulate(first, random, 0.7, 0.6)
+        simulate(second, random, 0.7, 0.6)
+        paired = Paired(first, second)
+        overall.append(paired.test(np.arange(540)).p_value < 0.05)
+        any_task.append(
+            min(holm({task: paired.test(rows).p_value for task, rows in paired.rows_by_task().items()}).values()) < 0.05
+        )
+    assert 0.03 < np.mean(overall) < 0.065
+    assert np.mean(any_task) < 0.065
+
+
+def test_the_paired_test_equals_scipys_on_equal_clusters():
+    sums = np.random.default_rng(0).integers(-2, 3, 40).astype(float)
+    ours, theirs = paired_difference(sums, np.full(40, 2.0)), ttest_1samp(sums / 2, 0)
+    assert (ours.p_value, *ours.ci95) == pytest.approx((theirs.pvalue, *theirs.confidence_interval()))
+    assert holm({"a": 0.01, "b": 0.04, "c": 0.03}) == pytest.approx({"a": 0.03, "c": 0.06, "b": 0.06})
+
+
+def test_the_gate_has_four_outcomes(small, cli):
+    stored_run("base", small, right_with(0.8))
+    stored_run("worse", small, right_with(0.55, seed=1))
+    stored_run("noisy", small, right_with(0.79, seed=2))
+    stored_run("partial", small, lambda item, _: item.answer if item.task == "aa" else None)
+    codes = [cli("compare", "base", other, "--max-drop", 0.02)[0] for other in ("base", "partial", "worse", "noisy")]
+    assert codes == [0, 1, 3, 4]
+    overall = json.loads(cli("compare", "base", "worse", "--json")[1])["overall"]
+    assert overall["ci95"][0] < overall["second"] - overall["first"] < overall["ci95"][1] < 0
+    assert 0.05 < overall["detectable"] < 0.1
+
+
+def test_a_few_equal_items_do_not_pass_the_gate(small):
+    stored_run("run", small, right_with(0.8), items=small.items[:18])
+    assert eartest.compare("run", "run").gate(0.02) == "inconclusive"
+
+
+def test_a_subset_is_compared_and_other_mismatches_are_refused(small, full):
+    stored_run("whole", small, right_with(1))
+    stored_run("part", small, right_with(0), items=small.items[100:160][::-1])
+    comparison = eartest.compare("whole", "part")
+    assert (comparison.overall.n, comparison.overall.difference) == (60, -1)
+    assert "subset" in comparison.notes[0]
+    for items in (small.items[:120], full.items[:10]):
+        with pytest.raises(eartest.EartestError, match="Neither run's items"):
+            eartest.compare("part", stored_run("other", small, right_with(1), items=items))

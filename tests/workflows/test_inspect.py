@@ -1,0 +1,48 @@
+import json
+import os
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import pytest
+from fake_server import completion
+
+import eartest
+
+
+def test_the_inspect_task_scores_the_same_replies_alike(small, server, tmp_path):
+    def respond(body):
+        audio = body["messages"][-1]["content"][1]["input_audio"]["data"]
+        return completion(["Yes", "No.", "Yes, it is.", "A dog."][zlib.crc32(audio.encode()) % 4])
+
+    server.respond = respond
+    ours = eartest.evaluate(
+        "openai:fake", small, limit=36, options=eartest.ModelOptions(base_url=server.url)
+    ).score.overall
+    command = [
+        Path(sys.executable).with_name("inspect"),
+        "eval",
+        "eartest/art",
+        "-T",
+        f"dataset={small.location}",
+        "-T",
+        "limit=36",
+    ]
+    command += [
+        "--model",
+        "openai-api/local/fake",
+        "--model-base-url",
+        server.url,
+        "--log-format",
+        "json",
+        "--display",
+        "none",
+    ]
+    subprocess.run(
+        command, env=os.environ | {"LOCAL_API_KEY": "none", "XDG_DATA_HOME": str(tmp_path)}, check=True, timeout=200
+    )
+    (log,) = Path("logs").glob("*.json")
+    theirs = {s["name"]: s["metrics"]["mean"]["value"] for s in json.loads(log.read_text())["results"]["scores"]}
+    assert len(server.requests) == 72
+    assert theirs == pytest.approx({name: getattr(ours, name) for name in ("accuracy", "strict_accuracy", "relevance")})
