@@ -1,4 +1,4 @@
-"""Generating and rendering, and how they scale to a bank ten times as rich."""
+"""Generating and rendering, and how they scale to a larger bank."""
 
 import shutil
 import sys

@@ -63,6 +63,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def main(folder: Path, server: Server) -> None:
+    sys.stdout.reconfigure(line_buffering=True)
     url = f"http://127.0.0.1:{server.server_port}/v1"
 
     def ours(*options: object, dataset: str = "usual") -> Cost:

@@ -1,6 +1,6 @@
 """An item, and the recipe from which its audio is mixed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -40,7 +40,7 @@ class Item:
     four_id: str | None = None
     transcript: str | None = None
     frames: int | None = None
-    tracks: tuple[Track, ...] = ()
+    tracks: Sequence[Track] = ()
 
     @property
     def family(self) -> str:

@@ -3,17 +3,17 @@
 import hashlib
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from eartest.audio.changes import Change
 from eartest.audio.io import Samples
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank, open_bank
 from eartest.datasets.base import Dataset, checked_answer, require_unique_ids
+from eartest.datasets.packed import TrackPacker
 from eartest.datasets.render import Renderer
 from eartest.errors import EartestError
 from eartest.files import PathLike, json_line, new_folder, read_versioned, write_json
@@ -74,8 +74,7 @@ def open_generated(folder: Path) -> GeneratedDataset:
     path = folder / ITEMS_FILE
     if not path.is_file():
         raise EartestError(f"{path} is missing. Restore it, or generate the dataset again.")
-    with path.open("rb") as file:
-        items = [_item(line, path, number) for number, line in enumerate(file, 1) if line.strip()]
+    items = list(_read_items(path))
     if not items:
         raise EartestError(f"{path} holds no items.")
     require_unique_ids(items, str(path))
@@ -99,23 +98,26 @@ def _fingerprint(lines: Iterable[bytes], clips: Iterable[Clip]) -> str:
 
 
 def _line(item: Item) -> str:
-    return json_line({name: getattr(item, name) for name in Item.__slots__})
+    return json_line({name: getattr(item, name) for name in Item.__slots__} | {"tracks": tuple(item.tracks)})
 
 
-def _item(line: bytes, path: Path, number: int) -> Item:
-    try:
-        record = json.loads(line)
-        for shared in ("task", "template", "question", "transcript"):
-            record[shared] = sys.intern(record[shared])
-        record["answer"] = checked_answer(record["answer"], record["id"])
-        record["tracks"] = tuple(map(_track, record["tracks"]))
-        if not 0 < record["frames"] <= _LONGEST_FRAMES:
-            raise ValueError("its length is impossible")
-        return Item(**record)
-    except (ValueError, TypeError, KeyError) as error:
-        raise EartestError(f"{path}, line {number} is damaged ({error}). Restore the file.") from error
-
-
-def _track(values: list[Any]) -> Track:
-    clip, role, recording, start, frames, gain, change = values
-    return Track(sys.intern(clip), sys.intern(role), recording, start, frames, gain, change and Change(change))  # type: ignore[arg-type]
+def _read_items(path: Path) -> Iterator[Item]:
+    packer = TrackPacker()
+    slots: dict[str, Any] = {}
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if not line.strip():
+                continue
+            try:
+                record = json.loads(line)
+                # What items have in common is held once.
+                for name in ("task", "template", "question", "transcript", "pair_id", "four_id"):
+                    record[name] = record[name] and sys.intern(record[name])
+                record["slots"] = slots.setdefault(repr(record["slots"]), record["slots"])
+                record["answer"] = checked_answer(record["answer"], record["id"])
+                record["tracks"] = packer.pack(record["tracks"])
+                if not 0 < record["frames"] <= _LONGEST_FRAMES:
+                    raise ValueError("its length is impossible")
+                yield Item(**record)
+            except (ValueError, TypeError, KeyError) as error:
+                raise EartestError(f"{path}, line {number} is damaged ({error}). Restore the file.") from error

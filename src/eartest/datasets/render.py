@@ -18,7 +18,7 @@ from eartest.items import Track
 class Renderer:
     """Keeps the clips it used last, decoded, up to `cache_megabytes`."""
 
-    def __init__(self, bank: Bank, cache_megabytes: int = 48) -> None:
+    def __init__(self, bank: Bank, cache_megabytes: int = 40) -> None:
         self._bank = bank
         self._room = cache_megabytes * 1_000_000
         self._decoded: OrderedDict[tuple[str, Change | None], Samples] = OrderedDict()

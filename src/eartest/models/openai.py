@@ -2,12 +2,12 @@
 
 import json
 import uuid
-from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import urllib3
+from pybase64 import b64encode
 
 from eartest.audio.io import Samples, encode_wav
 from eartest.errors import EartestError, unknown

@@ -112,6 +112,7 @@ class Dispatcher:
                 if batch is None or self.stopping:
                     return
                 handle(batch)
+                del batch  # Or every idle worker would hold on to its last audio.
 
         jobs = [prepare, *([consume] * workers if workers > 1 else [])]
         threads = [threading.Thread(target=self._guarded, args=[job], daemon=True) for job in jobs]
