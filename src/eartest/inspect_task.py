@@ -46,7 +46,7 @@ def _spoken_question(dataset: Dataset) -> Solver:
     @solver
     def spoken_question() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
-            # Mixed here, one sample at a time, so that thirty hours of audio are never held at once.
+            # Mixed here, one sample at a time, so that hours of audio are never held at once.
             wav = b64encode(encode_wav(dataset.audio(items[str(state.sample_id)]))).decode()
             audio = ContentAudio(audio=f"data:audio/wav;base64,{wav}", format="wav")
             state.messages[-1] = ChatMessageUser(content=[ContentText(text=state.input_text), audio])

@@ -21,6 +21,7 @@ from eartest.models.presets import PRESETS
         ("run baseline --out taken", "not a run"),
         ("run openai:m --base-url localhost:8000", "must start with http"),
         ("run openai:m --extra oops", "KEY=VALUE"),
+        ("run openai:m --extra api_key=secret", "cannot hold a key"),
         ("run python:absent:Model", "Cannot load"),
         ("generate taken", "already exists"),
         ("generate set --per-task 7", "must be even"),

@@ -182,6 +182,12 @@ def test_repeats_share_a_request_where_they_can(server, run, treats_n, requests)
     assert (len(server.requests), score.overall.coverage, score.usage.output_tokens) == (requests, 1, 12)
 
 
+def test_a_passing_fault_does_not_end_the_sharing(server, run):
+    faults = iter([(500, {"error": "try again"})])
+    server.respond = lambda body: next(faults, None) or completion(*["Yes"] * body["n"])
+    assert (run(repeats=3).asked, len(server.requests)) == (12, 5)
+
+
 def test_another_checkpoint_under_the_same_name_is_refused(server, run):
     server.listing = lambda: {"data": [{"id": "fake", "root": "step-100"}]}
     run()

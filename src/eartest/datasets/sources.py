@@ -59,8 +59,13 @@ def _open_parquet(path: Path, files: list[Path]) -> Dataset:
 def _default_folder() -> Path:
     """Keyed by all that decides the set, so that an upgrade never finds a stale one."""
     package = BUNDLED.parent.parent
-    inputs = [*BUNDLED.glob("*.csv"), *BUNDLED.glob("*.jsonl"), *package.glob("tasks/*.py")]
-    inputs += [package / "datasets" / f"{name}.py" for name in ("generate", "generated", "layout", "twins")]
+    inputs = [
+        *BUNDLED.glob("*.csv"),
+        *BUNDLED.glob("*.jsonl"),
+        *package.glob("tasks/*.py"),
+        *package.glob("audio/*.py"),
+    ]
+    inputs += [package / "datasets" / f"{name}.py" for name in ("generate", "generated", "layout", "subsets", "twins")]
     key = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(inputs))).hexdigest()[:12]
     folder = cache_folder() / "datasets" / f"seed-0-{key}"
     if not folder.exists():

@@ -1,6 +1,7 @@
 """Chat and transcription on any OpenAI-compatible server."""
 
 import json
+import re
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ _DEFAULT_CONCURRENCY = 8
 # Stands in for audio while the body is serialised, so that megabytes of base64 are never scanned for escapes.
 _AUDIO = uuid.uuid4().hex
 _BLOCKED = {"content_filter", "safety", "recitation", "prohibited_content"}
+_ABOUT_N = re.compile(r"one completion choice|\bn\W{0,3}(?:must|is not|>)")  # Some servers say so with HTTP 500.
 _OURS = {"model", "messages", "n"}
 
 
@@ -57,6 +59,8 @@ class OpenAiModel(Backend):
             raise unknown("dialect", dialect, DIALECTS)
         if taken := _OURS & options.extra.keys():
             raise EartestError(f"--extra cannot set {min(taken)!r}, which eartest sets itself.")
+        if any(re.search(r"api.?key|authorization", name, re.I) for name in options.extra):
+            raise EartestError("--extra is stored with the run, so it cannot hold a key. Use --api-key-env.")
         self._dialect = DIALECTS[dialect]
         self._accepts_n = True
         # OpenAI's audio models refuse a request that has no audio.
@@ -87,7 +91,7 @@ class OpenAiModel(Backend):
         except (AttributeError, LookupError, TypeError) as error:
             raise RequestError(f"{self._server.url} did not answer with a chat completion ({error!r}).") from error
         except RequestError as error:
-            if n == 1 or (isinstance(error, RetryableError) and "HTTP 500" not in str(error)):
+            if n == 1 or (isinstance(error, RetryableError) and not _ABOUT_N.search(str(error))):
                 raise
             replies = self._answer(request, 1)
             self._accepts_n = False  # It was `n` that the server minded.
