@@ -1,4 +1,4 @@
-"""The runner against a loopback server: CPU beside inspect_ai, throughput, and memory at scale."""
+"""The runner against a loopback server: CPU and memory beside inspect_ai, and throughput."""
 
 import json
 import sys
@@ -66,10 +66,10 @@ def main(folder: Path, server: Server) -> None:
     sys.stdout.reconfigure(line_buffering=True)
     url = f"http://127.0.0.1:{server.server_port}/v1"
 
-    def ours(*options: object, dataset: str = "usual") -> Cost:
+    def ours(*options: object) -> Cost:
         server.times = []
         return measure(
-            BIN / "eartest", "run", "openai:m", "--base-url", url, "--dataset", dataset, "--fresh", *options, cwd=folder
+            BIN / "eartest", "run", "openai:m", "--base-url", url, "--dataset", "usual", "--fresh", *options, cwd=folder
         )
 
     measure(BIN / "eartest", "generate", "usual", cwd=folder)
@@ -88,14 +88,6 @@ def main(folder: Path, server: Server) -> None:
     whole, ideal = ours("--limit", 2000, "--concurrency", 16), 2000 * 0.2 / 16
     asking = server.times[-1] + 0.2 - server.times[0]
     print(f"At 200 ms and concurrency 16: {ideal / asking:.1%} of ideal; {ideal / whole.seconds:.1%} with start-up")
-
-    server.delay = 0
-    base, repeated = ours(), ours("--repeats", 10)
-    print(f"9,000 replies: {base.megabytes:.0f} MB; 9,000 x 10: {repeated.megabytes / base.megabytes:.2f} times that")
-    if "--large" in sys.argv:
-        measure(sys.executable, Path(__file__).resolve().with_name("generation.py"), "large-bank", cwd=folder)
-        measure(BIN / "eartest", "generate", "large", "--bank", "large-bank", "--per-task", 10_000, cwd=folder)
-        print(f"90,000 x 1: {ours(dataset='large').megabytes / base.megabytes:.2f} times that")
 
 
 if __name__ == "__main__":

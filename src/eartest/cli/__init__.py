@@ -1,5 +1,6 @@
 """The command line: it parses arguments, calls the library and prints. Commands import the library when they run."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -37,6 +38,8 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A reply may hold characters that the terminal cannot show.
     try:
         app(arguments, prog_name="eartest")
     except (EartestError, OSError) as error:

@@ -113,4 +113,4 @@ def responses(run: RunFolder) -> None:
     """Print each single response of a run, by a model or by people, as CSV."""
     from eartest.scoring.listeners import responses_csv
 
-    print(responses_csv(run).encode(errors="replace").decode(), end="")
+    print(responses_csv(run), end="")
