@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -64,3 +65,14 @@ def test_every_preset_is_listed_and_resolves(cli):
     options = eartest.ModelOptions(worker_python=sys.executable, trust_remote_code=True, extra=paths)
     assert len(PRESETS) == 9
     assert all(name in listed and eartest.load_model(name, options).name == name for name in PRESETS)
+
+
+@pytest.mark.parametrize("model", ["python:agreeable:Agreeable", "agreeable"])
+def test_a_users_own_model_runs_by_path_or_entry_point(cli, small, tmp_path, monkeypatch, model):
+    Path("agreeable.py").write_text("class Agreeable:\n    def answer(self, request):\n        return 'Yes'\n")
+    (info := Path("agreeable-1.dist-info")).mkdir()
+    (info / "METADATA").write_text("Name: agreeable\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[eartest.models]\nagreeable = agreeable:Agreeable\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    code, out, _ = cli("run", model, "--dataset", small.location, "--limit", 18, "--json")
+    assert (code, json.loads(out)["overall"]["yes_rate"]) == (0, 1)
