@@ -14,6 +14,7 @@ from eartest.models.presets import PRESETS
     [
         ("run basline", "Did you mean 'baseline'"),
         ("run Qwen/Qwen2-Audio-7B-Instruct", "hf:Qwen/"),
+        ("run qwen2-audio --base-url http://127.0.0.1:1/v1", "ignores --base-url"),
         ("run cascade:one", "names two models"),
         ("run baseline --dataset absent", "no dataset at absent"),
         ("run baseline --task xx", "Unknown task"),

@@ -63,7 +63,9 @@ class TextModel(Backend):
         if not self._tokenizer.chat_template:
             return "\n\n".join(text for _, text in turns)
         messages = [{"role": role, "content": text} for role, text in turns]
-        return str(self._tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False))
+        # Qwen3 thinks unless told not to, which would use up the token limit. Other templates ignore this.
+        settings = {"add_generation_prompt": True, "tokenize": False, "enable_thinking": False}
+        return str(self._tokenizer.apply_chat_template(messages, **settings))
 
     def _reply(self, tokens: list[int], input_tokens: int) -> Reply:
         return decoded_reply(tokens, self._tokenizer, self._model.generation_config, input_tokens)

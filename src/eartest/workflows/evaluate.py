@@ -7,9 +7,11 @@ from typing import NamedTuple, TypedDict, Unpack
 
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.datasets.subsets import select
+from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.models.loading import load_model
 from eartest.models.options import ModelOptions
+from eartest.models.presets import PRESETS
 from eartest.models.protocol import Backend, Model
 from eartest.report.html import write_light_report
 from eartest.runs.dispatch import DEFAULT_RETRIES
@@ -103,6 +105,10 @@ def make_job(model: str | Model, dataset: DatasetSource, settings: RunOptions) -
 
 
 def _backend(model: str | Model, options: ModelOptions, cluster: Cluster | None) -> Backend:
+    named = (PRESETS[model.lower()].model if model.lower() in PRESETS else model) if isinstance(model, str) else ""
+    if options.base_url and named.startswith(("hf:", "worker:")):
+        # Or local weights would be scored in place of the checkpoint on the server.
+        raise EartestError(f"{model} runs on this machine and ignores --base-url. For a server, use openai:NAME.")
     if cluster is None:
         return load_model(model, options)
     from eartest.runs.cluster import RayBackend
