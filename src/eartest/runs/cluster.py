@@ -13,6 +13,7 @@ from eartest.models.protocol import Backend, FatalModelError, Model, Reply, Requ
 
 _LIMITS = ("batch_size", "keeps_seconds", "max_clips", "takes_text_alone")
 _RESTARTS = 5
+_RESTART_POLLS = 60  # Ray holds a batch while its worker restarts, so that our own retries are not used up.
 
 
 class _Replica:
@@ -92,7 +93,11 @@ class RayBackend(Backend):
             )
         actor: Any = ray.remote(_Replica)
         placed = actor.options(
-            num_cpus=0 if gpus else 1, num_gpus=gpus, max_restarts=_RESTARTS, scheduling_strategy="SPREAD"
+            num_cpus=0 if gpus else 1,
+            num_gpus=gpus,
+            max_restarts=_RESTARTS,
+            max_task_retries=_RESTART_POLLS,
+            scheduling_strategy="SPREAD",
         )
         self._actors = [placed.remote(*self._arguments) for _ in range(count)]
         for loading in [actor.limits.remote() for actor in self._actors]:
