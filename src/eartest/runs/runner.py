@@ -95,8 +95,7 @@ def slug(name: str) -> str:
 
 def estimate(job: Job) -> Estimate:
     """What the job would ask. Nothing is sent or written."""
-    run = _planned(job, None if job.fresh else _resumable(job))
-    stored = np.zeros((len(job.items), job.repeats), bool) if job.fresh else _stored(run)
+    run, stored = _plan(job)
     builder = RequestBuilder(job.dataset, job.items, job.protocol)
     plain = not job.protocol.shot and not job.protocol.control
     once = each = 0
@@ -114,8 +113,7 @@ def execute(job: Job) -> Outcome:
     builder = RequestBuilder(job.dataset, job.items, job.protocol)
     run_folder.require_run_or_empty(job.folder)
     with run_folder.sole_writer(job.folder):
-        run = _planned(job, None if job.fresh else _resumable(job))
-        stored = np.zeros((len(job.items), job.repeats), bool) if job.fresh else _stored(run)
+        run, stored = _plan(job)
         reused, wanted = int(stored.sum()), int((~stored).sum())
         if wanted:
             job.say(f"Starting {job.backend.name} ...")
@@ -185,20 +183,18 @@ def _resumable(job: Job) -> RunSettings | None:
     return earlier
 
 
-def _planned(job: Job, earlier: RunSettings | None) -> Run:
+def _plan(job: Job) -> tuple[Run, np.ndarray]:
+    """The run that the job asks for, and which of its items and repeats have a reply already."""
+    earlier = None if job.fresh else _resumable(job)
     settings = earlier or RunSettings(_identity(job), versions=_versions())
     settings.dataset_location, settings.dataset_origin = job.dataset.location, job.dataset.origin
     settings.dataset_items, settings.repeats = len(job.dataset), job.repeats
     settings.paper_protocol = job.paper_protocol
     settings.prices = asdict(job.prices) if job.prices else settings.prices
-    return Run(job.folder, settings, job.items)
-
-
-def _stored(run: Run) -> np.ndarray:
-    stored = np.zeros((len(run.items), run.settings.repeats), bool)
-    for reply in run.replies():
+    run, stored = Run(job.folder, settings, job.items), np.zeros((len(job.items), job.repeats), bool)
+    for reply in run.replies() if earlier else ():
         stored[reply.item, reply.repeat] = True
-    return stored
+    return run, stored
 
 
 def _missing(job: Job, run: Run, stored: np.ndarray) -> Iterator[tuple[Item, list[int]]]:
