@@ -1,10 +1,15 @@
 """What a release stored must open, whole, in every later one. Never regenerate these fixtures."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from helpers import DATA
 
 import eartest
+from eartest.study.design import Study
+from eartest.study.listening import ListeningTest
 
 VERSION_1 = DATA / "formats" / "1"
 
@@ -45,3 +50,47 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "run.json").write_text('{"format": 99}')
     with pytest.raises(eartest.EartestError, match="Upgrade"):
         eartest.score(tmp_path)
+
+
+class Fixed:
+    name = "fixed"
+
+    def answer(self, request):
+        return eartest.Reply("Yes", input_tokens=10, output_tokens=1)
+
+
+@pytest.mark.parametrize(
+    ("run", "dataset", "stored", "settings"),
+    [
+        ("run", "dataset", 8, {"repeats": 3}),
+        ("official-run", "official", 4, {}),
+        ("download-run", "download", 4, {}),
+        ("default-run", None, 18, {"limit": 36}),
+    ],
+)
+def test_a_run_resumes(run, dataset, stored, settings):
+    shutil.copytree(VERSION_1 / run, "run")
+    before = Path("run/replies.jsonl").read_text()
+    result = eartest.evaluate(Fixed(), dataset and VERSION_1 / dataset, out="run", **settings)
+    assert (result.reused, result.stopped, result.score.overall.accuracy) == (stored, None, 0.5)
+    assert result.asked > 0
+    assert Path("run/replies.jsonl").read_text().startswith(before)
+
+
+def test_a_judge_resumes():
+    shutil.copytree(VERSION_1 / "run", "run")
+    assert eartest.judge("run", Fixed())[:2] == (8, 0)
+
+
+def test_a_listening_test_resumes():
+    shutil.copytree(VERSION_1 / "official-listening", "people")
+    test = ListeningTest(eartest.open_dataset(VERSION_1 / "official"), Study(practice=0), Path("people"))
+    with test.running():
+        state = test.state("E9J85CG5")
+    assert (state["position"], state["plays"]) == (2, 1)
+
+
+def test_an_export():
+    first, second = eartest.open_dataset(VERSION_1 / "export").items
+    assert (first.answer, second.answer, first.pair_id) == ("yes", "no", second.pair_id)
+    assert first.transcript.startswith("Two recordings follow.")
