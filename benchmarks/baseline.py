@@ -19,8 +19,12 @@ def plain_loop(dataset: eartest.Dataset) -> None:
     tokenizer = AutoTokenizer.from_pretrained("google/flan-t5-base")
     model = AutoModelForSeq2SeqLM.from_pretrained("google/flan-t5-base")
     for item in select(dataset.items, limit=ITEMS) * REPEATS:
-        heard = listen(dataset.audio(item), generate_kwargs={"max_new_tokens": 224, "num_beams": 1})["text"]
-        prompt = tokenizer(f"{YESNO_PROMPT}\n\nTranscript of the audio: {heard}", return_tensors="pt")
+        heard = listen(
+            dataset.audio(item), generate_kwargs={"max_new_tokens": 224, "num_beams": 1}
+        )["text"]
+        prompt = tokenizer(
+            f"{YESNO_PROMPT}\n\nTranscript of the audio: {heard}", return_tensors="pt"
+        )
         model.generate(**prompt, max_new_tokens=512)
 
 

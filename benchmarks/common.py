@@ -26,4 +26,6 @@ def measure(*command: object, cwd: Path, **environment: str) -> Cost:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError((cwd / "output.log").read_text()[-2000:])
-    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Cost(
+        time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    )

@@ -34,8 +34,13 @@ def rendering(folder: Path) -> None:
     renderer = Renderer(dataset.bank, cache_megabytes=2000)
     for label in ("decoding as it goes", "already decoded"):
         started = time.process_time()
-        seconds = sum(len(renderer.render(item.tracks, item.frames)) for item in dataset.items) / eartest.SAMPLE_RATE
-        print(f"Rendering, {label}: {seconds / (time.process_time() - started):,.0f} times real time")
+        seconds = (
+            sum(len(renderer.render(item.tracks, item.frames)) for item in dataset.items)
+            / eartest.SAMPLE_RATE
+        )
+        print(
+            f"Rendering, {label}: {seconds / (time.process_time() - started):,.0f} times real time"
+        )
 
 
 def main() -> None:
@@ -43,7 +48,16 @@ def main() -> None:
         folder = Path(name)
         measure(sys.executable, Path(__file__).resolve(), "large-bank", cwd=folder)
         usual = measure(BIN / "eartest", "generate", "usual", cwd=folder)
-        large = measure(BIN / "eartest", "generate", "large", "--bank", "large-bank", "--per-task", 10_000, cwd=folder)
+        large = measure(
+            BIN / "eartest",
+            "generate",
+            "large",
+            "--bank",
+            "large-bank",
+            "--per-task",
+            10_000,
+            cwd=folder,
+        )
         print(f"9,000 items: {usual.seconds:.1f} s, {usual.megabytes:.0f} MB")
         print(
             f"90,000 items: {large.seconds:.1f} s ({large.seconds / usual.seconds:.1f} times), {large.megabytes:.0f} MB"

@@ -24,16 +24,33 @@ if __name__ == "__main__":
         folder = Path(name)
         write_settings(folder, RunSettings({"model": "cases", "dataset": ""}))
         write_items(
-            folder, (eartest.Item(str(n), "sr", "sr_0", c["question"], c["expected"]) for n, c in enumerate(cases))
+            folder,
+            (
+                eartest.Item(str(n), "sr", "sr_0", c["question"], c["expected"])
+                for n, c in enumerate(cases)
+            ),
         )
-        replies = (json.dumps({"id": str(n), "repeat": 0, "text": case["reply"]}) for n, case in enumerate(cases))
+        replies = (
+            json.dumps({"id": str(n), "repeat": 0, "text": case["reply"]})
+            for n, case in enumerate(cases)
+        )
         (folder / "replies.jsonl").write_text("\n".join(replies))
-        eartest.judge(folder, [*sys.argv, "HuggingFaceTB/SmolLM2-360M-Instruct"][1], max_tokens=16, show_progress=True)
+        eartest.judge(
+            folder,
+            [*sys.argv, "HuggingFaceTB/SmolLM2-360M-Instruct"][1],
+            max_tokens=16,
+            show_progress=True,
+        )
         run = eartest.open_run(folder)
         rulings = {
             "labels": {n: ruling(case["answer"], case["expected"]) for n, case in enumerate(cases)},
-            "reader": {n: ruling(eartest.read_answer(case["reply"]), case["expected"]) for n, case in enumerate(cases)},
-            "judge": {n: verdict.ruling for (n, _), verdict in next(raters(run)).verdicts(run).items()},
+            "reader": {
+                n: ruling(eartest.read_answer(case["reply"]), case["expected"])
+                for n, case in enumerate(cases)
+            },
+            "judge": {
+                n: verdict.ruling for (n, _), verdict in next(raters(run)).verdicts(run).items()
+            },
         }
     for pair in agreements(rulings)[:2]:
         print(

@@ -22,17 +22,24 @@ FAILURES = [
 
 
 def write_run(folder: Path, dataset: eartest.Dataset, chance: random.Random) -> None:
-    identity = {"model": folder.name, **eartest.Protocol().identity(), "dataset": dataset.fingerprint}
-    write_settings(folder, RunSettings(identity, dataset.location, dataset.origin, len(dataset), repeats=5))
+    identity = {
+        "model": folder.name,
+        **eartest.Protocol().identity(),
+        "dataset": dataset.fingerprint,
+    }
+    write_settings(
+        folder, RunSettings(identity, dataset.location, dataset.origin, len(dataset), repeats=5)
+    )
     write_items(folder, dataset.items)
     with (folder / "replies.jsonl").open("w") as log:
         for item in dataset.items:
             for repeat in range(5):
-                answer = (
-                    f"{chance.choice([item.answer, 'yes', 'no']).title()}, I counted {chance.randrange(10**6)} of them."
-                )
+                answer = f"{chance.choice([item.answer, 'yes', 'no']).title()}, I counted {chance.randrange(10**6)} of them."
                 text = chance.choice(FAILURES) if chance.random() < 0.1 else answer
-                print(json.dumps({"id": item.id, "repeat": repeat, "text": text, "seconds": 0.2}), file=log)
+                print(
+                    json.dumps({"id": item.id, "repeat": repeat, "text": text, "seconds": 0.2}),
+                    file=log,
+                )
 
 
 if __name__ == "__main__":
@@ -46,4 +53,6 @@ if __name__ == "__main__":
         started = time.perf_counter()
         page.goto((root / "report/index.html").as_uri())
         page.wait_for_selector(".unit")
-        print(f"Built in {cost.seconds:.1f} s, {size:.1f} MB, opens in {time.perf_counter() - started:.2f} s")
+        print(
+            f"Built in {cost.seconds:.1f} s, {size:.1f} MB, opens in {time.perf_counter() - started:.2f} s"
+        )

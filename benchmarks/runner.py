@@ -46,11 +46,22 @@ class Handler(BaseHTTPRequestHandler):
         self.server.times.append(time.perf_counter())
         tail = self.rfile.read(int(self.headers["Content-Length"]))[-40:]
         time.sleep(self.server.delay)
-        choice = {"index": 0, "message": {"role": "assistant", "content": "Yes"}, "finish_reason": "stop"}
+        choice = {
+            "index": 0,
+            "message": {"role": "assistant", "content": "Yes"},
+            "finish_reason": "stop",
+        }
         usage = {"prompt_tokens": 300, "completion_tokens": 1, "total_tokens": 301}
         choices = [choice] * (10 if b'"n": 10' in tail else 1)
         body = json.dumps(
-            {"id": "c", "object": "chat.completion", "created": 0, "model": "m", "choices": choices, "usage": usage}
+            {
+                "id": "c",
+                "object": "chat.completion",
+                "created": 0,
+                "model": "m",
+                "choices": choices,
+                "usage": usage,
+            }
         )
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
@@ -69,7 +80,16 @@ def main(folder: Path, server: Server) -> None:
     def ours(*options: object) -> Cost:
         server.times = []
         return measure(
-            BIN / "eartest", "run", "openai:m", "--base-url", url, "--dataset", "usual", "--fresh", *options, cwd=folder
+            BIN / "eartest",
+            "run",
+            "openai:m",
+            "--base-url",
+            url,
+            "--dataset",
+            "usual",
+            "--fresh",
+            *options,
+            cwd=folder,
         )
 
     measure(BIN / "eartest", "generate", "usual", cwd=folder)
@@ -78,16 +98,22 @@ def main(folder: Path, server: Server) -> None:
     mine = ours("--limit", 1000, "--concurrency", 32)
     model = ["--model", "openai-api/local/m", "--model-base-url", url, "--max-connections", 32]
     tuning = ["--no-log-images", "--no-log-realtime", "--display", "none"]
-    peer = measure(BIN / "inspect", "eval", "peer.py", *model, *tuning, cwd=folder, LOCAL_API_KEY="none")
+    peer = measure(
+        BIN / "inspect", "eval", "peer.py", *model, *tuning, cwd=folder, LOCAL_API_KEY="none"
+    )
     assert len(server.times) == 2000
     for name, cost in {"eartest": mine, "inspect_ai": peer}.items():
-        print(f"{name}: {cost.cpu_seconds:.1f} ms of CPU an item, {cost.megabytes:.0f} MB, {cost.seconds:.1f} s")
+        print(
+            f"{name}: {cost.cpu_seconds:.1f} ms of CPU an item, {cost.megabytes:.0f} MB, {cost.seconds:.1f} s"
+        )
     print(f"CPU ratio: {mine.cpu_seconds / peer.cpu_seconds:.2f}")
 
     server.delay = 0.2
     whole, ideal = ours("--limit", 2000, "--concurrency", 16), 2000 * 0.2 / 16
     asking = server.times[-1] + 0.2 - server.times[0]
-    print(f"At 200 ms and concurrency 16: {ideal / asking:.1%} of ideal; {ideal / whole.seconds:.1%} with start-up")
+    print(
+        f"At 200 ms and concurrency 16: {ideal / asking:.1%} of ideal; {ideal / whole.seconds:.1%} with start-up"
+    )
 
 
 if __name__ == "__main__":

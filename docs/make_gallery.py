@@ -4,7 +4,7 @@ from pathlib import Path
 
 import eartest
 from eartest.datasets.describe import describe
-from eartest.datasets.subsets import grouped
+from eartest.ordering import grouped
 from eartest.tasks.names import in_template_order, task_title
 
 
@@ -23,9 +23,13 @@ def gallery(dataset: eartest.Dataset) -> str:
         crossed = ", in crossed fours" if items[0].four_id else ""
         lines += ["", f"**{name}** ({len(items)} items{crossed}). {items[0].question}", ""]
         for item in sorted(items[:2], key=lambda item: item.answer, reverse=True):
-            lines.append(f"- *{item.answer.title()}.* {' '.join(describe(dataset.bank, item).splitlines())}")
+            lines.append(
+                f"- *{item.answer.title()}.* {' '.join(describe(dataset.bank, item).splitlines())}"
+            )
     return "\n".join([*lines, ""])
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("gallery.md").write_text(gallery(eartest.open_dataset()), encoding="utf-8")
+    Path(__file__).with_name("gallery.md").write_text(
+        gallery(eartest.open_dataset()), encoding="utf-8"
+    )

@@ -15,7 +15,9 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def _private_environment(tmp_path_factory):
     os.environ.update(
-        EARTEST_CACHE=str(tmp_path_factory.mktemp("cache")), HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0"
+        EARTEST_CACHE=str(tmp_path_factory.mktemp("cache")),
+        HF_HUB_DISABLE_TELEMETRY="1",
+        RAY_USAGE_STATS_ENABLED="0",
     )
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
         os.environ.pop(name, None)
@@ -65,11 +67,20 @@ def cli(capsys):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    path = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or shutil.which("google-chrome")
+    )
     if path is None and not os.environ.get("CI"):
         pytest.skip("needs Chromium on PATH")
     with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+        flags = [
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-sync",
+            "--disable-quic",
+        ]
         launched = playwright.chromium.launch(executable_path=path, args=[*flags, "--mute-audio"])
         yield launched
         launched.close()

@@ -7,11 +7,26 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 def completion(*texts, finish="stop", model="fake", **message):
     choices = [
-        {"index": n, "message": {"role": "assistant", "content": text, **message}, "finish_reason": finish}
+        {
+            "index": n,
+            "message": {"role": "assistant", "content": text, **message},
+            "finish_reason": finish,
+        }
         for n, text in enumerate(texts)
     ]
-    usage = {"prompt_tokens": 100, "completion_tokens": len(texts), "total_tokens": 100 + len(texts)}
-    return {"id": "c", "object": "chat.completion", "created": 0, "model": model, "choices": choices, "usage": usage}
+    usage = {
+        "prompt_tokens": 100,
+        "completion_tokens": len(texts),
+        "total_tokens": 100 + len(texts),
+    }
+    return {
+        "id": "c",
+        "object": "chat.completion",
+        "created": 0,
+        "model": model,
+        "choices": choices,
+        "usage": usage,
+    }
 
 
 class FakeServer(ThreadingHTTPServer):
@@ -53,10 +68,16 @@ class Handler(BaseHTTPRequestHandler):
         self.send(self.server.respond(body))
 
     def send(self, response):
-        status, content, headers = (*response, {})[:3] if isinstance(response, tuple) else (200, response, {})
+        status, content, headers = (
+            (*response, {})[:3] if isinstance(response, tuple) else (200, response, {})
+        )
         content = content if isinstance(content, bytes) else json.dumps(content).encode()
         self.send_response(status)
-        for name, value in {"Content-Type": "application/json", "Content-Length": len(content), **headers}.items():
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(content),
+            **headers,
+        }.items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(content)

@@ -58,13 +58,19 @@ class Able(Coin):
 
     def __init__(self, dataset, items, *controls):
         super().__init__()
-        self.known = {key_of(*stimulus(dataset, i, Protocol(control=c))): i.answer for i in items for c in controls}
+        self.known = {
+            key_of(*stimulus(dataset, i, Protocol(control=c))): i.answer
+            for i in items
+            for c in controls
+        }
 
     def answer(self, request):
         return self.known.get(key_of(request.prompt, request.audio)) or super().answer(request)
 
 
-def stored_run(folder, dataset, reply, *, items=None, repeats=1, name="model", protocol=None, **settings):
+def stored_run(
+    folder, dataset, reply, *, items=None, repeats=1, name="model", protocol=None, **settings
+):
     """Write a run in which `reply(item, repeat)` gives each text, or None for a missing reply."""
     folder, items = Path(folder), dataset.items if items is None else items
     identity = {
@@ -73,10 +79,19 @@ def stored_run(folder, dataset, reply, *, items=None, repeats=1, name="model", p
         **(protocol or Protocol()).identity(),
         "dataset": dataset.fingerprint,
     }
-    write_settings(folder, RunSettings(identity, dataset.location, dataset.origin, len(dataset), repeats, **settings))
+    write_settings(
+        folder,
+        RunSettings(identity, dataset.location, dataset.origin, len(dataset), repeats, **settings),
+    )
     write_items(folder, items)
-    replies = ({"id": item.id, "repeat": n, "text": reply(item, n)} for item in items for n in range(repeats))
-    write_lines(folder / "replies.jsonl", (record for record in replies if record["text"] is not None))
+    replies = (
+        {"id": item.id, "repeat": n, "text": reply(item, n)}
+        for item in items
+        for n in range(repeats)
+    )
+    write_lines(
+        folder / "replies.jsonl", (record for record in replies if record["text"] is not None)
+    )
     return folder
 
 
@@ -90,7 +105,9 @@ def right_with(chance, seed=0):
 
 
 def tone(hertz, seconds=1.0, rate=16_000):
-    return (0.3 * np.sin(2 * np.pi * hertz * np.arange(int(seconds * rate)) / rate)).astype(np.float32)
+    return (0.3 * np.sin(2 * np.pi * hertz * np.arange(int(seconds * rate)) / rate)).astype(
+        np.float32
+    )
 
 
 def pitch(samples):

@@ -98,7 +98,9 @@ def routes():
     apps = {"listen": listening_app(Anything()), "review": review_app(Anything())}
     return {
         name: sorted(
-            f"{method} {route.path}" for route in served.routes for method in getattr(route, "methods", ["GET"])
+            f"{method} {route.path}"
+            for route in served.routes
+            for method in getattr(route, "methods", ["GET"])
         )
         for name, served in apps.items()
     }

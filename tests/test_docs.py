@@ -36,7 +36,9 @@ def install(package):
     (info / "entry_points.txt").write_text("".join(groups))
 
 
-@pytest.mark.parametrize("name", ["running", "metrics", "tasks", "own-audio", "recipes", "listening"])
+@pytest.mark.parametrize(
+    "name", ["running", "metrics", "tasks", "own-audio", "recipes", "listening"]
+)
 def test_the_examples_run(name, server, full, tmp_path):
     Path("recordings/seal").mkdir(parents=True)
     soundfile.write("recordings/seal/one.mp3", tone(700, rate=44_100), 44_100)
@@ -52,10 +54,14 @@ def test_the_examples_run(name, server, full, tmp_path):
                 install(tmp_path / "my-templates")
                 code = code.replace("pip install ./my-templates\n", "")
             command = ["bash", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
-            done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+            done = subprocess.run(
+                command, env=environment, capture_output=True, text=True, check=False
+            )
             assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
     if name == "own-audio":
-        heavy = [item for item in read_lines("my-set/items.jsonl") if item["template"] == "sr_heavy"]
+        heavy = [
+            item for item in read_lines("my-set/items.jsonl") if item["template"] == "sr_heavy"
+        ]
         assert {item["answer"] for item in heavy} == {"yes", "no"}
         assert "seal-" in Path("my-set/items.jsonl").read_text()
     if name == "listening":
@@ -72,12 +78,19 @@ def test_commands_and_links_exist(page):
             assert {w for w in words if w.startswith("--")} <= {
                 flag for option in command.params for flag in option.opts
             }, line
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+    for target, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+    ):
         linked = page.parent / target if target else page
         assert linked.exists(), target
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text(encoding="utf-8").lower(), anchor
+        assert (
+            not anchor
+            or f"# {anchor.replace('-', ' ')}\n" in linked.read_text(encoding="utf-8").lower()
+        ), anchor
 
 
 def test_the_gallery_is_current(full):
     gallery = runpy.run_path(str(ROOT / "docs/make_gallery.py"))["gallery"]
-    assert gallery(full) == (ROOT / "docs/gallery.md").read_text(encoding="utf-8"), "run docs/make_gallery.py"
+    assert gallery(full) == (ROOT / "docs/gallery.md").read_text(encoding="utf-8"), (
+        "run docs/make_gallery.py"
+    )

@@ -26,18 +26,30 @@ def test_a_dataset():
 def test_a_bank():
     bank = eartest.open_bank(VERSION_1 / "bank")
     (clip,) = (clip for clip in bank.clips.values() if clip.label == "bat")
-    assert (len(bank.samples(clip)), bank.thing(clip).flies, "dog-1" in bank.clips) == (clip.frames, True, True)
+    assert (len(bank.samples(clip)), bank.thing(clip).flies, "dog-1" in bank.clips) == (
+        clip.frames,
+        True,
+        True,
+    )
 
 
 def test_a_judged_and_reviewed_run():
     score = eartest.score(VERSION_1 / "run")
-    assert (score.overall.n, score.overall.coverage, score.overall.accuracy, score.usage.input_tokens) == (
+    assert (
+        score.overall.n,
+        score.overall.coverage,
+        score.overall.accuracy,
+        score.usage.input_tokens,
+    ) == (
         4,
         1,
         0.5,
         80,
     )
-    assert {name: judge.judged for name, judge in score.judging.judges.items()} == {"fixed": 8, "test (person)": 1}
+    assert {name: judge.judged for name, judge in score.judging.judges.items()} == {
+        "fixed": 8,
+        "test (person)": 1,
+    }
 
 
 def test_a_listening_test():
@@ -84,7 +96,9 @@ def test_a_judge_resumes():
 
 def test_a_listening_test_resumes():
     shutil.copytree(VERSION_1 / "official-listening", "people")
-    test = ListeningTest(eartest.open_dataset(VERSION_1 / "official"), Study(practice=0), Path("people"))
+    test = ListeningTest(
+        eartest.open_dataset(VERSION_1 / "official"), Study(practice=0), Path("people")
+    )
     with test.running():
         state = test.state("E9J85CG5")
     assert (state["position"], state["plays"]) == (2, 1)

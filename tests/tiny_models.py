@@ -23,8 +23,20 @@ TEXT = {
     "num_key_value_heads": 1,
     **SPREAD,
 }
-WHISPER_STYLE = {"d_model": 8, "encoder_layers": 1, "encoder_attention_heads": 1, "encoder_ffn_dim": 8, **SPREAD}
-LLAMA_STYLE = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 32, **SPREAD}
+WHISPER_STYLE = {
+    "d_model": 8,
+    "encoder_layers": 1,
+    "encoder_attention_heads": 1,
+    "encoder_ffn_dim": 8,
+    **SPREAD,
+}
+LLAMA_STYLE = {
+    "hidden_size": 8,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 1,
+    "intermediate_size": 32,
+    **SPREAD,
+}
 QWEN_TOKENS = {
     "pad_token": "<|endoftext|>",
     "eos_token": "<|im_end|>",
@@ -56,9 +68,15 @@ def _tokenizer(special: dict[str, str]):
     vocabulary = {token: index for index, token in enumerate([*characters, *special.values()])}
     backend = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, []))
     backend.decoder = tokenizers.decoders.Fuse()
-    standard = {name: token for name, token in special.items() if name in ("pad_token", "eos_token", "bos_token")}
+    standard = {
+        name: token
+        for name, token in special.items()
+        if name in ("pad_token", "eos_token", "bos_token")
+    }
     extra = {name: token for name, token in special.items() if name not in standard}
-    return transformers.TokenizersBackend(tokenizer_object=backend, extra_special_tokens=extra, **standard)
+    return transformers.TokenizersBackend(
+        tokenizer_object=backend, extra_special_tokens=extra, **standard
+    )
 
 
 def _save(folder: Path, model, tokenizer, extractor, template: str) -> None:
@@ -112,7 +130,9 @@ def _voxtral(folder: Path) -> None:
 
     names = [token.value for token in SpecialTokens if token.value != "[AUDIO]"]
     names.insert(24, "[AUDIO]")  # The processor fixes this id.
-    special = [{"rank": rank, "token_str": name, "is_control": True} for rank, name in enumerate(names)]
+    special = [
+        {"rank": rank, "token_str": name, "is_control": True} for rank, name in enumerate(names)
+    ]
     single_bytes = [base64.b64encode(bytes([value])).decode() for value in range(256)]
     size = len(special) + len(single_bytes)
     tekken = {
@@ -122,7 +142,10 @@ def _voxtral(folder: Path) -> None:
             "default_vocab_size": size,
             "default_num_special_tokens": len(special),
         },
-        "vocab": [{"rank": i, "token_bytes": token, "token_str": None} for i, token in enumerate(single_bytes)],
+        "vocab": [
+            {"rank": i, "token_bytes": token, "token_str": None}
+            for i, token in enumerate(single_bytes)
+        ],
         "special_tokens": special,
         "audio": {
             "sampling_rate": 16_000,
@@ -149,7 +172,9 @@ def _save_omni(folder: Path, thinker, whole_config, tokenizer, extractor) -> Non
     (folder / "generation_config.json").write_text("{}")
 
     def with_talker(weights: dict) -> dict:
-        thinker_weights = {"thinker." + name.removeprefix("thinker."): weight for name, weight in weights.items()}
+        thinker_weights = {
+            "thinker." + name.removeprefix("thinker."): weight for name, weight in weights.items()
+        }
         return thinker_weights | {"talker.codec_head.weight": torch.ones(2, 2)}
 
     _edit_weights(folder, with_talker)
@@ -158,7 +183,13 @@ def _save_omni(folder: Path, thinker, whole_config, tokenizer, extractor) -> Non
 def _omni_settings(tokenizer) -> tuple[dict, dict, dict]:
     rope = {"rope_type": "default", "rope_theta": 10_000.0, "mrope_section": [4, 2, 2]}
     text = {"vocab_size": len(tokenizer), "rope_parameters": rope, **TEXT}
-    vision = {"depth": 1, "hidden_size": 8, "intermediate_size": 8, "num_heads": 1, "out_hidden_size": WIDTH}
+    vision = {
+        "depth": 1,
+        "hidden_size": 8,
+        "intermediate_size": 8,
+        "num_heads": 1,
+        "out_hidden_size": WIDTH,
+    }
     ids = {
         "audio_start_token_id": tokenizer.audio_bos_token_id,
         "vision_start_token_id": tokenizer.vision_bos_token_id,
@@ -173,7 +204,9 @@ def _qwen2_5_omni(folder: Path) -> None:
     tokenizer = _tokenizer(QWEN_TOKENS)
     text, vision, ids = _omni_settings(tokenizer)
     audio = {"output_dim": WIDTH, **WHISPER_STYLE}
-    config = transformers.Qwen2_5OmniThinkerConfig(audio_config=audio, vision_config=vision, text_config=text, **ids)
+    config = transformers.Qwen2_5OmniThinkerConfig(
+        audio_config=audio, vision_config=vision, text_config=text, **ids
+    )
     thinker = transformers.Qwen2_5OmniThinkerForConditionalGeneration(config)
     # The published window is 300 s. Every clip is padded to it, so a shorter one keeps the tests quick.
     _save_omni(folder, thinker, transformers.Qwen2_5OmniConfig, tokenizer, _whisper_features(40))
@@ -185,7 +218,12 @@ def _qwen3_omni(folder: Path) -> None:
     config = transformers.Qwen3OmniMoeThinkerConfig(
         audio_config={"output_dim": WIDTH, "downsample_hidden_size": 4, **WHISPER_STYLE},
         vision_config={"deepstack_visual_indexes": [0], **vision},
-        text_config={"num_experts": 2, "num_experts_per_tok": 2, "moe_intermediate_size": 8, **text},
+        text_config={
+            "num_experts": 2,
+            "num_experts_per_tok": 2,
+            "moe_intermediate_size": 8,
+            **text,
+        },
         **ids,
     )
     thinker = transformers.Qwen3OmniMoeThinkerForConditionalGeneration(config)
@@ -208,14 +246,18 @@ def _gemma_text(tokenizer) -> dict:
         "sliding_window": 64,
         "num_kv_shared_layers": 0,
         "tie_word_embeddings": False,
-        **{f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("pad", "eos", "bos")},
+        **{
+            f"{name}_token_id": getattr(tokenizer, f"{name}_token_id")
+            for name in ("pad", "eos", "bos")
+        },
     }
 
 
 def _gemma_3n(folder: Path) -> None:
     tokenizer = _tokenizer(_gemma_tokens("<end_of_turn>"))
     config = transformers.Gemma3nConfig(
-        text_config=_gemma_text(tokenizer) | {"laurel_rank": 2, "activation_sparsity_pattern": [0.0, 0.0]},
+        text_config=_gemma_text(tokenizer)
+        | {"laurel_rank": 2, "activation_sparsity_pattern": [0.0, 0.0]},
         vision_config={"hidden_size": 8, "vocab_size": 2, "vocab_offset": tokenizer.eoi_token_id},
         audio_config={
             "hidden_size": 8,
@@ -233,7 +275,10 @@ def _gemma_3n(folder: Path) -> None:
     model = _stirred(transformers.Gemma3nForConditionalGeneration(config))
     template = chat_template("<audio>", "<turn>", "<end_of_turn>")
     _save(folder, model, tokenizer, transformers.Gemma3nAudioFeatureExtractor(), template)
-    _edit_weights(folder, lambda weights: weights | {"model.vision_tower.timm_model.stem.weight": torch.ones(2, 2)})
+    _edit_weights(
+        folder,
+        lambda weights: weights | {"model.vision_tower.timm_model.stem.weight": torch.ones(2, 2)},
+    )
 
 
 def _gemma_4(folder: Path) -> None:
@@ -269,7 +314,9 @@ def _text_only(folder: Path) -> None:
     tokenizer = _tokenizer(QWEN_TOKENS)
     tokenizer.chat_template = chat_template("")
     tokenizer.save_pretrained(folder)
-    config = transformers.LlamaConfig(vocab_size=len(tokenizer), eos_token_id=tokenizer.eos_token_id, **TEXT)
+    config = transformers.LlamaConfig(
+        vocab_size=len(tokenizer), eos_token_id=tokenizer.eos_token_id, **TEXT
+    )
     transformers.LlamaForCausalLM(config).save_pretrained(folder)
 
 

@@ -16,20 +16,20 @@ if TYPE_CHECKING:
     from eartest.datasets.audit.summary import audit as audit
     from eartest.datasets.base import Dataset as Dataset
     from eartest.datasets.export import export as export
-    from eartest.datasets.generate import generate as generate
     from eartest.datasets.hub import download as download
     from eartest.datasets.sources import open_dataset as open_dataset
     from eartest.errors import EartestError as EartestError
+    from eartest.generation.generate import generate as generate
     from eartest.items import Item as Item
+    from eartest.models.interface import Backend as Backend
+    from eartest.models.interface import Decoding as Decoding
+    from eartest.models.interface import Model as Model
+    from eartest.models.interface import Reply as Reply
+    from eartest.models.interface import Request as Request
+    from eartest.models.interface import RequestError as RequestError
+    from eartest.models.interface import RetryableError as RetryableError
     from eartest.models.loading import load_model as load_model
     from eartest.models.options import ModelOptions as ModelOptions
-    from eartest.models.protocol import Backend as Backend
-    from eartest.models.protocol import Decoding as Decoding
-    from eartest.models.protocol import Model as Model
-    from eartest.models.protocol import Reply as Reply
-    from eartest.models.protocol import Request as Request
-    from eartest.models.protocol import RequestError as RequestError
-    from eartest.models.protocol import RetryableError as RetryableError
     from eartest.report.html import build_report as build_report
     from eartest.runs.folder import open_run as open_run
     from eartest.runs.settings import Prices as Prices
@@ -66,14 +66,14 @@ _HOMES = {
     "datasets.audit.summary": "audit",
     "datasets.base": "Dataset",
     "datasets.export": "export",
-    "datasets.generate": "generate",
+    "generation.generate": "generate",
     "datasets.hub": "download",
     "datasets.sources": "open_dataset",
     "errors": "EartestError",
     "items": "Item",
     "models.loading": "load_model",
     "models.options": "ModelOptions",
-    "models.protocol": "Backend Decoding Model Reply Request RequestError RetryableError",
+    "models.interface": "Backend Decoding Model Reply Request RequestError RetryableError",
     "report.html": "build_report",
     "runs.folder": "open_run",
     "runs.settings": "Prices Protocol",

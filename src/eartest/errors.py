@@ -15,7 +15,9 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise EartestError(f'{error.name} is not installed. Install it with: pip install "eartest[{extra}]"') from error
+        raise EartestError(
+            f'{error.name} is not installed. Install it with: pip install "eartest[{extra}]"'
+        ) from error
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> EartestError:

@@ -23,10 +23,14 @@ def cache_folder() -> Path:
 def read_text(path: Path, max_megabytes: int = 1000) -> str:
     try:
         if path.stat().st_size > max_megabytes * 1_000_000:
-            raise EartestError(f"{path} is over the limit of {max_megabytes} MB for this kind of file.")
+            raise EartestError(
+                f"{path} is over the limit of {max_megabytes} MB for this kind of file."
+            )
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
-        raise EartestError(f'{path} is not UTF-8 text. Save it as UTF-8 (in Excel: "CSV UTF-8").') from error
+        raise EartestError(
+            f'{path} is not UTF-8 text. Save it as UTF-8 (in Excel: "CSV UTF-8").'
+        ) from error
     except OSError as error:
         raise EartestError(f"Cannot read {path}: {error.strerror}.") from error
 
@@ -36,13 +40,17 @@ def read_json(path: Path) -> Any:
         record: dict[str, Any] = {}
         for key, value in pairs:
             if record.setdefault(key, value) is not value and record[key] != value:
-                raise EartestError(f"{path} gives {key!r} twice, with different values. Remove one.")
+                raise EartestError(
+                    f"{path} gives {key!r} twice, with different values. Remove one."
+                )
         return record
 
     try:
         return json.loads(read_text(path), object_pairs_hook=without_conflicts)
     except json.JSONDecodeError as error:
-        raise EartestError(f"{path} is not valid JSON: {error.msg} at line {error.lineno}.") from error
+        raise EartestError(
+            f"{path} is not valid JSON: {error.msg} at line {error.lineno}."
+        ) from error
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
@@ -51,7 +59,9 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     if not isinstance(record, dict) or not isinstance(record.get("format"), int):
         raise EartestError(f"{path} was not written by eartest: it has no format version.")
     if record["format"] > newest:
-        raise EartestError(f"{path} has format {record['format']}, and this eartest reads up to {newest}. Upgrade it.")
+        raise EartestError(
+            f"{path} has format {record['format']}, and this eartest reads up to {newest}. Upgrade it."
+        )
     return record
 
 
@@ -70,7 +80,9 @@ def write_lines(path: Path, parts: Iterable[str | bytes]) -> None:
     draft = _draft_beside(path)
     try:
         with draft.open("wb") as file:
-            file.writelines(part.encode(errors="replace") if isinstance(part, str) else part for part in parts)
+            file.writelines(
+                part.encode(errors="replace") if isinstance(part, str) else part for part in parts
+            )
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -82,7 +94,9 @@ def write_json(path: Path, record: object) -> None:
 
 def require_unused(path: Path) -> None:
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise EartestError(f"{path} already exists and is not an empty folder. Choose another name, or remove it.")
+        raise EartestError(
+            f"{path} already exists and is not an empty folder. Choose another name, or remove it."
+        )
 
 
 @contextmanager

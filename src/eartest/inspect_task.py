@@ -26,9 +26,19 @@ def art(
 ) -> Task:
     """The arguments mean what those of `eartest run` do. Samples are ordered so that any prefix is balanced."""
     opened, protocol = open_dataset(dataset), Protocol(mode)
-    items = select(opened.items, tasks=[tasks] if isinstance(tasks, str) else tasks or (), subset=subset, limit=limit)
+    items = select(
+        opened.items,
+        tasks=[tasks] if isinstance(tasks, str) else tasks or (),
+        subset=subset,
+        limit=limit,
+    )
     samples = [
-        Sample(protocol.text, target=item.answer, id=item.id, metadata={"task": item.task, "family": item.family})
+        Sample(
+            protocol.text,
+            target=item.answer,
+            id=item.id,
+            metadata={"task": item.task, "family": item.family},
+        )
         for item in items
     ]
     return Task(
@@ -49,7 +59,9 @@ def _spoken_question(dataset: Dataset) -> Solver:
             # Mixed here, one sample at a time, so that hours of audio are never held at once.
             wav = b64encode(encode_wav(dataset.audio(items[str(state.sample_id)]))).decode()
             audio = ContentAudio(audio=f"data:audio/wav;base64,{wav}", format="wav")
-            state.messages[-1] = ChatMessageUser(content=[ContentText(text=state.input_text), audio])
+            state.messages[-1] = ChatMessageUser(
+                content=[ContentText(text=state.input_text), audio]
+            )
             return await generate(state)
 
         return solve
@@ -57,7 +69,12 @@ def _spoken_question(dataset: Dataset) -> Solver:
     return spoken_question()
 
 
-@scorer(metrics={name: [mean(), stderr(cluster="family")] for name in ("accuracy", "strict_accuracy", "relevance")})
+@scorer(
+    metrics={
+        name: [mean(), stderr(cluster="family")]
+        for name in ("accuracy", "strict_accuracy", "relevance")
+    }
+)
 def yes_or_no() -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
         blocked = state.output.empty or state.output.stop_reason == "content_filter"

@@ -64,7 +64,9 @@ def test_a_change_has_the_length_that_recipes_assume(frames, change):
 
 @given(st.integers(0, 1000), st.integers(1, 9))
 def test_levelling_reaches_the_target_or_the_cap(seed, spikiness):
-    levelled = level(np.random.default_rng(seed).standard_normal(4000, np.float32) ** spikiness, -20, -3)
+    levelled = level(
+        np.random.default_rng(seed).standard_normal(4000, np.float32) ** spikiness, -20, -3
+    )
     assert max(rms_db(levelled) + 20, peak_db(levelled) + 3) == pytest.approx(0, abs=0.01)
 
 

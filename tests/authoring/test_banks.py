@@ -25,7 +25,9 @@ def contents(folder):
 
 
 def test_a_folder_of_any_format_extends_the_bundled_bank(bank):
-    for number, (suffix, rate) in enumerate([("wav", 44_100), ("flac", 8000), ("mp3", 48_000), ("ogg", 22_050)]):
+    for number, (suffix, rate) in enumerate(
+        [("wav", 44_100), ("flac", 8000), ("mp3", 48_000), ("ogg", 22_050)]
+    ):
         save(f"audio/Fruit Bat/take.{suffix}", np.pad(tone(900 + number) / 20, 16_000), rate)
     Path("audio/Fruit Bat/.DS_Store").write_text("junk")
     added = eartest.add_to_bank("bank", "audio")
@@ -54,7 +56,12 @@ def test_bad_files_are_all_named_and_the_bank_is_left_as_it_was():
     for target in ("bank", "new"):
         with pytest.raises(EartestError) as refusal:
             eartest.add_to_bank(target, "bad", kind="event")
-    for cause in ("quiet.wav is silent", "long.wav is longer", "broken.mp3 is corrupt", "double.wav holds 2 events"):
+    for cause in (
+        "quiet.wav is silent",
+        "long.wav is longer",
+        "broken.mp3 is corrupt",
+        "double.wav holds 2 events",
+    ):
         assert cause in str(refusal.value)
     assert (contents("bank"), Path("new").exists()) == (before, False)
 
@@ -102,10 +109,14 @@ def test_a_replacing_bank_filled_from_its_script_yields_all_nine_tasks(bank, cli
             writer.writerow({"file": f"{clip.id}.wav", **row})
     assert cli("bank", "add", "mine", "sounds.csv", "--replace")[0] == 0
 
-    script = cli("bank", "script", "mine", *(f"--speaker={who}" for who in ("ana:woman", "bo:man", "cy:man")))[1]
+    script = cli(
+        "bank", "script", "mine", *(f"--speaker={who}" for who in ("ana:woman", "bo:man", "cy:man"))
+    )[1]
     Path("script.csv").write_text(script)
     ages = {"ana": "adult", "bo": "adult", "cy": "elderly"}
-    cues = [cue | {"age": ages.get(cue["speaker"], "")} for cue in csv.DictReader(io.StringIO(script))]
+    cues = [
+        cue | {"age": ages.get(cue["speaker"], "")} for cue in csv.DictReader(io.StringIO(script))
+    ]
     with Path("script.csv").open("w") as file:
         writer = csv.DictWriter(file, list(cues[0]))
         writer.writeheader()
@@ -122,9 +133,13 @@ def test_a_replacing_bank_filled_from_its_script_yields_all_nine_tasks(bank, cli
     dataset = eartest.generate("set", bank="mine", per_task=20)
     assert {item.task for item in dataset.items} == set(TASK_FOLDERS)
     assert "sfc_3" in {item.template for item in dataset.items}
-    assert not {clip.sha256 for clip in dataset.clips()} & {clip.sha256 for clip in bank.clips.values()}
+    assert not {clip.sha256 for clip in dataset.clips()} & {
+        clip.sha256 for clip in bank.clips.values()
+    }
     assert eartest.audit("set").defects == []
-    assert "sfc_0 is off: it needs speakers with two known accents" in cli("bank", "show", "mine")[1]
+    assert (
+        "sfc_0 is off: it needs speakers with two known accents" in cli("bank", "show", "mine")[1]
+    )
 
 
 def test_speak_fills_what_is_missing_and_check_drops_what_is_misheard():
@@ -132,7 +147,10 @@ def test_speak_fills_what_is_missing_and_check_drops_what_is_misheard():
     eartest.add_to_bank("bank", "audio")
     Path("bank/speakers.csv").write_text(
         "speaker,voice,use\n"
-        + "".join(f"{name},,questions\n" for name in ("cori", "bryce", "norman", "kristin", "awb", "rms", "slt"))
+        + "".join(
+            f"{name},,questions\n"
+            for name in ("cori", "bryce", "norman", "kristin", "awb", "rms", "slt")
+        )
     )
     Path("bank/lines.csv").write_text("text\nGood morning to all of you.\nThank you very much.\n")
     assert eartest.speak_bank("bank") >= 2

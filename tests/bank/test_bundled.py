@@ -19,7 +19,9 @@ def test_it_holds_enough_and_stays_small(bank):
     assert len(labels(bank.of_kind("scene"))) >= 8
     assert len(labels(bank.of_kind("tune"))) >= 12
     assert len({clip.text for clip in bank.of_kind("speech") if not clip.heard_language}) >= 150
-    speakers = Counter(bank.facts.speakers[name].language for name in {c.speaker for c in bank.of_kind("speech")})
+    speakers = Counter(
+        bank.facts.speakers[name].language for name in {c.speaker for c in bank.of_kind("speech")}
+    )
     assert sum(count >= 2 for language, count in speakers.items() if language != "english") >= 5
     assert sum(file.stat().st_size for file in BUNDLED.rglob("*")) < 30_000_000
 
@@ -54,13 +56,20 @@ def test_all_speech_is_checked_and_the_asker_speaks_no_evidence(bank):
 def test_facts_are_consistent(bank):
     facts = bank.facts
     assert labels(bank.of_kind("sound", "scene")) <= facts.things.keys()
-    assert {line.about for use in ("thing", "scene") for line in bank.lines(use)} <= facts.things.keys()
+    assert {
+        line.about for use in ("thing", "scene") for line in bank.lines(use)
+    } <= facts.things.keys()
     assert all(
-        facts.things[place].where for thing in facts.things.values() for place in thing.heard_at | thing.never_at
+        facts.things[place].where
+        for thing in facts.things.values()
+        for place in thing.heard_at | thing.never_at
     )
     for country in facts.countries.values():
         for other in facts.countries.values():
-            assert country.is_neighbour(other.country) == other.is_neighbour(country.country), (country, other)
+            assert country.is_neighbour(other.country) == other.is_neighbour(country.country), (
+                country,
+                other,
+            )
 
 
 def test_facts_survive_being_written(bank, tmp_path):

@@ -51,7 +51,12 @@ def test_a_missing_extra_gives_the_install_command(cli, small, monkeypatch):
 
 def test_help_imports_nothing_heavy():
     program = "import sys, eartest.cli; print(*{'numpy', 'torch', 'scipy', 'rich', 'jinja2'} & sys.modules.keys())"
-    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "\n"
+    assert (
+        subprocess.run(
+            [sys.executable, "-c", program], capture_output=True, text=True, check=True
+        ).stdout
+        == "\n"
+    )
 
 
 def test_every_public_name_resolves():
@@ -63,14 +68,20 @@ def test_every_public_name_resolves():
 def test_every_preset_is_listed_and_resolves(cli):
     listed = cli("models")[1]
     paths = dict.fromkeys(("gama_checkout", "gama_base_model", "gama_checkpoint"), ".")
-    options = eartest.ModelOptions(worker_python=sys.executable, trust_remote_code=True, extra=paths)
+    options = eartest.ModelOptions(
+        worker_python=sys.executable, trust_remote_code=True, extra=paths
+    )
     assert len(PRESETS) == 9
-    assert all(name in listed and eartest.load_model(name, options).name == name for name in PRESETS)
+    assert all(
+        name in listed and eartest.load_model(name, options).name == name for name in PRESETS
+    )
 
 
 @pytest.mark.parametrize("model", ["python:agreeable:Agreeable", "agreeable"])
 def test_a_users_own_model_runs_by_path_or_entry_point(cli, small, tmp_path, monkeypatch, model):
-    Path("agreeable.py").write_text("class Agreeable:\n    def answer(self, request):\n        return 'Yes'\n")
+    Path("agreeable.py").write_text(
+        "class Agreeable:\n    def answer(self, request):\n        return 'Yes'\n"
+    )
     (info := Path("agreeable-1.dist-info")).mkdir()
     (info / "METADATA").write_text("Name: agreeable\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[eartest.models]\nagreeable = agreeable:Agreeable\n")

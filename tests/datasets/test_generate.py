@@ -9,16 +9,29 @@ import pytest
 
 import eartest
 from eartest.audio.level import rms_db
-from eartest.datasets.layout import SCENE_ALONE, evidence_of
-from eartest.datasets.subsets import grouped, select
+from eartest.datasets.subsets import select
+from eartest.generation.layout import SCENE_ALONE, evidence_of
+from eartest.ordering import grouped
 from eartest.tasks.evidence import genders
 
-PAPER_TEMPLATES = {"aa": 6, "atd": 4, "crli": 6, "crsi": 4, "sti": 4, "sr": 15, "sfc": 4, "tsr": 8, "ttlr": 4}
+PAPER_TEMPLATES = {
+    "aa": 6,
+    "atd": 4,
+    "crli": 6,
+    "crsi": 4,
+    "sti": 4,
+    "sr": 15,
+    "sfc": 4,
+    "tsr": 8,
+    "ttlr": 4,
+}
 
 
 def negatives(dataset, *templates):
     return [
-        (i, evidence_of(dataset.bank, i.tracks)) for i in dataset.items if i.template in templates and i.answer == "no"
+        (i, evidence_of(dataset.bank, i.tracks))
+        for i in dataset.items
+        if i.template in templates and i.answer == "no"
     ]
 
 
@@ -37,14 +50,21 @@ def test_twins_differ_only_in_what_is_heard(full):
     pairs = grouped(full.items, lambda item: item.pair_id).values()
     for first, second in pairs:
         assert {first.answer, second.answer} == {"yes", "no"}
-        assert (first.question, first.frames, first.tracks[0]) == (second.question, second.frames, second.tracks[0])
+        assert (first.question, first.frames, first.tracks[0]) == (
+            second.question,
+            second.frames,
+            second.tracks[0],
+        )
         assert first.transcript == second.transcript or first.task == "crli"
     assert 0.47 < np.mean([first.answer == "yes" for first, _ in pairs]) < 0.53
 
 
 @pytest.mark.parametrize("task", ["sti", "tsr", "ttlr", "sfc"])
 def test_over_half_comes_in_crossed_fours(full, task):
-    fours = grouped((item for item in full.items if item.task == task and item.four_id), lambda item: item.four_id)
+    fours = grouped(
+        (item for item in full.items if item.task == task and item.four_id),
+        lambda item: item.four_id,
+    )
     assert 4 * len(fours) > 500
 
     def heard(item):
@@ -52,14 +72,25 @@ def test_over_half_comes_in_crossed_fours(full, task):
 
     for four in fours.values():
         for half in (heard, lambda item: item.transcript):
-            assert [sorted(i.answer for i in same) for same in grouped(four, half).values()] == [["no", "yes"]] * 2
+            assert [sorted(i.answer for i in same) for same in grouped(four, half).values()] == [
+                ["no", "yes"]
+            ] * 2
 
 
 def test_negatives_are_mostly_hard(full):
     bank = full.bank
-    assert np.mean([len(set(genders(bank, e))) == 1 for _, e in negatives(full, "crsi_0", "crsi_1")]) > 0.7
-    assert np.mean([a.clip is b.clip for _, (a, b) in negatives(full, "atd_0", "atd_1", "atd_2")]) > 0.8
-    counts = [Counter(clip.label for clip in e[0].clips).values() for _, e in negatives(full, "aa_0", "aa_4", "aa_5")]
+    assert (
+        np.mean([len(set(genders(bank, e))) == 1 for _, e in negatives(full, "crsi_0", "crsi_1")])
+        > 0.7
+    )
+    assert (
+        np.mean([a.clip is b.clip for _, (a, b) in negatives(full, "atd_0", "atd_1", "atd_2")])
+        > 0.8
+    )
+    counts = [
+        Counter(clip.label for clip in e[0].clips).values()
+        for _, e in negatives(full, "aa_0", "aa_4", "aa_5")
+    ]
     assert np.mean([max(count) - min(count) <= 1 for count in counts]) > 0.8
 
 
@@ -70,10 +101,14 @@ def test_wording_has_one_meaning(full):
         if meant := re.search(r"\bthe (man|woman)\b", item.question):
             assert genders(bank, evidence).count(meant[1]) == 1
         if item.task == "crsi":
-            assert not {clip.text for clip in evidence[0].clips} & {clip.text for clip in evidence[1].clips}
+            assert not {clip.text for clip in evidence[0].clips} & {
+                clip.text for clip in evidence[1].clips
+            }
         if item.template == "sfc_0":
             assert bank.speaker(evidence[1].clip).voice.startswith("flite:")
-        heard = {clip.label for r in evidence for clip in (*r.clips, r.scene) if clip and clip.label}
+        heard = {
+            clip.label for r in evidence for clip in (*r.clips, r.scene) if clip and clip.label
+        }
         assert not any(len(heard & group) > 1 for group in bank.facts.confusable), item.id
 
 
@@ -93,7 +128,8 @@ def test_a_scene_plays_alone_then_lies_ten_decibels_under_the_speech(full):
         _, speech, scene = item.tracks
         assert speech.start - scene.start == SCENE_ALONE
         levels = [
-            rms_db(full.render([t], item.frames)[speech.start : speech.start + speech.frames]) for t in (speech, scene)
+            rms_db(full.render([t], item.frames)[speech.start : speech.start + speech.frames])
+            for t in (speech, scene)
         ]
         gaps.append(levels[0] - levels[1])
     assert np.median(gaps) == pytest.approx(10, abs=0.7)
@@ -106,9 +142,13 @@ def test_a_seed_gives_the_same_set_in_another_process(small, monkeypatch):
         "import eartest, hashlib; d = eartest.generate(seed=5, per_task=60); "
         "print(d.fingerprint, hashlib.sha256(b''.join(d.audio(i).tobytes() for i in d.items[::9])).hexdigest())"
     )
-    printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
+    printed = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    ).stdout
     reopened = eartest.open_dataset(small.location)
-    samples = hashlib.sha256(b"".join(reopened.audio(item).tobytes() for item in reopened.items[::9]))
+    samples = hashlib.sha256(
+        b"".join(reopened.audio(item).tobytes() for item in reopened.items[::9])
+    )
     assert printed.split() == [reopened.fingerprint, samples.hexdigest()]
     assert list(reopened.items) == list(small.items)
 
@@ -116,7 +156,8 @@ def test_a_seed_gives_the_same_set_in_another_process(small, monkeypatch):
 def test_neighbouring_seeds_are_no_more_alike_than_distant_ones(small):
     def overlap(seed):
         return len(
-            {i.identity for i in eartest.generate(seed=seed, per_task=60).items} & {i.identity for i in small.items}
+            {i.identity for i in eartest.generate(seed=seed, per_task=60).items}
+            & {i.identity for i in small.items}
         )
 
     assert overlap(6) < min(0.2 * len(small), 2 * overlap(987_654))
@@ -126,6 +167,14 @@ def test_too_many_items_are_refused_with_the_number_there_is():
     with pytest.raises(eartest.EartestError, match="distinct items") as refusal:
         eartest.generate("set", per_task=10**9, tasks=["tsr"])
     capacity = int(re.search(r"has ([\d,]+)", str(refusal.value))[1].replace(",", ""))
-    assert len({item.identity for item in eartest.generate(seed=9, per_task=capacity, tasks=["tsr"]).items}) == capacity
+    assert (
+        len(
+            {
+                item.identity
+                for item in eartest.generate(seed=9, per_task=capacity, tasks=["tsr"]).items
+            }
+        )
+        == capacity
+    )
     with pytest.raises(eartest.EartestError, match=f"has {capacity:,}"):
         eartest.generate(seed=3, per_task=capacity + 2, tasks=["tsr"])

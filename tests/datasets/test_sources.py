@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 
 import eartest
 from eartest import EartestError
-from eartest.datasets.subsets import grouped, select
+from eartest.datasets.subsets import select
+from eartest.ordering import grouped
 
 
 @pytest.fixture(scope="module")
@@ -59,8 +60,13 @@ def test_hugging_face_datasets_loads_the_export(parquet, tmp_path):
 
 def test_a_clone_and_its_dataset_folder_are_the_official_data(official):
     assert official.origin == "official"
-    assert eartest.open_dataset(Path(official.location, "dataset")).fingerprint == official.fingerprint
-    assert eartest.open_dataset(Path(official.location, "dataset", "sound_reasoning")).origin == "imported"
+    assert (
+        eartest.open_dataset(Path(official.location, "dataset")).fingerprint == official.fingerprint
+    )
+    assert (
+        eartest.open_dataset(Path(official.location, "dataset", "sound_reasoning")).origin
+        == "imported"
+    )
 
 
 def test_a_changed_label_changes_the_fingerprint_and_maybe_is_refused(small, tmp_path):
@@ -74,7 +80,9 @@ def test_a_changed_label_changes_the_fingerprint_and_maybe_is_refused(small, tmp
 
     path = official_layout(tmp_path / "art", 2) / "dataset/sound_reasoning/metadata.json"
     before, text = eartest.open_dataset("art").fingerprint, path.read_text()
-    path.write_text("\ufeff" + text.replace('"yes"', '" YES"').replace('"answer"', '"Answer"'), encoding="utf-8")
+    path.write_text(
+        "\ufeff" + text.replace('"yes"', '" YES"').replace('"answer"', '"Answer"'), encoding="utf-8"
+    )
     assert eartest.open_dataset("art").fingerprint == before
     path.write_text(text.replace('"yes"', '"no"', 1))
     assert eartest.open_dataset("art").fingerprint != before
@@ -94,9 +102,14 @@ def test_repeated_parquet_rows_count_once_and_other_columns_are_named(parquet):
 
 @pytest.fixture
 def hub(parquet, monkeypatch):
-    files = [SimpleNamespace(rfilename=str(path.relative_to(parquet))) for path in parquet.rglob("*.parquet")]
+    files = [
+        SimpleNamespace(rfilename=str(path.relative_to(parquet)))
+        for path in parquet.rglob("*.parquet")
+    ]
     monkeypatch.setattr(
-        huggingface_hub, "dataset_info", lambda repo, revision: SimpleNamespace(siblings=files, sha="abc")
+        huggingface_hub,
+        "dataset_info",
+        lambda repo, revision: SimpleNamespace(siblings=files, sha="abc"),
     )
 
     def snapshot(repo, local_dir, **settings):
@@ -109,7 +122,9 @@ def hub(parquet, monkeypatch):
 def test_a_download_records_its_revision_and_is_counted(hub):
     assert eartest.download("saved", repo="someone/set") == ("abc", 36)
     assert json.loads(Path("saved/download.json").read_text())["revision"] == "abc"
-    assert eartest.open_dataset("saved").fingerprint == eartest.open_dataset("someone/set").fingerprint
+    assert (
+        eartest.open_dataset("saved").fingerprint == eartest.open_dataset("someone/set").fingerprint
+    )
     shutil.rmtree("saved/sound_reasoning")
     with pytest.raises(EartestError, match="32 of the 36"):
         eartest.open_dataset("saved")
@@ -128,7 +143,9 @@ def test_limits_are_nested_balanced_and_keep_pairs(small, limit, more):
 
 
 def test_a_limit_on_the_official_data_is_not_a_prefix(official):
-    assert set(Counter((item.task, item.answer) for item in select(official.items, limit=90)).values()) == {5}
+    assert set(
+        Counter((item.task, item.answer) for item in select(official.items, limit=90)).values()
+    ) == {5}
     assert Counter(item.answer for item in select(official.items, limit=8)) == {"yes": 4, "no": 4}
 
 

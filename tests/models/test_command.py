@@ -15,8 +15,15 @@ from filelock import FileLock
 
 from eartest.errors import EartestError
 from eartest.models.command import CommandModel
+from eartest.models.interface import (
+    Decoding,
+    Example,
+    FatalModelError,
+    Reply,
+    Request,
+    RequestError,
+)
 from eartest.models.options import ModelOptions
-from eartest.models.protocol import Decoding, Example, FatalModelError, Reply, Request, RequestError
 
 KEY = "not-a-real-key-0123456789"
 WORKER = """
@@ -45,11 +52,23 @@ def silence(seconds):
 def worker(tmp_path):
     models = []
 
-    def make(answering="reply(prompt)", loading="send(eartest_worker=1)", leaving="", arguments=(), **options):
+    def make(
+        answering="reply(prompt)",
+        loading="send(eartest_worker=1)",
+        leaving="",
+        arguments=(),
+        **options,
+    ):
         script = tmp_path / f"worker {len(models)}.py"
         body = textwrap.indent(textwrap.dedent(answering), "    ")
-        script.write_text(WORKER.format(loading=textwrap.dedent(loading), answering=body, leaving=leaving))
-        models.append(CommandModel(shlex.join([sys.executable, str(script), *arguments]), ModelOptions(**options)))
+        script.write_text(
+            WORKER.format(loading=textwrap.dedent(loading), answering=body, leaving=leaving)
+        )
+        models.append(
+            CommandModel(
+                shlex.join([sys.executable, str(script), *arguments]), ModelOptions(**options)
+            )
+        )
         return models[-1]
 
     yield make
@@ -62,7 +81,10 @@ def test_the_worker_in_the_manual_runs(tmp_path):
     (tmp_path / "worker.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
     model = CommandModel([sys.executable, str(tmp_path / "worker.py")], ModelOptions())
     try:
-        assert [model.answer(Request("Long?", silence(seconds))).text for seconds in (6, 1)] == ["Yes", "No"]
+        assert [model.answer(Request("Long?", silence(seconds))).text for seconds in (6, 1)] == [
+            "Yes",
+            "No",
+        ]
         assert not model.takes_text_alone
     finally:
         model.close()
@@ -75,7 +97,11 @@ def test_a_request_arrives_whole_and_its_files_are_then_deleted(worker):
         reply({"text": line, "details": {"clips": [clip.getparams()[:4] for clip in clips]}})
     """)
     example = Example("Before?", silence(1), "No")
-    reply = model.answer(Request("Czy to żart?\nSay.", silence(2), "Be brief.", example, Decoding(9, 0.5, None, 7), 3))
+    reply = model.answer(
+        Request(
+            "Czy to żart?\nSay.", silence(2), "Be brief.", example, Decoding(9, 0.5, None, 7), 3
+        )
+    )
     sent = json.loads(reply.text)
     assert reply.details["clips"] == [[1, 2, 16_000, 16_000], [1, 2, 16_000, 32_000]]
     assert not any(Path(turn.pop("audio")).exists() for turn in (sent, sent["example"]))
@@ -95,13 +121,22 @@ def test_every_form_of_reply(worker):
         reply("Yes", " ", None, {"text": None, "status": "blocked"}, cut)
     """)
     assert model.answer_batch([Request("?", n=6)]) == [
-        [Reply("Yes"), Reply(" ", "empty"), Reply("", "empty"), Reply("", "blocked"), Reply("Y", "cut_off", 5, 1, 3)]
+        [
+            Reply("Yes"),
+            Reply(" ", "empty"),
+            Reply("", "empty"),
+            Reply("", "blocked"),
+            Reply("Y", "cut_off", 5, 1, 3),
+        ]
     ]
 
 
 def test_limits_come_from_the_handshake_unless_options_give_them(worker):
     loading = "send(eartest_worker=1, keeps_seconds=30, max_clips=1)"
-    reported, overridden = worker(loading=loading), worker(loading=loading, keeps_seconds=10, max_clips=2)
+    reported, overridden = (
+        worker(loading=loading),
+        worker(loading=loading, keeps_seconds=10, max_clips=2),
+    )
     reported.start()
     overridden.start()
     assert (reported.keeps_seconds, reported.max_clips, reported.takes_text_alone) == (30, 1, True)
@@ -126,7 +161,9 @@ def test_stray_output_neither_corrupts_nor_shifts_replies(worker):
 
 
 def test_an_error_fails_one_request_only(worker):
-    model = worker('send(reply_to=request["id"], error="too loud") if prompt == "bad" else reply(prompt)')
+    model = worker(
+        'send(reply_to=request["id"], error="too loud") if prompt == "bad" else reply(prompt)'
+    )
     with pytest.raises(RequestError, match="too loud"):
         model.answer(Request("bad"))
     assert model.answer(Request("good")).text == "good"
@@ -180,7 +217,9 @@ def test_workers_that_all_fail_to_load_show_the_reason_once(worker):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs process groups")
-def test_a_dead_worker_is_noticed_and_its_child_ended_though_the_child_holds_the_pipes(worker, tmp_path):
+def test_a_dead_worker_is_noticed_and_its_child_ended_though_the_child_holds_the_pipes(
+    worker, tmp_path
+):
     lock = tmp_path / "held by the child"
     model = worker(f"""
         import fcntl
@@ -201,7 +240,10 @@ def test_a_dead_worker_is_noticed_and_its_child_ended_though_the_child_holds_the
         ("eartest_worker=1, keep_seconds=30", "keep_seconds"),
         ("eartest_worker=1, keeps_seconds='30'", "keeps_seconds"),
         ("eartest_worker=1, max_clips=0", "max_clips"),
-        ("eartest_worker=1, max_clips=1 + int(os.environ['EARTEST_WORKER_INDEX'])", "different limits"),
+        (
+            "eartest_worker=1, max_clips=1 + int(os.environ['EARTEST_WORKER_INDEX'])",
+            "different limits",
+        ),
     ],
 )
 def test_a_faulty_handshake_stops_the_run(worker, handshake, fault):
@@ -275,7 +317,9 @@ def test_no_shell_reads_the_command(worker):
         model.close()
 
 
-@pytest.mark.parametrize(("command", "fault"), [(" ", "no command"), ("python 'worker.py", "No closing quotation")])
+@pytest.mark.parametrize(
+    ("command", "fault"), [(" ", "no command"), ("python 'worker.py", "No closing quotation")]
+)
 def test_an_unreadable_command_is_refused(command, fault):
     with pytest.raises(EartestError, match=fault):
         CommandModel(command)

@@ -14,8 +14,8 @@ from tiny_models import AUDIO_FAMILIES, chat_template, save_tiny_model
 from eartest.audio.io import to_frames
 from eartest.errors import EartestError
 from eartest.models.hf import HfModel
+from eartest.models.interface import Decoding, Example, FatalModelError, Request
 from eartest.models.options import ModelOptions
-from eartest.models.protocol import Decoding, Example, FatalModelError, Request
 
 GREEDY = Decoding(max_tokens=6, temperature=0)
 CPU = ModelOptions(device="cpu")
@@ -37,7 +37,9 @@ def noise(seconds, seed=0):
 def with_tone(clip, start, end):
     changed = clip.copy()
     # Quiet, because some feature extractors scale a whole window by its loudest moment.
-    changed[to_frames(start) : to_frames(end)] = 0.01 * np.sin(np.arange(to_frames(end) - to_frames(start)) * 0.2)
+    changed[to_frames(start) : to_frames(end)] = 0.01 * np.sin(
+        np.arange(to_frames(end) - to_frames(start)) * 0.2
+    )
     return changed
 
 
@@ -48,7 +50,9 @@ def ask(audio, prompt="Well?", **fields):
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
     root = tmp_path_factory.mktemp("checkpoints")
-    return lambda family: root / family if (root / family).exists() else save_tiny_model(family, root / family)
+    return lambda family: (
+        root / family if (root / family).exists() else save_tiny_model(family, root / family)
+    )
 
 
 @pytest.fixture(scope="module", params=AUDIO_FAMILIES)
@@ -111,7 +115,9 @@ def forcing(model, token_ids):
 
 
 def test_audio_reaches_the_logits(model):
-    first, again, other = first_logits(model, ask(noise(1)), ask(noise(1)), ask(with_tone(noise(1), 0.2, 0.8)))
+    first, again, other = first_logits(
+        model, ask(noise(1)), ask(noise(1)), ask(with_tone(noise(1), 0.2, 0.8))
+    )
     assert torch.allclose(first, again, atol=1e-5)
     assert not torch.allclose(first, other, atol=1e-3)
 
@@ -137,7 +143,9 @@ def test_every_step_matches_the_plain_transformers_recipe(model):
     with outputs_of(network(model).lm_head) as expected:
         network(model).generate(**inputs, max_new_tokens=6, do_sample=False)
     with outputs_of(network(model).lm_head) as steps:
-        model.answer_batch([request, ask(noise(3), "A prompt that makes the other one need padding. " * 12)])
+        model.answer_batch(
+            [request, ask(noise(3), "A prompt that makes the other one need padding. " * 12)]
+        )
     assert len(steps) >= len(expected) > 1
     for step, reference in zip(steps, expected, strict=False):
         assert torch.allclose(step[0, -1], reference[0, -1], atol=1e-3)
@@ -162,7 +170,10 @@ def test_the_limit_of_qwen_omni_is_where_it_stops_hearing(checkpoint):
 
 
 def test_the_prompt_holds_system_example_text_and_clip_in_that_order(model):
-    text = prompt_text(model, ask(noise(1), "QUESTION", system="SYSTEM", example=Example("EARLIER", None, "ANSWER")))
+    text = prompt_text(
+        model,
+        ask(noise(1), "QUESTION", system="SYSTEM", example=Example("EARLIER", None, "ANSWER")),
+    )
     parts = ("SYSTEM", "EARLIER", "ANSWER", "QUESTION", processor(model).audio_token)
     positions = [text.index(part) for part in parts]
     assert positions == sorted(positions)
@@ -182,7 +193,10 @@ def test_the_clip_of_an_example_is_heard_where_several_are_allowed(model):
 def test_repeats_share_one_pass_of_the_encoder(model, temperature):
     decoding = Decoding(max_tokens=4, temperature=temperature, seed=1)
     requests = [ask(noise(1), n=9, decoding=decoding), ask(noise(2), n=2, decoding=decoding)]
-    with outputs_of(network(model).model.audio_tower) as passes, outputs_of(network(model).lm_head) as steps:
+    with (
+        outputs_of(network(model).model.audio_tower) as passes,
+        outputs_of(network(model).lm_head) as steps,
+    ):
         many, few = model.answer_batch(requests)
     assert (len(passes), len(many), len(few)) == (2, 9, 2)
     assert max(len(step) for step in steps) == (model.batch_size if temperature else 2)
@@ -194,7 +208,9 @@ def test_sampled_repeats_each_hear_their_own_clip(model):
     requests = [ask(noise(1)), ask(noise(2, seed=1))]
     first, second = first_logits(model, *requests)
     sampled = [ask(request.audio, n=2, decoding=Decoding(1, temperature=1)) for request in requests]
-    assert torch.allclose(first_logits(model, *sampled), torch.stack([first, first, second, second]), atol=1e-4)
+    assert torch.allclose(
+        first_logits(model, *sampled), torch.stack([first, first, second, second]), atol=1e-4
+    )
 
 
 def test_tokens_and_status(family, model):
@@ -262,11 +278,16 @@ def test_padding_does_not_put_a_repetition_penalty_on_the_stop_token(checkpoint)
 
     def just_prefer_stopping(_module, _inputs, logits):
         logits = torch.zeros_like(logits)
-        logits[..., tokenizer.pad_token_id], logits[..., tokenizer.convert_tokens_to_ids("#")] = 1, 0.99
+        logits[..., tokenizer.pad_token_id], logits[..., tokenizer.convert_tokens_to_ids("#")] = (
+            1,
+            0.99,
+        )
         return logits
 
     network(model).lm_head.register_forward_hook(just_prefer_stopping)
-    assert [replies[0].status for replies in model.answer_batch([ask(noise(1)), ask(noise(2))])] == ["empty"] * 2
+    assert [
+        replies[0].status for replies in model.answer_batch([ask(noise(1)), ask(noise(2))])
+    ] == ["empty"] * 2
 
 
 def test_a_loader_that_raises_gives_one_error_with_the_versions(family, checkpoint, monkeypatch):
@@ -286,7 +307,14 @@ def test_a_loader_that_raises_gives_one_error_with_the_versions(family, checkpoi
 
 def test_a_checkpoint_that_lacks_weights_is_refused(qwen_copy):
     file = qwen_copy / "model.safetensors"
-    save_file({name: weight.clone() for name, weight in load_file(file).items() if "projector" not in name}, file)
+    save_file(
+        {
+            name: weight.clone()
+            for name, weight in load_file(file).items()
+            if "projector" not in name
+        },
+        file,
+    )
     with pytest.raises(FatalModelError, match="lacks 2 weights"):
         started(qwen_copy)
 
@@ -315,7 +343,10 @@ def test_a_device_map_and_a_static_cache_give_the_same_replies(family, model, ch
 
 
 def test_options_override_the_limits_of_the_family(checkpoint):
-    model = started(checkpoint("qwen2-audio"), ModelOptions(device="cpu", keeps_seconds=12, max_clips=1, batch_size=3))
+    model = started(
+        checkpoint("qwen2-audio"),
+        ModelOptions(device="cpu", keeps_seconds=12, max_clips=1, batch_size=3),
+    )
     assert (model.keeps_seconds, model.max_clips, model.batch_size) == (12, 1, 3)
 
 
@@ -327,15 +358,21 @@ def test_a_text_model_answers_text_and_refuses_audio(checkpoint):
 
 
 def test_an_audio_model_of_another_family_is_refused(tmp_path):
-    (tmp_path / "config.json").write_text(json.dumps({"model_type": "ultravox", "audio_model_id": "whisper"}))
-    with pytest.raises(FatalModelError, match=r"'ultravox', and hf: runs only Qwen2-Audio, .* have presets"):
+    (tmp_path / "config.json").write_text(
+        json.dumps({"model_type": "ultravox", "audio_model_id": "whisper"})
+    )
+    with pytest.raises(
+        FatalModelError, match=r"'ultravox', and hf: runs only Qwen2-Audio, .* have presets"
+    ):
         started(tmp_path)
 
 
 def test_remote_code_does_not_run_without_trust(tmp_path):
     marker = tmp_path / "ran"
     (tmp_path / "own.py").write_text(f"open({str(marker)!r}, 'w')")
-    (tmp_path / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}))
+    (tmp_path / "config.json").write_text(
+        json.dumps({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}})
+    )
     with pytest.raises(FatalModelError, match="--trust-remote-code"):
         started(tmp_path)
     assert not marker.exists()
@@ -353,4 +390,7 @@ def test_the_constructor_imports_no_torch():
         "import sys; from eartest.models.hf import HfModel; model = HfModel('some/repo'); model.identity();"
         "print(model.name, {'torch', 'transformers'} & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "hf:some/repo set()"
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+        == "hf:some/repo set()"
+    )

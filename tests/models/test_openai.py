@@ -10,7 +10,7 @@ from helpers import free_port, pitch, read_lines, tone
 import eartest
 from eartest import Decoding, EartestError, ModelOptions, Request
 from eartest.audio.io import read_audio
-from eartest.models.protocol import Example
+from eartest.models.interface import Example
 from eartest.runs import dispatch
 
 
@@ -23,7 +23,9 @@ def _short_waits(monkeypatch):
 def run(server, small):
     def evaluate(model="openai:fake", options=None, **settings):
         options = ModelOptions(**{"base_url": server.url, "concurrency": 1} | (options or {}))
-        return eartest.evaluate(model, small, **{"limit": 4, "out": "run"} | settings, options=options)
+        return eartest.evaluate(
+            model, small, **{"limit": 4, "out": "run"} | settings, options=options
+        )
 
     return evaluate
 
@@ -37,9 +39,19 @@ def test_the_default_request_is_the_papers(server, run):
     run()
     body = server.requests[0]
     audio = body["messages"][0]["content"][1]["input_audio"]
-    prompt = {"type": "text", "text": 'Answer the question from the audio. Answer only "Yes" or "No".'}
-    content = [prompt, {"type": "input_audio", "input_audio": {"data": audio["data"], "format": "wav"}}]
-    assert body == {"model": "fake", "messages": [{"role": "user", "content": content}], "max_tokens": 512}
+    prompt = {
+        "type": "text",
+        "text": 'Answer the question from the audio. Answer only "Yes" or "No".',
+    }
+    content = [
+        prompt,
+        {"type": "input_audio", "input_audio": {"data": audio["data"], "format": "wav"}},
+    ]
+    assert body == {
+        "model": "fake",
+        "messages": [{"role": "user", "content": content}],
+        "max_tokens": 512,
+    }
     assert base64.b64decode(audio["data"], validate=True)[:4] == b"RIFF"
     assert len({json.dumps(request) for request in server.requests}) == 4
     assert "Authorization" not in server.headers[0]
@@ -47,12 +59,32 @@ def test_the_default_request_is_the_papers(server, run):
 
 def test_an_example_comes_first_and_settings_pass_through(server):
     example = Example("Well?", tone(200), "No")
-    ask(server, Request("Well?", tone(440), "Be brief.", example, Decoding(9, 0, 0.5, 7)), extra={"top_k": 3})
+    ask(
+        server,
+        Request("Well?", tone(440), "Be brief.", example, Decoding(9, 0, 0.5, 7)),
+        extra={"top_k": 3},
+    )
     body = server.requests[0]
-    assert [message["role"] for message in body.pop("messages")[:]] == ["system", "user", "assistant", "user"]
-    assert body == {"model": "fake", "max_tokens": 9, "temperature": 0, "top_p": 0.5, "seed": 7, "top_k": 3}
+    assert [message["role"] for message in body.pop("messages")[:]] == [
+        "system",
+        "user",
+        "assistant",
+        "user",
+    ]
+    assert body == {
+        "model": "fake",
+        "max_tokens": 9,
+        "temperature": 0,
+        "top_p": 0.5,
+        "seed": 7,
+        "top_k": 3,
+    }
     ask(server, Request("Well?", tone(440), example=example))
-    clips = [m["content"][1]["input_audio"]["data"] for m in server.requests[1]["messages"] if m["role"] == "user"]
+    clips = [
+        m["content"][1]["input_audio"]["data"]
+        for m in server.requests[1]["messages"]
+        if m["role"] == "user"
+    ]
     assert [pitch(read_audio(base64.b64decode(clip))) for clip in clips] == [200, 440]
 
 
@@ -74,7 +106,9 @@ def test_each_dialect_gets_its_form(server):
     assert openai["max_completion_tokens"] == 512
     assert mistral["messages"][0]["content"][1]["input_audio"].startswith("UklGR")
     assert mistral["random_seed"] == 1
-    assert alibaba["messages"][0]["content"][1]["input_audio"]["data"].startswith("data:;base64,UklGR")
+    assert alibaba["messages"][0]["content"][1]["input_audio"]["data"].startswith(
+        "data:;base64,UklGR"
+    )
     assert (alibaba["stream"], reply.text, reply.input_tokens) == (True, "Yes", 7)
 
 
@@ -90,7 +124,11 @@ def test_three_kinds_of_non_reply_are_kept_apart_and_get_no_credit(server, run):
     server.respond = lambda body: next(replies)
     score = run().score
     assert score.outcomes.statuses == {"cut_off": 1, "blocked": 2, "empty": 1}
-    assert (score.overall.accuracy, score.overall.strict_accuracy, score.overall.coverage) == (0, 0, 1)
+    assert (score.overall.accuracy, score.overall.strict_accuracy, score.overall.coverage) == (
+        0,
+        0,
+        1,
+    )
 
 
 @pytest.mark.parametrize(
@@ -112,7 +150,9 @@ def test_hopeless_failures_stop_at_once_and_hide_the_key(server, run, monkeypatc
     with pytest.raises(EartestError, match=cause) as error:
         run(options={"api_key_env": "MY_KEY"})
     assert [headers["Authorization"] for headers in server.headers] == ["Bearer sk-secret"]
-    assert "sk-secret" not in str(error.value) + "".join(path.read_text() for path in Path("run").iterdir())
+    assert "sk-secret" not in str(error.value) + "".join(
+        path.read_text() for path in Path("run").iterdir()
+    )
 
 
 def test_a_key_is_not_sent_to_another_service(server, monkeypatch):
@@ -138,7 +178,11 @@ def test_retry_after_is_honoured(server, run):
 
     def respond(body):
         times.append(time.monotonic())
-        return completion("No") if times[1:] else (429, {}, {"retry-after-ms": "300", "Retry-After": "60"})
+        return (
+            completion("No")
+            if times[1:]
+            else (429, {}, {"retry-after-ms": "300", "Retry-After": "60"})
+        )
 
     server.respond = respond
     assert run().score.complete
@@ -170,7 +214,9 @@ def test_a_server_that_rejects_everything_stops_the_run(server, run):
     assert len(server.requests) == 16
 
 
-@pytest.mark.parametrize(("treats_n", "requests"), [("honours", 4), ("ignores", 12), ("rejects", 13)])
+@pytest.mark.parametrize(
+    ("treats_n", "requests"), [("honours", 4), ("ignores", 12), ("rejects", 13)]
+)
 def test_repeats_share_a_request_where_they_can(server, run, treats_n, requests):
     def respond(body):
         if treats_n == "rejects" and "n" in body:
@@ -179,7 +225,11 @@ def test_repeats_share_a_request_where_they_can(server, run, treats_n, requests)
 
     server.respond = respond
     score = run(repeats=3).score
-    assert (len(server.requests), score.overall.coverage, score.usage.output_tokens) == (requests, 1, 12)
+    assert (len(server.requests), score.overall.coverage, score.usage.output_tokens) == (
+        requests,
+        1,
+        12,
+    )
 
 
 def test_a_passing_fault_does_not_end_the_sharing(server, run):
@@ -217,4 +267,7 @@ def test_a_served_cascade_transcribes_each_clip_once(server, run):
     run("cascade:openai:asr+openai:two", out="other")
     assert sum("form" in body for body in server.requests) == 4
     assert heard["text"] in server.requests[-1]["messages"][0]["content"]
-    assert read_lines("other/replies.jsonl")[0]["details"] == {"transcript": heard["text"], "language": "english"}
+    assert read_lines("other/replies.jsonl")[0]["details"] == {
+        "transcript": heard["text"],
+        "language": "english",
+    }

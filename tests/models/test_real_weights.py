@@ -21,17 +21,34 @@ CHAT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 def test_the_baseline_runs_and_keeps_what_it_heard(small, cli):
     code, out, _ = cli(
-        "run", "baseline", "--dataset", small.location, "--task", "sr", "--limit", 2, "--repeats", 2, "--out", "run"
+        "run",
+        "baseline",
+        "--dataset",
+        small.location,
+        "--task",
+        "sr",
+        "--limit",
+        2,
+        "--repeats",
+        2,
+        "--out",
+        "run",
     )
     assert code == 0
     assert "About 50% is the expected result" in out
     replies = read_lines("run/replies.jsonl")
     assert len(replies) == 4
-    assert all("sound" in r["details"]["transcript"] and r["details"]["language"] == "english" for r in replies)
+    assert all(
+        "sound" in r["details"]["transcript"] and r["details"]["language"] == "english"
+        for r in replies
+    )
 
 
 def test_whisper_hears_past_thirty_seconds(bank):
-    first, last = (bank.samples(bank.said(bank.facts.speakers["kristin"], line)) for line in bank.lines("neutral")[:2])
+    first, last = (
+        bank.samples(bank.said(bank.facts.speakers["kristin"], line))
+        for line in bank.lines("neutral")[:2]
+    )
     long = np.concatenate([first, np.zeros(32 * 16_000 - len(first), np.float32), last])
     whole, short = Whisper("openai/whisper-tiny").transcribe([long, first])
     assert "tomorrow" in whole.text
@@ -56,9 +73,18 @@ def transformers_serve(tmp_path):
     for repo in (CHAT_MODEL, "openai/whisper-tiny"):
         snapshot_download(repo, allow_patterns=["*.json", "*.safetensors", "*.txt"])
     port = free_port()
-    command = [Path(sys.executable).with_name("transformers"), "serve", "--host", "127.0.0.1", "--port", str(port)]
+    command = [
+        Path(sys.executable).with_name("transformers"),
+        "serve",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
     with (tmp_path / "serve.log").open("w") as log:
-        process = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | {"HF_HUB_OFFLINE": "1"})
+        process = subprocess.Popen(
+            command, stdout=log, stderr=log, env=os.environ | {"HF_HUB_OFFLINE": "1"}
+        )
     try:
         wait_until(lambda: process.poll() is not None or _is_up(port), 120)
         assert process.poll() is None, (tmp_path / "serve.log").read_text()
@@ -70,7 +96,9 @@ def transformers_serve(tmp_path):
 
 def _is_up(port):
     try:
-        return urllib3.request("GET", f"http://127.0.0.1:{port}/health", retries=False).status == 200
+        return (
+            urllib3.request("GET", f"http://127.0.0.1:{port}/health", retries=False).status == 200
+        )
     except urllib3.exceptions.HTTPError:
         return False
 
@@ -82,16 +110,22 @@ def test_a_server_that_is_not_ours(small, transformers_serve):
         "tasks": ["sr"],
         "limit": 2,
     }
-    cascade = eartest.evaluate(f"cascade:openai:openai/whisper-tiny+openai:{CHAT_MODEL}", small, repeats=2, **settings)
+    cascade = eartest.evaluate(
+        f"cascade:openai:openai/whisper-tiny+openai:{CHAT_MODEL}", small, repeats=2, **settings
+    )
     assert (cascade.stopped, cascade.asked) == (None, 4)
     assert all(
         "sound" in r["details"]["transcript"] and r["input_tokens"]
         for r in read_lines(cascade.folder / "replies.jsonl")
     )
     tiny = save_tiny_model("qwen2-audio", Path("tiny").resolve())
-    direct = eartest.evaluate(f"openai:{tiny}", small, **settings | {"tasks": ["sr", "ttlr"], "limit": 4})
+    direct = eartest.evaluate(
+        f"openai:{tiny}", small, **settings | {"tasks": ["sr", "ttlr"], "limit": 4}
+    )
     assert (direct.stopped, direct.asked) == (None, 4)
     # A longer clip makes a longer prompt, so the audio arrived.
     frames = {item.id: item.frames for item in small.items}
-    replies = sorted(read_lines(direct.folder / "replies.jsonl"), key=lambda reply: frames[reply["id"]])
+    replies = sorted(
+        read_lines(direct.folder / "replies.jsonl"), key=lambda reply: frames[reply["id"]]
+    )
     assert replies[0]["input_tokens"] < replies[-1]["input_tokens"]

@@ -17,13 +17,17 @@ from transformers import BatchFeature, GenerationConfig
 from eartest.errors import EartestError
 from eartest.models import workers
 from eartest.models.command import bundled_worker
+from eartest.models.interface import Decoding, Example, FatalModelError, Request
 from eartest.models.options import ModelOptions
-from eartest.models.protocol import Decoding, Example, FatalModelError, Request
 from eartest.models.workers import serving
 from eartest.models.workers.messages import Outcome, request_message
 
 FOLDER = Path(workers.__file__).parent
-ARGUMENTS = {"ultravox": ["some/repo"], "qwen-audio-chat": ["some/repo"], "gama": ["checkout", "base", "stage.bin"]}
+ARGUMENTS = {
+    "ultravox": ["some/repo"],
+    "qwen-audio-chat": ["some/repo"],
+    "gama": ["checkout", "base", "stage.bin"],
+}
 GAMA_KEYS = ("gama_checkout", "gama_base_model", "gama_checkpoint")
 TRUSTING = {"worker_python": sys.executable, "trust_remote_code": True}
 STOP = 2
@@ -35,7 +39,9 @@ def ramp(seconds):
 
 @pytest.fixture
 def message(tmp_path):
-    return lambda *arguments, **fields: request_message(Request(*arguments, **fields), "id", tmp_path)
+    return lambda *arguments, **fields: request_message(
+        Request(*arguments, **fields), "id", tmp_path
+    )
 
 
 @pytest.fixture
@@ -58,12 +64,18 @@ def loads(thing):
     return SimpleNamespace(from_pretrained=lambda *_, **__: thing)
 
 
-@pytest.mark.parametrize("file", [FOLDER / "serving.py", *sorted(FOLDER.glob("*_worker.py"))], ids=lambda f: f.name)
+@pytest.mark.parametrize(
+    "file", [FOLDER / "serving.py", *sorted(FOLDER.glob("*_worker.py"))], ids=lambda f: f.name
+)
 def test_a_script_is_python_3_10_and_imports_no_eartest(file):
     tree = ast.parse(file.read_text(), feature_version=(3, 10))
-    for_types = {node for top in tree.body if "if TYPE_CHECKING" in ast.unparse(top) for node in top.body}
+    for_types = {
+        node for top in tree.body if "if TYPE_CHECKING" in ast.unparse(top) for node in top.body
+    }
     imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
-    assert not [node for node in imports if "eartest" in ast.unparse(node) and node not in for_types]
+    assert not [
+        node for node in imports if "eartest" in ast.unparse(node) and node not in for_types
+    ]
 
 
 @pytest.mark.parametrize("name", ARGUMENTS)
@@ -87,13 +99,22 @@ def test_an_unknown_worker_gets_a_suggestion():
 
 def test_options_reach_the_loader_and_its_failure_names_the_versions(tmp_path, monkeypatch):
     (tmp_path / "torch.py").write_text("__version__ = '0.1'; float16 = 'half'")
-    (tmp_path / "transformers.py").write_text("__version__ = '0.2'\ndef pipeline(**given): raise KeyError(given)")
+    (tmp_path / "transformers.py").write_text(
+        "__version__ = '0.2'\ndef pipeline(**given): raise KeyError(given)"
+    )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    model = bundled_worker("ultravox", ["some/repo"], ModelOptions(device="cuda:1", dtype="float16", **TRUSTING))
+    model = bundled_worker(
+        "ultravox", ["some/repo"], ModelOptions(device="cuda:1", dtype="float16", **TRUSTING)
+    )
     assert model.name == "command:ultravox some/repo"
     with pytest.raises(FatalModelError) as raised:
         model.start()
-    given = {"model": "some/repo", "trust_remote_code": True, "torch_dtype": "half", "device": "cuda:1"}
+    given = {
+        "model": "some/repo",
+        "trust_remote_code": True,
+        "torch_dtype": "half",
+        "device": "cuda:1",
+    }
     assert f"transformers 0.2, torch 0.1: KeyError: {given}" in str(raised.value)
 
 
@@ -107,8 +128,12 @@ def test_gama_finds_its_paths_in_options_and_then_the_environment(tmp_path, monk
     for key in GAMA_KEYS:
         monkeypatch.delenv(f"EARTEST_{key.upper()}", raising=False)
     checkpoint = tmp_path / "stage.bin"
-    options = ModelOptions(extra={"gama_checkout": tmp_path, "gama_base_model": tmp_path}, **TRUSTING)
-    with pytest.raises(EartestError, match="--extra gama_checkpoint=PATH, or set EARTEST_GAMA_CHECKPOINT"):
+    options = ModelOptions(
+        extra={"gama_checkout": tmp_path, "gama_base_model": tmp_path}, **TRUSTING
+    )
+    with pytest.raises(
+        EartestError, match="--extra gama_checkpoint=PATH, or set EARTEST_GAMA_CHECKPOINT"
+    ):
         bundled_worker("gama", [], options)
     monkeypatch.setenv("EARTEST_GAMA_CHECKOUT", "overridden")
     monkeypatch.setenv("EARTEST_GAMA_CHECKPOINT", str(checkpoint))
@@ -130,7 +155,12 @@ def test_serving_repeats_seeds_and_survives_an_error(message, monkeypatch, capsy
         return serving.reply(f"{temperature} {torch.rand(1).item()}", True, 5, 1, 2)
 
     sampled = message("?", n=2, decoding=Decoding(seed=1))
-    requests = [message("?", n=2, decoding=Decoding(temperature=0)), message("fail"), sampled, sampled]
+    requests = [
+        message("?", n=2, decoding=Decoding(temperature=0)),
+        message("fail"),
+        sampled,
+        sampled,
+    ]
     monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(map(json.dumps, requests))))
     serving.serve(answer, default_temperature=0.1, max_clips=1)
     handshake, *lines = capsys.readouterr().out.splitlines()
@@ -150,12 +180,19 @@ class UltravoxPipeline:
         self.processor, self.hears = processor, hears
         self.tokenizer = SimpleNamespace(eos_token_id=1, get_vocab=lambda: {"<|eot_id|>": STOP})
         self.tokenizer.decode = lambda tokens, **_: str(tokens)
-        self.model = SimpleNamespace(device="cpu", generate=lambda **_: torch.tensor([[7, 7, 7, 9, STOP]]))
+        self.model = SimpleNamespace(
+            device="cpu", generate=lambda **_: torch.tensor([[7, 7, 7, 9, STOP]])
+        )
 
     def preprocess(self, inputs):
         self.given = inputs
-        audio = {name: torch.tensor([2]) for name in ("audio_values", "audio_token_start_idx", "audio_token_len")}
-        return BatchFeature({"input_ids": torch.tensor([[7, 7, 7]]), **(audio if self.hears else {})})
+        audio = {
+            name: torch.tensor([2])
+            for name in ("audio_values", "audio_token_start_idx", "audio_token_len")
+        }
+        return BatchFeature(
+            {"input_ids": torch.tensor([[7, 7, 7]]), **(audio if self.hears else {})}
+        )
 
 
 def ultravox(script, pipeline):
@@ -176,7 +213,13 @@ def test_ultravox_gets_every_turn_and_clip(script, message):
     ]
     for given, seconds in zip(pipeline.given["audio"], (1, 35), strict=True):
         np.testing.assert_allclose(given, ramp(seconds), atol=2e-5)
-    assert reply == {"text": "[9, 2]", "status": "ok", "input_tokens": 3, "output_tokens": 2, "audio_tokens": 2}
+    assert reply == {
+        "text": "[9, 2]",
+        "status": "ok",
+        "input_tokens": 3,
+        "output_tokens": 2,
+        "audio_tokens": 2,
+    }
 
 
 def test_older_ultravox_code_gets_30_seconds(script, message):
@@ -189,11 +232,15 @@ def test_older_ultravox_code_gets_30_seconds(script, message):
 
 def test_ultravox_stops_if_its_processor_drops_the_audio(script, message):
     with pytest.raises(SystemExit, match="dropped the audio"):
-        ultravox(script, UltravoxPipeline(lambda audios: None, hears=False)).answer(message("?", ramp(1)), 0)
+        ultravox(script, UltravoxPipeline(lambda audios: None, hears=False)).answer(
+            message("?", ramp(1)), 0
+        )
 
 
 @pytest.mark.parametrize(("new_tokens", "status"), [([9, STOP, 3], "ok"), ([9], "cut_off")])
-def test_qwen_audio_chat_reads_its_tokens_and_stops_if_audio_is_dropped(script, message, new_tokens, status):
+def test_qwen_audio_chat_reads_its_tokens_and_stops_if_audio_is_dropped(
+    script, message, new_tokens, status
+):
     given = {}
 
     def chat(_tokenizer, streamer, **settings):
@@ -201,19 +248,34 @@ def test_qwen_audio_chat_reads_its_tokens_and_stops_if_audio_is_dropped(script, 
         for tokens in ([[7, 4, 5, 5]], *([token] for token in new_tokens)):
             streamer.put(torch.tensor(tokens))
 
-    tokenizer = SimpleNamespace(im_start_id=1, im_end_id=STOP, eod_id=3, audio_start_id=4, audio_pad_id=5)
-    tokenizer.from_list_format = lambda parts: "+".join(os.path.split(*part.values())[1] for part in parts)
+    tokenizer = SimpleNamespace(
+        im_start_id=1, im_end_id=STOP, eod_id=3, audio_start_id=4, audio_pad_id=5
+    )
+    tokenizer.from_list_format = lambda parts: "+".join(
+        os.path.split(*part.values())[1] for part in parts
+    )
     tokenizer.decode = lambda tokens, **_: str(tokens)
     library = SimpleNamespace(
         AutoTokenizer=loads(tokenizer),
-        AutoModelForCausalLM=loads((SimpleNamespace(chat=chat, eval=lambda: None), {"missing_keys": []})),
+        AutoModelForCausalLM=loads(
+            (SimpleNamespace(chat=chat, eval=lambda: None), {"missing_keys": []})
+        ),
         GenerationConfig=loads(GenerationConfig(do_sample=True, temperature=1.0, top_p=0.5)),
     )
     model = script("qwen_audio_chat", transformers=library).QwenAudioChat("repo", "cpu", "auto")
     reply = model.answer(message("Now?", ramp(1), "Be brief.", Example("Then?", None, "No")), 0)
-    assert (given["query"], given["history"], given["system"]) == ("Now?+clip.wav", [("Then?", "No")], "Be brief.")
+    assert (given["query"], given["history"], given["system"]) == (
+        "Now?+clip.wav",
+        [("Then?", "No")],
+        "Be brief.",
+    )
     assert (given["generation_config"].do_sample, model.default_temperature) == (False, 1)
-    assert (reply["text"], reply["status"], reply["input_tokens"], reply["audio_tokens"]) == ("[9]", status, 4, 2)
+    assert (reply["text"], reply["status"], reply["input_tokens"], reply["audio_tokens"]) == (
+        "[9]",
+        status,
+        4,
+        2,
+    )
     with pytest.raises(SystemExit, match="dropped the audio"):
         model.answer(message("Now?", ramp(1), example=Example("Then?", ramp(1), "No")), 0)
 
@@ -239,7 +301,9 @@ class GamaTokenizer:
 
 def gama(script, folder, network, tokenizer, weights):
     (folder / "templates").mkdir()
-    (folder / "templates/alpaca_short.json").write_text(json.dumps({"prompt_no_input": "Q {instruction} A "}))
+    (folder / "templates/alpaca_short.json").write_text(
+        json.dumps({"prompt_no_input": "Q {instruction} A "})
+    )
     torch.save(weights, folder / "stage.bin")
     libraries = {
         "transformers": SimpleNamespace(
@@ -248,16 +312,22 @@ def gama(script, folder, network, tokenizer, weights):
             GenerationConfig=SimpleNamespace,
         ),
         "peft": SimpleNamespace(LoraConfig=dict, get_peft_model=lambda model, _: model),
-        "torchaudio.compliance.kaldi": SimpleNamespace(fbank=lambda clip, **_: torch.ones(clip.shape[1] // 160, 128)),
+        "torchaudio.compliance.kaldi": SimpleNamespace(
+            fbank=lambda clip, **_: torch.ones(clip.shape[1] // 160, 128)
+        ),
     }
-    return script("gama", **libraries).Gama(folder, "base", str(folder / "stage.bin"), "cpu", "auto")
+    return script("gama", **libraries).Gama(
+        folder, "base", str(folder / "stage.bin"), "cpu", "auto"
+    )
 
 
 @pytest.mark.parametrize(("seconds", "heard_frames"), [(1, 100), (35, 1024)])
 def test_gama_gets_1024_frames_and_always_samples(script, message, tmp_path, seconds, heard_frames):
     network, tokenizer = GamaNetwork(), GamaTokenizer()
     model = gama(script, tmp_path, network, tokenizer, {"lora_A": torch.ones(1)})
-    reply = model.answer(message("Now?", ramp(seconds), "Be brief.", Example("Then?", None, "No")), 0)
+    reply = model.answer(
+        message("Now?", ramp(seconds), "Be brief.", Example("Then?", None, "No")), 0
+    )
     frames, settings = network.given["audio_input"], network.given["generation_config"]
     assert frames.shape == (1, 1024, 128)
     assert (frames[0, :, 0] == frames[0, 0, 0]).sum() == heard_frames

@@ -17,7 +17,13 @@ def runs(small, tmp_path_factory):
     folder, items = tmp_path_factory.mktemp("runs"), select(small.items, limit=36)
     odd = dict(zip((item.id for item in items), HOSTILE, strict=False))
     return [
-        stored_run(folder / "a", small, lambda item, _: odd.get(item.id, item.answer), items=items, name=NAME),
+        stored_run(
+            folder / "a",
+            small,
+            lambda item, _: odd.get(item.id, item.answer),
+            items=items,
+            name=NAME,
+        ),
         stored_run(folder / "b", small, right_with(0.5), items=items, repeats=2),
     ]
 
@@ -43,10 +49,15 @@ def test_the_page_filters_plays_and_keeps_replies_as_text(report, browser, width
     page.select_option("[name=task]", "")
     page.select_option("[name=outcome]", "no answer")
     assert page.inner_text("#count") == "3 items match."
-    assert set(page.locator(".reply[data-outcome='no answer'] .text").all_inner_texts()) == set(HOSTILE)
+    assert set(page.locator(".reply[data-outcome='no answer'] .text").all_inner_texts()) == set(
+        HOSTILE
+    )
     page.select_option("[name=kind]", index=1)
     assert page.inner_text("#count") != "3 items match."
-    assert page.evaluate("[window.hacked, document.documentElement.scrollWidth <= innerWidth]") == [None, True]
+    assert page.evaluate("[window.hacked, document.documentElement.scrollWidth <= innerWidth]") == [
+        None,
+        True,
+    ]
     assert problems == []
     assert all(url.startswith(("file:", "data:")) for url in fetched)
     page.close()
@@ -56,14 +67,21 @@ def test_replies_and_names_stay_text_in_every_export(report):
     tables = report.parent / "tables"
     for path in tables.glob("*.csv"):
         with path.open(encoding="utf-8") as file:
-            assert not any(cell.startswith(("=", "+", "@")) for row in csv.reader(file) for cell in row)
+            assert not any(
+                cell.startswith(("=", "+", "@")) for row in csv.reader(file) for cell in row
+            )
     markdown, latex = ((tables / f"failures.{suffix}").read_text() for suffix in ("md", "tex"))
     assert "<" not in markdown
     assert r"\\input{x} 50% a\_b &amp; \$ # \|" in markdown
-    assert r"\textbackslash{}input\{x\} 50\% a\_b \& \$ \# \textbar{} \textasciitilde{} \textasciicircum{}" in latex
+    assert (
+        r"\textbackslash{}input\{x\} 50\% a\_b \& \$ \# \textbar{} \textasciitilde{} \textasciicircum{}"
+        in latex
+    )
     figures = list((report.parent / "figures").glob("*.svg"))
     assert len(figures) == 3
-    assert all(NAME in "".join(ElementTree.parse(figure).getroot().itertext()) for figure in figures)
+    assert all(
+        NAME in "".join(ElementTree.parse(figure).getroot().itertext()) for figure in figures
+    )
 
 
 def test_no_items_leaves_out_audio_labels_and_replies(runs, small):

@@ -11,11 +11,17 @@ import eartest
 
 @pytest.fixture
 def cluster(monkeypatch):
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray's switch for staying on loopback.
+    monkeypatch.setenv(
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0"
+    )  # Ray's switch for staying on loopback.
     import ray
 
     ray.init(
-        "local", num_cpus=2, include_dashboard=False, object_store_memory=100_000_000, _node_ip_address="127.0.0.1"
+        "local",
+        num_cpus=2,
+        include_dashboard=False,
+        object_store_memory=100_000_000,
+        _node_ip_address="127.0.0.1",
     )
     assert ray.nodes()[0]["NodeManagerAddress"] == "127.0.0.1"
     yield eartest.Cluster("auto", replicas=2)
@@ -36,12 +42,15 @@ def test_a_worker_dies_and_the_replies_equal_a_single_processes(small, cluster, 
                 os.kill(os.getpid(), signal.SIGKILL)
             return hashlib.sha256(request.audio.tobytes()).hexdigest()
 
-    spread = eartest.evaluate(Fingerprinter(), small, out="ray", limit=60, repeats=2, cluster=cluster)
+    spread = eartest.evaluate(
+        Fingerprinter(), small, out="ray", limit=60, repeats=2, cluster=cluster
+    )
     assert Path("killed").exists()
     assert len(list(Path().glob("*.pid"))) >= 3
     eartest.evaluate(Fingerprinter(), small, out="alone", limit=60, repeats=2)
     ray, alone = (
-        sorted((r["id"], r["repeat"], r["text"]) for r in read_lines(f"{f}/replies.jsonl")) for f in ("ray", "alone")
+        sorted((r["id"], r["repeat"], r["text"]) for r in read_lines(f"{f}/replies.jsonl"))
+        for f in ("ray", "alone")
     )
     assert (spread.stopped, ray) == (None, alone)
     assert eartest.evaluate(Fingerprinter(), small, out="ray", limit=60, repeats=2).reused == 120

@@ -12,13 +12,20 @@ from helpers import EARTEST, Coin, official_layout, read_lines, wait_until
 
 import eartest
 from eartest import Decoding, EartestError, Protocol
-from eartest.datasets.subsets import grouped, select
+from eartest.datasets.subsets import select
+from eartest.ordering import grouped
 from eartest.runs.examples import choose_examples
 
 
 def test_only_what_is_new_is_asked(small):
     model = Coin()
-    steps = [{"limit": 18}, {"limit": 18}, {"limit": 36}, {"limit": 36, "repeats": 2}, {"limit": 18}]
+    steps = [
+        {"limit": 18},
+        {"limit": 18},
+        {"limit": 36},
+        {"limit": 36, "repeats": 2},
+        {"limit": 18},
+    ]
     results = [eartest.evaluate(model, small, out="run", **step) for step in steps]
     assert [(r.reused, r.asked) for r in results] == [(0, 18), (18, 0), (18, 18), (36, 36), (18, 0)]
     assert len(model.requests) == len(read_lines("run/replies.jsonl")) == 72
@@ -92,7 +99,11 @@ def test_a_process_that_dies_loses_nothing_and_has_the_folder_to_itself(small, s
         "4",
     ]
     with subprocess.Popen(
-        [*EARTEST, *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, preexec_fn=limit_disk
+        [*EARTEST, *command],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=limit_disk,
     ) as process:
         if ending != "full disk":
             wait_until(lambda: len(server.requests) == 24)
@@ -138,9 +149,16 @@ def test_audio_is_rendered_only_a_little_ahead(small, monkeypatch):
 def test_a_dry_run_counts_and_touches_nothing(small):
     model = Coin()
     estimate = eartest.dry_run(model, small, limit=18, repeats=5)
-    assert (estimate.replies, estimate.fewest_requests, model.requests, list(Path().iterdir())) == (90, 18, [], [])
+    assert (estimate.replies, estimate.fewest_requests, model.requests, list(Path().iterdir())) == (
+        90,
+        18,
+        [],
+        [],
+    )
     eartest.evaluate(model, small, limit=18)
-    assert estimate.audio_hours == pytest.approx(sum(len(r.audio) for r in model.requests) / 16_000 / 3600)
+    assert estimate.audio_hours == pytest.approx(
+        sum(len(r.audio) for r in model.requests) / 16_000 / 3600
+    )
     assert eartest.dry_run(model, small, limit=18, repeats=5).replies == 72
 
 
@@ -149,9 +167,15 @@ def test_an_example_shares_no_evidence_and_is_the_same_for_twins(full, shot):
     examples = choose_examples(full, full.items, shot)
     for item in full.items:
         example = examples[item.id]
-        assert (example.task, example.template == item.template) == (item.task, shot == "same-template")
+        assert (example.task, example.template == item.template) == (
+            item.task,
+            shot == "same-template",
+        )
         assert not {t.clip for t in example.tracks[1:]} & {t.clip for t in item.tracks[1:]}
-    assert all(examples[a.id] is examples[b.id] for a, b in grouped(full.items, lambda item: item.pair_id).values())
+    assert all(
+        examples[a.id] is examples[b.id]
+        for a, b in grouped(full.items, lambda item: item.pair_id).values()
+    )
     assert min(Counter(example.answer for example in examples.values()).values()) > 3500
     assert choose_examples(full, select(full.items, limit=18), shot).items() <= examples.items()
 
@@ -160,7 +184,9 @@ def test_a_one_clip_model_gets_both_clips_joined_and_overflow_is_flagged(full):
     model = type("OneClip", (Coin,), {"max_clips": 1, "keeps_seconds": 30})()
     score = eartest.evaluate(model, full, limit=36, protocol=Protocol(shot="same-template")).score
     over = sum(len(request.audio) > 30 * 16_000 for request in model.requests)
-    assert all(request.example is None and "solved example" in request.prompt for request in model.requests)
+    assert all(
+        request.example is None and "solved example" in request.prompt for request in model.requests
+    )
     assert 0 < over == score.outcomes.audio_cut < 36
     assert any(f"{over} replies heard only the start" in note for note in score.notes)
 
@@ -191,8 +217,12 @@ def test_each_control_sends_what_it_says(small):
 
 def test_an_unsupported_control_says_so(small, tmp_path):
     with pytest.raises(EartestError, match="needs recipes"):
-        eartest.evaluate(Coin(), official_layout(tmp_path / "art", 1), protocol=Protocol(control="described"))
+        eartest.evaluate(
+            Coin(), official_layout(tmp_path / "art", 1), protocol=Protocol(control="described")
+        )
     with pytest.raises(EartestError, match="sends no audio"):
         eartest.evaluate(
-            type("AudioOnly", (Coin,), {"takes_text_alone": False})(), small, protocol=Protocol(control="transcript")
+            type("AudioOnly", (Coin,), {"takes_text_alone": False})(),
+            small,
+            protocol=Protocol(control="transcript"),
         )

@@ -35,7 +35,12 @@ class Judge:
 @pytest.fixture
 def run(small):
     return stored_run(
-        "run", small, lambda item, repeat: REPLIES[repeat], items=small.items[:10], repeats=4, name="qwen2-audio"
+        "run",
+        small,
+        lambda item, repeat: REPLIES[repeat],
+        items=small.items[:10],
+        repeats=4,
+        name="qwen2-audio",
     )
 
 
@@ -76,9 +81,14 @@ def test_verdicts_are_stored_per_judge_resume_and_leave_replies_alone(run):
     careful, vague = judging.judges["careful"], judging.judges["Qwen3-32B"]
     assert (careful.accuracy, careful.relevance, careful.kinds) == (0.25, 0.5, {"unrelated": 10})
     assert (vague.accuracy, vague.judged, vague.unreadable) == (0, 40, 20)
-    agreement = next(pair for pair in judging.agreement if (pair.first, pair.second) == ("reader", "careful"))
+    agreement = next(
+        pair for pair in judging.agreement if (pair.first, pair.second) == ("reader", "careful")
+    )
     chance = 0.75 * 0.5 + 2 * 0.125 * 0.25
-    assert (agreement.share, agreement.kappa) == (0.75, pytest.approx((0.75 - chance) / (1 - chance)))
+    assert (agreement.share, agreement.kappa) == (
+        0.75,
+        pytest.approx((0.75 - chance) / (1 - chance)),
+    )
     assert ["Qwen3-32B" in warning for warning in judging.warnings] == [True]
 
 

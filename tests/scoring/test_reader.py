@@ -35,7 +35,8 @@ MORE = {
 
 
 @pytest.mark.parametrize(
-    ("reply", "answer"), [*((c["reply"], c["answer"]) for c in read_lines(DATA / "replies.jsonl")), *MORE.items()]
+    ("reply", "answer"),
+    [*((c["reply"], c["answer"]) for c in read_lines(DATA / "replies.jsonl")), *MORE.items()],
 )
 def test_replies(reply, answer):
     assert read_answer(reply) == answer
@@ -43,12 +44,14 @@ def test_replies(reply, answer):
 
 def test_free_replies_are_read_rightly_or_not_at_all():
     cases = read_lines(DATA / "descriptive_replies.jsonl")
-    assert [case for case in cases if read_answer(case["reply"]) not in (case["answer"], None)] == []
+    assert [
+        case for case in cases if read_answer(case["reply"]) not in (case["answer"], None)
+    ] == []
     assert sum(read_answer(case["reply"]) is not None for case in cases) >= 80
     failed = [case for case in cases if case["kind"]]
-    assert sum(failure_kind(case["reply"], "ok", case["question"]) == case["kind"] for case in failed) >= 0.8 * len(
-        failed
-    )
+    assert sum(
+        failure_kind(case["reply"], "ok", case["question"]) == case["kind"] for case in failed
+    ) >= 0.8 * len(failed)
 
 
 @given(
@@ -57,7 +60,9 @@ def test_free_replies_are_read_rightly_or_not_at_all():
     st.text(string.punctuation + " \n", max_size=4),
 )
 def test_whatever_the_official_rule_accepts_the_reader_accepts(word, before, after):
-    assert strict_reading(before + word + after) == word.lower() == read_answer(before + word + after)
+    assert (
+        strict_reading(before + word + after) == word.lower() == read_answer(before + word + after)
+    )
 
 
 @given(st.text(), st.sampled_from(["ok", "cut_off", "empty", "blocked"]))
@@ -84,4 +89,6 @@ def test_any_text_gets_a_kind(reply, status):
     ],
 )
 def test_kinds_of_failure(reply, kind):
-    assert failure_kind(reply, "ok", "Is the animal that makes the following sound a mammal?") == kind
+    assert (
+        failure_kind(reply, "ok", "Is the animal that makes the following sound a mammal?") == kind
+    )

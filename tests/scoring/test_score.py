@@ -11,13 +11,27 @@ from eartest.datasets.subsets import select
 
 
 def test_metrics_on_a_case_worked_by_hand(small):
-    items = sorted(select(small.items, tasks=["aa"], limit=8), key=lambda item: (item.pair_id, item.answer))
+    items = sorted(
+        select(small.items, tasks=["aa"], limit=8), key=lambda item: (item.pair_id, item.answer)
+    )
     # Each pair is no, then yes.
     texts = ["No.", "Yes, it is.", "Yes", "Yes", "A dog.", "No", "no", None]
     replies = dict(zip((item.id for item in items), texts, strict=True))
-    overall = eartest.score(stored_run("run", small, lambda item, _: replies[item.id], items=items)).overall
-    assert (overall.n, overall.coverage, overall.accuracy, overall.strict_accuracy) == (8, 7 / 8, 4 / 7, 3 / 8)
-    assert (overall.relevance, overall.relative_accuracy, overall.yes_rate, overall.pair_accuracy) == (
+    overall = eartest.score(
+        stored_run("run", small, lambda item, _: replies[item.id], items=items)
+    ).overall
+    assert (overall.n, overall.coverage, overall.accuracy, overall.strict_accuracy) == (
+        8,
+        7 / 8,
+        4 / 7,
+        3 / 8,
+    )
+    assert (
+        overall.relevance,
+        overall.relative_accuracy,
+        overall.yes_rate,
+        overall.pair_accuracy,
+    ) == (
         6 / 7,
         4 / 6,
         3 / 6,
@@ -30,21 +44,32 @@ def test_json_has_the_documented_shape(small, cli):
     code, out, _ = cli("score", "run", "--json")
     printed = json.loads(out)
     assert (code, list(printed), len(printed["tasks"])) == (0, ["overall", "tasks"], 9)
-    expected = {"n": 540, "coverage": 1, "accuracy": 0, "relevance": 0, "relative_accuracy": None, "yes_rate": None}
+    expected = {
+        "n": 540,
+        "coverage": 1,
+        "accuracy": 0,
+        "relevance": 0,
+        "relative_accuracy": None,
+        "yes_rate": None,
+    }
     assert expected.items() <= printed["overall"].items()
 
 
 def test_one_sided_answers_and_a_flat_interval_are_flagged(small):
     score = eartest.score(stored_run("run", small, lambda item, _: "Yes"))
     assert (score.overall.ci95, score.overall.pair_accuracy) == ((0.5, 0.5), 0)
-    assert all(any(text in note for note in score.notes) for text in ('100% of the answers are "yes"', "Zero-width"))
+    assert all(
+        any(text in note for note in score.notes)
+        for text in ('100% of the answers are "yes"', "Zero-width")
+    )
 
 
 def test_copied_repeats_do_not_narrow_the_interval(small):
     coin = right_with(0.7)
     replies = {item.id: coin(item, 0) for item in small.items}
     once, five = (
-        eartest.score(stored_run(f"run{n}", small, lambda i, _: replies[i.id], repeats=n)).overall for n in (1, 5)
+        eartest.score(stored_run(f"run{n}", small, lambda i, _: replies[i.id], repeats=n)).overall
+        for n in (1, 5)
     )
     assert five.ci95 == pytest.approx(once.ci95)
     assert (once.repeat_sd, five.repeat_sd) == (None, pytest.approx(0))
@@ -67,7 +92,10 @@ def test_predictions_are_scored_by_the_official_rule_without_audio(tmp_path, cli
     Path("outputs.json").write_text("\ufeff" + json.dumps(replies), encoding="utf-8")
     code, out, error = cli("score", "outputs.json", "--dataset", "art", "--json")
     printed = json.loads(out)
-    assert (printed["overall"]["strict_accuracy"], printed["tasks"]["aa"]["strict_accuracy"]) == (2 / 36, 0.5)
+    assert (printed["overall"]["strict_accuracy"], printed["tasks"]["aa"]["strict_accuracy"]) == (
+        2 / 36,
+        0.5,
+    )
     assert (code, printed["tasks"]["aa"]["accuracy"], "zz_1" in error) == (1, 1, True)
 
 
@@ -89,7 +117,10 @@ def test_bad_predictions_are_refused(tmp_path, text, cause):
 
 def test_a_run_written_as_predictions_scores_the_same(small):
     stored_run(
-        "run", small, lambda item, repeat: opposite(item.answer) if repeat == 0 else f"{item.answer}.", repeats=2
+        "run",
+        small,
+        lambda item, repeat: opposite(item.answer) if repeat == 0 else f"{item.answer}.",
+        repeats=2,
     )
     eartest.write_predictions("run", "second.json", repeat=2)
     assert eartest.score_predictions("second.json", small).overall.strict_accuracy == 1
@@ -99,12 +130,15 @@ def test_only_the_papers_protocol_stands_beside_the_paper(tmp_path, small, cli):
     official = eartest.open_dataset(official_layout(tmp_path / "art"))
 
     def printed(dataset=official, **settings):
-        stored_run("run", dataset, right_with(0.6), **{"repeats": 5, "paper_protocol": True} | settings)
+        stored_run(
+            "run", dataset, right_with(0.6), **{"repeats": 5, "paper_protocol": True} | settings
+        )
         return cli("score", "run")[1]
 
     comparable = printed(protocol=Protocol(decoding=Decoding(temperature=0)))
     assert all(
-        text in comparable for text in ("Cite strict accuracy", "temperature 0", "sampling settings", "92.9%", "GAMA")
+        text in comparable
+        for text in ("Cite strict accuracy", "temperature 0", "sampling settings", "92.9%", "GAMA")
     )
     assert "92.9%" not in printed(paper_protocol=False)
     for other in (

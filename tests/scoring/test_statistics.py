@@ -26,7 +26,11 @@ def simulate(outcomes, random, accuracy, likeness):
     [(216, 1, 0.5, 0.6), (216, 5, 0.75, 0.9), (216, 1, 0.93, 0.5), (1000, 3, 0.6, 0.3)],
 )
 def test_intervals_hold_the_true_accuracy_95_times_in_100(full, items, repeats, accuracy, likeness):
-    outcomes, random, inside = Outcomes(select(full.items, limit=items), repeats, []), np.random.default_rng(1), []
+    outcomes, random, inside = (
+        Outcomes(select(full.items, limit=items), repeats, []),
+        np.random.default_rng(1),
+        [],
+    )
     for _ in range(1500):
         simulate(outcomes, random, accuracy, likeness)
         low, high = measure(outcomes, np.arange(items)).ci95
@@ -56,7 +60,15 @@ def test_equal_models_raise_few_false_alarms(full):
         paired = Paired(first, second)
         overall.append(paired.test(np.arange(540)).p_value < 0.05)
         any_task.append(
-            min(holm({task: paired.test(rows).p_value for task, rows in paired.rows_by_task().items()}).values()) < 0.05
+            min(
+                holm(
+                    {
+                        task: paired.test(rows).p_value
+                        for task, rows in paired.rows_by_task().items()
+                    }
+                ).values()
+            )
+            < 0.05
         )
     assert 0.03 < np.mean(overall) < 0.065
     assert np.mean(any_task) < 0.065
@@ -65,8 +77,12 @@ def test_equal_models_raise_few_false_alarms(full):
 def test_the_paired_test_equals_scipys_on_equal_clusters():
     sums = np.random.default_rng(0).integers(-2, 3, 40).astype(float)
     ours, theirs = paired_difference(sums, np.full(40, 2.0)), ttest_1samp(sums / 2, 0)
-    assert (ours.p_value, *ours.ci95) == pytest.approx((theirs.pvalue, *theirs.confidence_interval()))
-    assert holm({"a": 0.01, "b": 0.04, "c": 0.03}) == pytest.approx({"a": 0.03, "c": 0.06, "b": 0.06})
+    assert (ours.p_value, *ours.ci95) == pytest.approx(
+        (theirs.pvalue, *theirs.confidence_interval())
+    )
+    assert holm({"a": 0.01, "b": 0.04, "c": 0.03}) == pytest.approx(
+        {"a": 0.03, "c": 0.06, "b": 0.06}
+    )
 
 
 def test_the_gate_has_four_outcomes(small, cli):
@@ -74,7 +90,10 @@ def test_the_gate_has_four_outcomes(small, cli):
     stored_run("worse", small, right_with(0.55, seed=1))
     stored_run("noisy", small, right_with(0.79, seed=2))
     stored_run("partial", small, lambda item, _: item.answer if item.task == "aa" else None)
-    codes = [cli("compare", "base", other, "--max-drop", 0.02)[0] for other in ("base", "partial", "worse", "noisy")]
+    codes = [
+        cli("compare", "base", other, "--max-drop", 0.02)[0]
+        for other in ("base", "partial", "worse", "noisy")
+    ]
     assert codes == [0, 1, 3, 4]
     overall = json.loads(cli("compare", "base", "worse", "--json")[1])["overall"]
     assert overall["ci95"][0] < overall["second"] - overall["first"] < overall["ci95"][1] < 0

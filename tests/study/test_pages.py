@@ -19,7 +19,9 @@ from eartest.study.serve import guarded
 
 @contextmanager
 def serving(*arguments):
-    with subprocess.Popen([*EARTEST, *map(str, arguments)], stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        [*EARTEST, *map(str, arguments)], stdout=subprocess.PIPE, text=True
+    ) as process:
         try:
             yield next(line.split()[1] for line in process.stdout if line.startswith("Open"))
         finally:
@@ -30,7 +32,10 @@ def join(browser, url, seen):
     page = browser.new_context().new_page()
     page.on("response", lambda response: seen.append(response.url))
     page.on(
-        "requestfinished", lambda r: "listeners" in r.url and "audio" not in r.url and seen.append(r.response().text())
+        "requestfinished",
+        lambda r: (
+            "listeners" in r.url and "audio" not in r.url and seen.append(r.response().text())
+        ),
     )
     page.goto(url)
     page.click("#check")
@@ -56,8 +61,22 @@ def answer(page, key):
 
 
 def test_two_listeners_across_a_reload_and_a_restart(full, browser, cli):
-    Path("study.toml").write_text('consent = "<b>Agree?</b>"\npractice = 1\nreplays = 1\nblocks = 54\n')
-    command, seen = ["listen", full.location, "--out", "people", "--study", "study.toml", "--port", free_port()], []
+    Path("study.toml").write_text(
+        'consent = "<b>Agree?</b>"\npractice = 1\nreplays = 1\nblocks = 54\n'
+    )
+    command, seen = (
+        [
+            "listen",
+            full.location,
+            "--out",
+            "people",
+            "--study",
+            "study.toml",
+            "--port",
+            free_port(),
+        ],
+        [],
+    )
     with serving(*command) as url:
         first, second = join(browser, url, seen), join(browser, url, seen)
         for _ in range(3):
@@ -88,16 +107,25 @@ def test_two_listeners_across_a_reload_and_a_restart(full, browser, cli):
         ("listener 2", "unclear"): 1,
     }
     score = eartest.score("people")
-    assert (score.overall.relevance, score.listening.agreement[0].n, score.listening.agreement[0].share) == (
+    assert (
+        score.overall.relevance,
+        score.listening.agreement[0].n,
+        score.listening.agreement[0].share,
+    ) == (
         15 / 16,
         4,
         0,
     )
     received = "".join(seen)
-    assert not any(text in received for item in full.items for text in (item.id, item.question, item.template))
+    assert not any(
+        text in received for item in full.items for text in (item.id, item.question, item.template)
+    )
     stored_run("model", full, right_with(0.5))
     assert eartest.compare("people", "model").overall.n == 12
-    assert "clips that listeners miss most" in eartest.build_report(["people", "model"], "report").read_text()
+    assert (
+        "clips that listeners miss most"
+        in eartest.build_report(["people", "model"], "report").read_text()
+    )
 
 
 def test_blocks_overlap_and_orders_differ(small):
@@ -110,7 +138,11 @@ def test_blocks_overlap_and_orders_differ(small):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("replay = 1", "Did you mean 'replays'"), ("blocks = 0", "from 1 up"), ("consent = yes", "not valid TOML")],
+    [
+        ("replay = 1", "Did you mean 'replays'"),
+        ("blocks = 0", "from 1 up"),
+        ("consent = yes", "not valid TOML"),
+    ],
 )
 def test_a_bad_study_file_is_refused(text, cause):
     Path("study.toml").write_text(text)
@@ -125,21 +157,34 @@ def test_guards(small):
         app, path = guarded(listening_app(test), "0.0.0.0", Path("people"))
         assert guarded(app, "0.0.0.0", Path("people"))[1] == path
         client = TestClient(app)
-        assert [client.get(url).status_code for url in ("/", "/api/study", path, f"{path}static/page.js")] == [
+        assert [
+            client.get(url).status_code
+            for url in ("/", "/api/study", path, f"{path}static/page.js")
+        ] == [
             404,
             404,
             200,
             200,
         ]
         assert client.post(f"{path}api/listeners", content='{"consent": true}').status_code == 400
-        own = f"{path}api/listeners/" + client.post(f"{path}api/listeners", json={"consent": True}).json()["code"]
+        own = (
+            f"{path}api/listeners/"
+            + client.post(f"{path}api/listeners", json={"consent": True}).json()["code"]
+        )
         assert client.get(f"{own}/audio/1").status_code == 409
-        assert client.post(f"{own}/answers", json={"position": 0, "answer": "maybe"}).status_code == 422
+        assert (
+            client.post(f"{own}/answers", json={"position": 0, "answer": "maybe"}).status_code
+            == 422
+        )
         assert [
-            client.post(f"{own}/answers", json={"position": 0, "answer": "no"}).json()["position"] for _ in "12"
+            client.post(f"{own}/answers", json={"position": 0, "answer": "no"}).json()["position"]
+            for _ in "12"
         ] == [1, 1]
         local, _ = guarded(listening_app(test), "127.0.0.1", Path("people"))
-        assert [TestClient(local, f"http://{host}").get("/").status_code for host in ("localhost", "other.test")] == [
+        assert [
+            TestClient(local, f"http://{host}").get("/").status_code
+            for host in ("localhost", "other.test")
+        ] == [
             200,
             400,
         ]
@@ -152,7 +197,12 @@ def test_guards(small):
 
 
 def test_a_review_fills_the_human_column(small, browser, cli):
-    stored_run("run", small, lambda item, _: "Yes" if item.answer == "yes" else "<img src=x>", items=small.items[:20])
+    stored_run(
+        "run",
+        small,
+        lambda item, _: "Yes" if item.answer == "yes" else "<img src=x>",
+        items=small.items[:20],
+    )
     with serving("review", "run", "--reviewer", "ab", "--sample", 4, "--port", 0) as url:
         page = browser.new_page()
         page.goto(url)
@@ -162,5 +212,7 @@ def test_a_review_fills_the_human_column(small, browser, cli):
         expect(page.locator("#done")).to_be_visible()
         page.close()
     judging = json.loads(cli("score", "run", "--json", "--details")[1])["judging"]
-    assert judging["agreement"] == [{"first": "reader", "second": "ab (person)", "n": 4, "share": 1, "kappa": 1}]
+    assert judging["agreement"] == [
+        {"first": "reader", "second": "ab (person)", "n": 4, "share": 1, "kappa": 1}
+    ]
     assert judging["judges"]["ab (person)"]["kinds"] == {"unrelated": 2}

@@ -13,15 +13,23 @@ CASES = read_lines(DATA / "blind_check.jsonl")
 
 def test_the_rules_agree_with_the_blind_answers(bank):
     def recording(clips, scene=None, change=None):
-        return Recording(tuple(bank.clips[clip] for clip in clips), bank.clips.get(scene), change and Change(change))
+        return Recording(
+            tuple(bank.clips[clip] for clip in clips),
+            bank.clips.get(scene),
+            change and Change(change),
+        )
 
     templates, outcomes = all_templates(), Counter()
     for case in CASES:
-        answer = templates[case["template"]].rule(bank, case["slots"], tuple(recording(**r) for r in case["evidence"]))
+        answer = templates[case["template"]].rule(
+            bank, case["slots"], tuple(recording(**r) for r in case["evidence"])
+        )
         assert {True: "yes", False: "no", None: case["answer"]}[answer] == case["answer"], case
         outcomes[answer is None] += 1
     assert outcomes[True] <= 15
 
 
 def test_every_template_in_the_default_set_has_ten_cases(full):
-    assert Counter(case["template"] for case in CASES) == dict.fromkeys({item.template for item in full.items}, 10)
+    assert Counter(case["template"] for case in CASES) == dict.fromkeys(
+        {item.template for item in full.items}, 10
+    )

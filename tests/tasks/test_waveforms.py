@@ -32,7 +32,11 @@ def likeness(first, second):
 
 def change_between(subject, other):
     """What was done to `other` to give `subject`, or None."""
-    ratio, gain, shift = len(subject) / len(other), rms_db(subject) - rms_db(other), 5 * BANDS_PER_SEMITONE
+    ratio, gain, shift = (
+        len(subject) / len(other),
+        rms_db(subject) - rms_db(other),
+        5 * BANDS_PER_SEMITONE,
+    )
     one, two = picture(subject), picture(other)
     if abs(ratio - 1) < 0.02:
         fits = {
@@ -56,7 +60,9 @@ def test_the_changes_heard_agree_with_the_labels(full):
         first, second = recordings(full.audio(item))
         (asked,) = {change for word, change in WORDS.items() if f" {word}" in item.question}
         meant = {"Is the first": [(first, second)], "Is the second": [(second, first)]}
-        (orders,) = [o for words, o in meant.items() if words in item.question] or [[(first, second), (second, first)]]
+        (orders,) = [o for words, o in meant.items() if words in item.question] or [
+            [(first, second), (second, first)]
+        ]
         if any(change_between(*order) == asked for order in orders) != (item.answer == "yes"):
             disagreements.append((item.question, item.tracks[1:]))
     assert disagreements == []

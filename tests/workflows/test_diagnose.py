@@ -30,10 +30,18 @@ def test_the_cause_is_named(small, right_under, verdict):
 
 
 def test_too_few_items_cannot_tell(small):
-    assert eartest.diagnose(Able(small, small.items, "described"), small, limit=2).overall.verdict == CANNOT_TELL
+    assert (
+        eartest.diagnose(Able(small, small.items, "described"), small, limit=2).overall.verdict
+        == CANNOT_TELL
+    )
 
 
 def test_controls_that_a_model_cannot_take_are_named(small):
-    diagnosis = eartest.diagnose(type("AudioOnly", (Coin,), {"takes_text_alone": False})(), small, limit=18)
-    assert [note.split(".")[0] for note in diagnosis.notes[:2]] == ["Not run: transcript", "Not run: described"]
+    diagnosis = eartest.diagnose(
+        type("AudioOnly", (Coin,), {"takes_text_alone": False})(), small, limit=18
+    )
+    assert [note.split(".")[0] for note in diagnosis.notes[:2]] == [
+        "Not run: transcript",
+        "Not run: described",
+    ]
     assert diagnosis.overall.verdict == CANNOT_TELL

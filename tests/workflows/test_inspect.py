@@ -40,9 +40,17 @@ def test_the_inspect_task_scores_the_same_replies_alike(small, server, tmp_path)
         "none",
     ]
     subprocess.run(
-        command, env=os.environ | {"LOCAL_API_KEY": "none", "XDG_DATA_HOME": str(tmp_path)}, check=True, timeout=200
+        command,
+        env=os.environ | {"LOCAL_API_KEY": "none", "XDG_DATA_HOME": str(tmp_path)},
+        check=True,
+        timeout=200,
     )
     (log,) = Path("logs").glob("*.json")
-    theirs = {s["name"]: s["metrics"]["mean"]["value"] for s in json.loads(log.read_text())["results"]["scores"]}
+    theirs = {
+        s["name"]: s["metrics"]["mean"]["value"]
+        for s in json.loads(log.read_text())["results"]["scores"]
+    }
     assert len(server.requests) == 72
-    assert theirs == pytest.approx({name: getattr(ours, name) for name in ("accuracy", "strict_accuracy", "relevance")})
+    assert theirs == pytest.approx(
+        {name: getattr(ours, name) for name in ("accuracy", "strict_accuracy", "relevance")}
+    )

@@ -14,14 +14,22 @@ class Correlator:
 
     def __init__(self, bank):
         self.bank = bank
-        templates = [template for template in all_templates().values() if template.task in ("aa", "sr")]
-        self.meanings = {q.text: (template, q.slots) for template in templates for q in template.questions(bank)}
-        self.questions = self.known([clip for clip in bank.of_kind("question") if clip.text in self.meanings])
+        templates = [
+            template for template in all_templates().values() if template.task in ("aa", "sr")
+        ]
+        self.meanings = {
+            q.text: (template, q.slots) for template in templates for q in template.questions(bank)
+        }
+        self.questions = self.known(
+            [clip for clip in bank.of_kind("question") if clip.text in self.meanings]
+        )
         self.sounds = self.known(bank.of_kind("sound", "scene"))
 
     def known(self, clips):
         return {
-            clip: np.trim_zeros(self.bank.samples(clip), "f")[: 80_000 if clip.kind == "scene" else None]
+            clip: np.trim_zeros(self.bank.samples(clip), "f")[
+                : 80_000 if clip.kind == "scene" else None
+            ]
             for clip in clips
         }
 
@@ -52,7 +60,11 @@ class Correlator:
         if template.task == "aa":
             return "Yes" if self.count(question.text, recordings[0]) else "No"
         return (
-            "Yes" if template.rule(self.bank, slots, tuple(eartest.Recording(tuple(r)) for r in recordings)) else "No"
+            "Yes"
+            if template.rule(
+                self.bank, slots, tuple(eartest.Recording(tuple(r)) for r in recordings)
+            )
+            else "No"
         )
 
     def count(self, question, clips):

@@ -41,7 +41,10 @@ _LENGTHS: dict[Change | None, float] = {
     Change.FASTER: 1 / SPEED_FACTOR,
     Change.SLOWER: SPEED_FACTOR,
 }
-_GAINS: dict[Change | None, Decibels] = {Change.LOUDER: LOUDNESS_STEP, Change.QUIETER: -LOUDNESS_STEP}
+_GAINS: dict[Change | None, Decibels] = {
+    Change.LOUDER: LOUDNESS_STEP,
+    Change.QUIETER: -LOUDNESS_STEP,
+}
 
 
 def changed_frames(frames: int, change: Change | None) -> int:
@@ -75,7 +78,9 @@ def _stretch(samples: Samples, frames: int) -> Samples:
     hop = _WINDOW // 2
     window = np.hanning(_WINDOW + 1)[:-1]
     # Whole numbers make each correlation exact, so every machine picks the same windows.
-    padded = np.rint(np.pad(samples, (hop + _SEARCH, 3 * _WINDOW + _SEARCH)).astype(np.float64) * 32768)
+    padded = np.rint(
+        np.pad(samples, (hop + _SEARCH, 3 * _WINDOW + _SEARCH)).astype(np.float64) * 32768
+    )
     output = np.zeros(frames + 2 * _WINDOW)
     position = _SEARCH
     for start in range(0, frames + hop, hop):

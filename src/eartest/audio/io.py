@@ -29,7 +29,9 @@ def read_audio(source: Path | bytes, name: str = "", max_seconds: Seconds = 600)
     if isinstance(source, Path) and not source.is_file():
         raise EartestError(f"{name} is missing.")
     try:
-        with soundfile.SoundFile(source if isinstance(source, Path) else io.BytesIO(source)) as file:
+        with soundfile.SoundFile(
+            source if isinstance(source, Path) else io.BytesIO(source)
+        ) as file:
             rate, limit = file.samplerate, int(max_seconds * file.samplerate)
             channels = file.read(min(file.frames, limit + 1), dtype="float32", always_2d=True)
     except soundfile.LibsndfileError as error:
@@ -59,7 +61,20 @@ def to_pcm(samples: Samples) -> NDArray[np.int16]:
 def encode_wav(samples: Samples) -> bytes:
     """16-bit WAV. The header is packed here because this runs once a request."""
     size = 2 * len(samples)
-    fields = (b"RIFF", 36 + size, b"WAVEfmt ", 16, 1, 1, SAMPLE_RATE, 2 * SAMPLE_RATE, 2, 16, b"data", size)
+    fields = (
+        b"RIFF",
+        36 + size,
+        b"WAVEfmt ",
+        16,
+        1,
+        1,
+        SAMPLE_RATE,
+        2 * SAMPLE_RATE,
+        2,
+        16,
+        b"data",
+        size,
+    )
     return struct.pack("<4sI8sIHHIIHH4sI", *fields) + to_pcm(samples).astype("<i2", copy=False).data
 
 
@@ -71,7 +86,9 @@ def encode_flac(samples: Samples) -> bytes:
 
 def encode_vorbis(samples: Samples) -> bytes:
     output = io.BytesIO()
-    soundfile.write(output, samples, SAMPLE_RATE, format="OGG", compression_level=_VORBIS_COMPRESSION)
+    soundfile.write(
+        output, samples, SAMPLE_RATE, format="OGG", compression_level=_VORBIS_COMPRESSION
+    )
     return output.getvalue()
 
 

@@ -44,16 +44,27 @@ def add_to_bank(
     things = {} if facts is None else read_things(Path(facts))
     listed = list_offers(Path(source), kind)
     offers = [offer for offer in listed if not skip_missing or offer.path.exists()]
-    offers = _as_scripted(before, [o._replace(licence=o.licence or licence, author=o.author or author) for o in offers])
+    offers = _as_scripted(
+        before,
+        [o._replace(licence=o.licence or licence, author=o.author or author) for o in offers],
+    )
     speakers = _speakers(before, offers)
-    notices = [f"{len(listed) - len(offers):,} files are not recorded yet."] if len(offers) < len(listed) else []
+    notices = (
+        [f"{len(listed) - len(offers):,} files are not recorded yet."]
+        if len(offers) < len(listed)
+        else []
+    )
     encoded = _encode_all(offers, notices)
     _require_one_label_each(before, (clip for clip, _ in encoded))
 
     create_bank(folder, replace)
     with editing(folder) as editor:
         known = before.facts.things | things
-        new = {o.label: Thing(o.label) for o in offers if o.label and o.kind != "tune" and o.label not in known}
+        new = {
+            o.label: Thing(o.label)
+            for o in offers
+            if o.label and o.kind != "tune" and o.label not in known
+        }
         english = [
             offer.text
             for offer in offers
@@ -62,16 +73,29 @@ def add_to_bank(
         own = Facts.read(folder)
         add_records(folder / "things.csv", Thing, own.things, things | new)
         add_records(folder / "speakers.csv", Speaker, own.speakers, speakers)
-        add_records(folder / "lines.csv", Line, own.lines, {t: Line(t) for t in english if t not in before.facts.lines})
+        add_records(
+            folder / "lines.csv",
+            Line,
+            own.lines,
+            {t: Line(t) for t in english if t not in before.facts.lines},
+        )
         # Encoding differs from run to run, so a clip that is there already is left alone.
-        fresh = {clip.id: (clip, content) for clip, content in encoded if not _is_held(editor.clips, clip)}
+        fresh = {
+            clip.id: (clip, content)
+            for clip, content in encoded
+            if not _is_held(editor.clips, clip)
+        }
         for clip, content in fresh.values():
             write_file(folder / clip.file, content)
         editor.update(clip for clip, _ in fresh.values())
     if new:
-        notices.append(f"No facts are known about {', '.join(new)}. Fill them in at {folder / 'things.csv'}.")
+        notices.append(
+            f"No facts are known about {', '.join(new)}. Fill them in at {folder / 'things.csv'}."
+        )
     if any(not offer.licence for offer in offers):
-        notices.append("Some clips have no licence, so sets that use them are not marked as free to share.")
+        notices.append(
+            "Some clips have no licence, so sets that use them are not marked as free to share."
+        )
     return Added(len(fresh), notices)
 
 
@@ -89,7 +113,9 @@ def _as_scripted(bank: Bank, offers: list[Offer]) -> list[Offer]:
 
     questions = [q.text for template in all_templates().values() for q in template.questions(bank)]
     wording = {bare(text): text for text in (*bank.facts.lines, *questions)}
-    return [offer._replace(text=wording.setdefault(bare(offer.text), offer.text)) for offer in offers]
+    return [
+        offer._replace(text=wording.setdefault(bare(offer.text), offer.text)) for offer in offers
+    ]
 
 
 def _speakers(bank: Bank, offers: Iterable[Offer]) -> dict[str, Speaker]:
@@ -100,10 +126,18 @@ def _speakers(bank: Bank, offers: Iterable[Offer]) -> dict[str, Speaker]:
             continue
         old = speakers.get(new.speaker) or bank.facts.speakers.get(new.speaker) or new
         if old.voice or old.author:  # Only synthetic and bundled voices carry these.
-            raise EartestError(f"{offer.path}: the bank has a voice called {new.speaker!r} already. Use another name.")
+            raise EartestError(
+                f"{offer.path}: the bank has a voice called {new.speaker!r} already. Use another name."
+            )
         if (old.use == "questions") != (new.use == "questions"):
-            raise EartestError(f"{offer.path}: {new.speaker!r} cannot both ask questions and speak evidence.")
-        told = {f.name: getattr(new, f.name) for f in fields(Speaker) if getattr(new, f.name) and f.name != "use"}
+            raise EartestError(
+                f"{offer.path}: {new.speaker!r} cannot both ask questions and speak evidence."
+            )
+        told = {
+            f.name: getattr(new, f.name)
+            for f in fields(Speaker)
+            if getattr(new, f.name) and f.name != "use"
+        }
         for name, value in told.items():
             if getattr(old, name) not in ("", value):
                 raise EartestError(
@@ -124,12 +158,18 @@ def _encode_all(offers: Iterable[Offer], notices: list[str]) -> list[tuple[Clip,
                 break
             continue
         encoded.append((clip, content))
-        if clip.kind == "sound" and seconds > clip.frames / SAMPLE_RATE + 1 and clip.frames >= 5 * SAMPLE_RATE:
+        if (
+            clip.kind == "sound"
+            and seconds > clip.frames / SAMPLE_RATE + 1
+            and clip.frames >= 5 * SAMPLE_RATE
+        ):
             shortened.append(offer.path.name)
     if problems:
         raise EartestError("\n".join(problems) + " Nothing was added.")
     if shortened:
-        notices.append(f"Only the first 5 s of sound are kept from {', '.join(shortened[:_PROBLEMS_NAMED])}.")
+        notices.append(
+            f"Only the first 5 s of sound are kept from {', '.join(shortened[:_PROBLEMS_NAMED])}."
+        )
     return encoded
 
 
@@ -140,10 +180,22 @@ def _encode(offer: Offer) -> tuple[Clip, bytes, float]:
     foreign = speaker is not None and speaker.language != "english"
     samples = prepare(raw, kind, str(offer.path), countable=countable, foreign=foreign)
     mark = digest(offer.path.read_bytes())[:10]
-    clip_id = speech_id(speaker.speaker, offer.text or mark) if speaker else f"{slug(offer.label)}-{mark}"
-    details = {"label": offer.label, "text": offer.text, "speaker": speaker.speaker if speaker else ""}
-    credit = {"source": f"{offer.path.name} ({mark})", "author": offer.author, "licence": offer.licence}
-    return *encode_clip(samples, clip_id, kind, countable=countable, **details, **credit), len(raw) / SAMPLE_RATE
+    clip_id = (
+        speech_id(speaker.speaker, offer.text or mark) if speaker else f"{slug(offer.label)}-{mark}"
+    )
+    details = {
+        "label": offer.label,
+        "text": offer.text,
+        "speaker": speaker.speaker if speaker else "",
+    }
+    credit = {
+        "source": f"{offer.path.name} ({mark})",
+        "author": offer.author,
+        "licence": offer.licence,
+    }
+    return *encode_clip(samples, clip_id, kind, countable=countable, **details, **credit), len(
+        raw
+    ) / SAMPLE_RATE
 
 
 def _require_one_label_each(bank: Bank, clips: Iterable[Clip]) -> None:
@@ -153,4 +205,6 @@ def _require_one_label_each(bank: Bank, clips: Iterable[Clip]) -> None:
         if clip.label and (mark := re.search(r"\(([0-9a-f]{10})\)$", clip.source)):
             first = seen.setdefault(mark[1], clip)
             if first.label != clip.label:
-                raise EartestError(f"{clip.source} is labelled both {first.label} and {clip.label}. Nothing was added.")
+                raise EartestError(
+                    f"{clip.source} is labelled both {first.label} and {clip.label}. Nothing was added."
+                )

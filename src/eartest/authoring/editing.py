@@ -8,7 +8,14 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from eartest.bank.clips import Clip, read_index, write_index
-from eartest.bank.store import MANIFEST_FILE, Bank, inheritance, open_bank, write_credits, write_manifest
+from eartest.bank.store import (
+    MANIFEST_FILE,
+    Bank,
+    inheritance,
+    open_bank,
+    write_credits,
+    write_manifest,
+)
 from eartest.errors import EartestError
 from eartest.files import require_unused
 
@@ -59,4 +66,6 @@ def editing(folder: Path) -> Iterator[BankEditor]:
         with FileLock(folder / ".lock", timeout=0):
             yield BankEditor(folder)
     except Timeout as error:
-        raise EartestError(f"Another process is changing the bank {folder}. Wait for it to finish.") from error
+        raise EartestError(
+            f"Another process is changing the bank {folder}. Wait for it to finish."
+        ) from error

@@ -11,9 +11,9 @@ from eartest.authoring.sources import ASKER, COLUMNS
 from eartest.bank.clips import Clip
 from eartest.bank.facts import GENDERS, Facts, Speaker
 from eartest.bank.store import Bank, open_bank
-from eartest.datasets.twins import has_items
 from eartest.errors import EartestError
 from eartest.files import PathLike
+from eartest.generation.pairing import has_items
 from eartest.tables import as_label, format_table
 from eartest.tasks.registry import all_templates
 
@@ -30,8 +30,14 @@ class Cue(NamedTuple):
 def missing_lines(bank: Bank) -> list[Cue]:
     """Twins need the same words from several people, so every English speaker records every line."""
     wanted = [(speaker, line) for speaker in bank.speakers() for line in bank.facts.lines.values()]
-    wanted += [(speaker, line) for speaker in bank.speakers("accent") for line in bank.lines("neutral")]
-    return [Cue("speech", speaker, line.text) for speaker, line in wanted if bank.said(speaker, line) is None]
+    wanted += [
+        (speaker, line) for speaker in bank.speakers("accent") for line in bank.lines("neutral")
+    ]
+    return [
+        Cue("speech", speaker, line.text)
+        for speaker, line in wanted
+        if bank.said(speaker, line) is None
+    ]
 
 
 def missing_questions(bank: Bank) -> list[str]:
@@ -50,12 +56,29 @@ def bank_script(bank: PathLike, *, speakers: Iterable[str] = (), replace: bool =
     """The missing lines and questions as CSV for `add_to_bank`. `speakers` are newcomers, as NAME:GENDER."""
     create_bank(Path(bank), replace)
     opened = open_bank(bank)
-    newcomers = [_newcomer(entry) for entry in speakers or (() if opened.speakers() else _STAND_INS)]
-    facts = Facts(speakers={speaker.speaker: speaker for speaker in newcomers}).extended_by(opened.facts)
-    cues = [cue for cue in missing_lines(Bank(opened.clips, facts, opened.folders)) if not cue.speaker.voice]
+    newcomers = [
+        _newcomer(entry) for entry in speakers or (() if opened.speakers() else _STAND_INS)
+    ]
+    facts = Facts(speakers={speaker.speaker: speaker for speaker in newcomers}).extended_by(
+        opened.facts
+    )
+    cues = [
+        cue
+        for cue in missing_lines(Bank(opened.clips, facts, opened.folders))
+        if not cue.speaker.voice
+    ]
     # Which questions are needed depends on the evidence, so suppose that these lines are recorded.
     supposed = [
-        Clip(speech_id(who.speaker, text), kind, _USUAL_LINE, 0, 0, "", speaker=who.speaker, text=text)
+        Clip(
+            speech_id(who.speaker, text),
+            kind,
+            _USUAL_LINE,
+            0,
+            0,
+            "",
+            speaker=who.speaker,
+            text=text,
+        )
         for kind, who, text in cues
     ]
     filled = Bank(opened.clips | {clip.id: clip for clip in supposed}, facts, opened.folders)

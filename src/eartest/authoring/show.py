@@ -6,8 +6,8 @@ from typing import NamedTuple
 from eartest.authoring.script import missing_lines, missing_questions
 from eartest.bank.facts import Thing
 from eartest.bank.store import open_bank
-from eartest.datasets.generate import shortfall, supply
 from eartest.files import PathLike
+from eartest.generation.generate import shortfall, supply
 from eartest.tasks.registry import all_templates
 
 
@@ -23,19 +23,32 @@ def bank_summary(bank: PathLike | None = None) -> BankSummary:
     holds: dict[str, Counter[str]] = {}
     for clip in opened.of_kind("sound", "scene", "tune", "speech", "question"):
         who = clip.speaker and f"{clip.speaker} ({opened.speaker(clip).language})"
-        holds.setdefault("event" if clip.countable else clip.kind, Counter())[who or clip.label] += 1
+        holds.setdefault("event" if clip.countable else clip.kind, Counter())[
+            who or clip.label
+        ] += 1
     templates = all_templates()
-    lacks = {name: shortfall(opened, t) for name, t in templates.items() if next(supply(opened, t), None) is None}
+    lacks = {
+        name: shortfall(opened, t)
+        for name, t in templates.items()
+        if next(supply(opened, t), None) is None
+    }
     clips = opened.of_kind("sound", "scene")
-    blank = sorted({clip.label for clip in clips if opened.thing(clip) in (Thing(clip.label), Thing(""))})
+    blank = sorted(
+        {clip.label for clip in clips if opened.thing(clip) in (Thing(clip.label), Thing(""))}
+    )
     unchecked = sum(not clip.checked_by for clip in opened.of_kind("speech", "question"))
     counts = {
-        "questions are not voiced: `eartest bank speak`, or record them": len(missing_questions(opened)),
+        "questions are not voiced: `eartest bank speak`, or record them": len(
+            missing_questions(opened)
+        ),
         "lines are not recorded: `eartest bank script` lists them": len(missing_lines(opened)),
         "spoken clips are unchecked: `eartest bank check`": unchecked,
         f"labels have no facts in things.csv: {', '.join(blank)}": len(blank),
     }
     to_do = [f"{count:,} {what}" for what, count in counts.items() if count]
     return BankSummary(
-        {k: dict(v) for k, v in holds.items()}, [name for name in templates if name not in lacks], lacks, to_do
+        {k: dict(v) for k, v in holds.items()},
+        [name for name in templates if name not in lacks],
+        lacks,
+        to_do,
     )

@@ -7,11 +7,35 @@ from eartest.bank.facts import Speaker, speaker_from
 from eartest.errors import EartestError, unknown
 from eartest.tables import Row, as_label, read_table
 
-COLUMNS = ("file", "label", "kind", "text", "speaker", "gender", "age", "accent", "language", "licence", "author")
+COLUMNS = (
+    "file",
+    "label",
+    "kind",
+    "text",
+    "speaker",
+    "gender",
+    "age",
+    "accent",
+    "language",
+    "licence",
+    "author",
+)
 KINDS = ("sound", "event", "scene", "tune", "speech", "question")
 ASKER = "asker"
 _KIND_WORDS = {"music": "tune", "utterance": "speech", "background": "scene", "countable": "event"}
-_AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aiff", ".aif", ".m4a", ".aac", ".wma")
+_AUDIO_SUFFIXES = (
+    ".wav",
+    ".flac",
+    ".mp3",
+    ".ogg",
+    ".oga",
+    ".opus",
+    ".aiff",
+    ".aif",
+    ".m4a",
+    ".aac",
+    ".wma",
+)
 _MOST_FILES = 100_000
 
 
@@ -37,7 +61,9 @@ def list_offers(source: Path, kind: str | None) -> list[Offer]:
     else:
         offers = [_from_row(row, kind) for row in read_table(source, COLUMNS[:1], COLUMNS[1:])]
     if not 0 < len(offers) <= _MOST_FILES:
-        raise EartestError(f"{source} names {len(offers):,} recordings; it must name between 1 and {_MOST_FILES:,}.")
+        raise EartestError(
+            f"{source} names {len(offers):,} recordings; it must name between 1 and {_MOST_FILES:,}."
+        )
     return offers
 
 
@@ -49,10 +75,14 @@ def _from_folder(source: Path, kind: str) -> list[Offer]:
     offers = []
     for path in sorted(source.rglob("*")):
         parts = path.relative_to(source).parts
-        if path.suffix.lower() not in _AUDIO_SUFFIXES or any(part.startswith((".", "__MACOSX")) for part in parts):
+        if path.suffix.lower() not in _AUDIO_SUFFIXES or any(
+            part.startswith((".", "__MACOSX")) for part in parts
+        ):
             continue
         if len(parts) != 2:
-            raise EartestError(f"{path} must lie directly in a subfolder of {source} that is named for its label.")
+            raise EartestError(
+                f"{path} must lie directly in a subfolder of {source} that is named for its label."
+            )
         offers.append(Offer(path, kind, as_label(parts[0])))
     return offers
 
@@ -60,7 +90,9 @@ def _from_folder(source: Path, kind: str) -> list[Offer]:
 def _from_row(row: Row, default_kind: str | None) -> Offer:
     path = row.path.parent / Path(PureWindowsPath(row.required("file")).as_posix()).expanduser()
     spoken = row.text("text") or row.text("speaker")
-    kind = row.choice("kind", KINDS, _KIND_WORDS) or ("speech" if spoken else default_kind or "sound")
+    kind = row.choice("kind", KINDS, _KIND_WORDS) or (
+        "speech" if spoken else default_kind or "sound"
+    )
     credit = {"licence": row.text("licence"), "author": row.text("author")}
     if kind not in ("speech", "question"):
         return Offer(path, kind, as_label(row.required("label")), speaker=None, **credit)

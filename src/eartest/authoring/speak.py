@@ -25,27 +25,46 @@ def speak_bank(bank: PathLike, *, voice: str | None = None, show_progress: bool 
     with editing(folder) as editor:
         lines = [cue for cue in missing_lines(open_bank(folder)) if cue.speaker.voice]
         _record(editor, lines, "Speaking lines", show_progress)
-        filled = open_bank(folder)  # Which questions have evidence depends on the lines just spoken.
+        filled = open_bank(
+            folder
+        )  # Which questions have evidence depends on the lines just spoken.
         questions = missing_questions(filled)
         if questions:
             asker = _asker(folder, filled, voice)
-            _record(editor, [Cue("question", asker, text) for text in questions], "Speaking questions", show_progress)
+            _record(
+                editor,
+                [Cue("question", asker, text) for text in questions],
+                "Speaking questions",
+                show_progress,
+            )
     return len(lines) + len(questions)
 
 
 def _asker(folder: Path, bank: Bank, voice: str | None) -> Speaker:
-    usual = next(s for s in (*bank.speakers("questions"), *open_bank().speakers("questions")) if s.voice)
+    usual = next(
+        s for s in (*bank.speakers("questions"), *open_bank().speakers("questions")) if s.voice
+    )
     asker = usual
     if voice is not None and voice.removeprefix("piper:") != usual.voice.removeprefix("piper:"):
         name = Path(voice.removeprefix("piper:")).name.removesuffix(".onnx")
         if any(s.voice.removeprefix("piper:") == name for s in bank.speakers()):
-            raise EartestError(f"The voice {name} speaks evidence in this bank, so it cannot ask the questions.")
+            raise EartestError(
+                f"The voice {name} speaks evidence in this bank, so it cannot ask the questions."
+            )
         load_voice(voice)
         asker = replace(
-            usual, speaker=as_label(name), gender="", accent="", voice=voice, author=f"voice {name}", licence=""
+            usual,
+            speaker=as_label(name),
+            gender="",
+            accent="",
+            voice=voice,
+            author=f"voice {name}",
+            licence="",
         )
     if asker.speaker not in bank.facts.speakers:
-        add_records(folder / "speakers.csv", Speaker, Facts.read(folder).speakers, {asker.speaker: asker})
+        add_records(
+            folder / "speakers.csv", Speaker, Facts.read(folder).speakers, {asker.speaker: asker}
+        )
     return asker
 
 

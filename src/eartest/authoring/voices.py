@@ -26,7 +26,9 @@ def load_voice(name: str) -> Voice:
         from piper import PiperVoice, SynthesisConfig
     voice = PiperVoice.load(_piper_file(name.removeprefix("piper:")))
     # Slower and steadier than Piper's default, of which Whisper base mishears one clip in five.
-    careful = SynthesisConfig(length_scale=1.12 * voice.config.length_scale, noise_scale=0.4, noise_w_scale=0.5)
+    careful = SynthesisConfig(
+        length_scale=1.12 * voice.config.length_scale, noise_scale=0.4, noise_w_scale=0.5
+    )
 
     def speak(text: str) -> Samples:
         pause = np.zeros(to_frames(_BETWEEN_SENTENCES), np.float32)
@@ -34,7 +36,9 @@ def load_voice(name: str) -> Voice:
             resample(chunk.audio_float_array, chunk.sample_rate, SAMPLE_RATE)
             for chunk in voice.synthesize(text, careful)
         ]
-        return np.concatenate([pause, *(part for sentence in sentences for part in (sentence, pause))])
+        return np.concatenate(
+            [pause, *(part for sentence in sentences for part in (sentence, pause))]
+        )
 
     return speak
 
@@ -44,11 +48,15 @@ def _piper_file(name: str) -> Path:
     if path.exists():
         models = sorted(path.glob("*.onnx")) if path.is_dir() else [path]
         if len(models) != 1 or not Path(f"{models[0]}.json").is_file():
-            raise EartestError(f"{path} must be, or hold, one Piper voice: NAME.onnx with NAME.onnx.json beside it.")
+            raise EartestError(
+                f"{path} must be, or hold, one Piper voice: NAME.onnx with NAME.onnx.json beside it."
+            )
         return models[0]
     parts = re.fullmatch(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)", name)
     if not parts:
-        raise EartestError(f"{name!r} is neither a path nor the name of a Piper voice, such as en_US-john-medium.")
+        raise EartestError(
+            f"{name!r} is neither a path nor the name of a Piper voice, such as en_US-john-medium."
+        )
     from huggingface_hub import hf_hub_download
 
     locale, family, speaker, quality = parts.groups()
@@ -57,14 +65,22 @@ def _piper_file(name: str) -> Path:
         hf_hub_download(_PIPER_VOICES, f"{remote}.json")
         return Path(hf_hub_download(_PIPER_VOICES, remote))
     except OSError as error:
-        raise EartestError(f"Cannot download the voice {name} from {_PIPER_VOICES}. Check its name.") from error
+        raise EartestError(
+            f"Cannot download the voice {name} from {_PIPER_VOICES}. Check its name."
+        ) from error
 
 
 def _flite(name: str) -> Voice:
     if not shutil.which("flite"):
-        raise EartestError(f"The voice flite:{name} needs the `flite` program. On Debian: apt-get install flite")
+        raise EartestError(
+            f"The voice flite:{name} needs the `flite` program. On Debian: apt-get install flite"
+        )
     # Flite falls back to its default voice in silence, and takes a URL for a name.
-    known = subprocess.run(["flite", "-lv"], capture_output=True, text=True, check=True).stdout.split(":")[1].split()
+    known = (
+        subprocess.run(["flite", "-lv"], capture_output=True, text=True, check=True)
+        .stdout.split(":")[1]
+        .split()
+    )
     if name not in known:
         raise unknown("Flite voice", name, known)
 

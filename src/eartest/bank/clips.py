@@ -54,17 +54,25 @@ def read_index(folder: Path) -> dict[str, Clip]:
         try:
             clip = Clip(**json.loads(line))
             # These become parts of a path, and banks and datasets are passed around.
-            if clip.kind not in get_args(ClipKind) or not re.fullmatch(r"[\w-]+", clip.id + clip.sha256):
+            if clip.kind not in get_args(ClipKind) or not re.fullmatch(
+                r"[\w-]+", clip.id + clip.sha256
+            ):
                 raise ValueError("bad kind or id")
         except (ValueError, TypeError) as error:
-            raise EartestError(f"{path}, line {number} is damaged ({error}). Restore the file.") from error
+            raise EartestError(
+                f"{path}, line {number} is damaged ({error}). Restore the file."
+            ) from error
         clips[clip.id] = clip
     return clips
 
 
 def write_index(folder: Path, clips: Iterable[Clip]) -> None:
     records = (
-        {field.name: value for field in fields(Clip) if (value := getattr(clip, field.name)) != field.default}
+        {
+            field.name: value
+            for field in fields(Clip)
+            if (value := getattr(clip, field.name)) != field.default
+        }
         for clip in sorted(clips, key=lambda clip: (clip.kind, clip.id))
     )
     write_file(folder / INDEX_FILE, "".join(map(json_line, records)))

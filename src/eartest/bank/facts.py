@@ -14,8 +14,17 @@ from eartest.tables import Row, format_table, read_table
 GENDERS = ("man", "woman")
 _GENDER_WORDS = {"male": "man", "m": "man", "female": "woman", "f": "woman"}
 _LINE_USES = ("neutral", "thing", "subject", "person", "figure", "quiz", "scene", "dialogue")
-_LANGUAGE_CODES = {"en": "english", "cs": "czech", "fi": "finnish", "fr": "french", "it": "italian", "ru": "russian"}
-_SIZE_MARGIN = 1.5  # The lighter end of one range must pass the heavier end of the other by this much.
+_LANGUAGE_CODES = {
+    "en": "english",
+    "cs": "czech",
+    "fi": "finnish",
+    "fr": "french",
+    "it": "italian",
+    "ru": "russian",
+}
+_SIZE_MARGIN = (
+    1.5  # The lighter end of one range must pass the heavier end of the other by this much.
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +49,12 @@ class Thing:
     never_at: frozenset[str] = frozenset()
 
     def is_bigger_than(self, other: "Thing") -> bool | None:
-        if self.min_kg is None or self.max_kg is None or other.min_kg is None or other.max_kg is None:
+        if (
+            self.min_kg is None
+            or self.max_kg is None
+            or other.min_kg is None
+            or other.max_kg is None
+        ):
             return None
         if self.min_kg > other.max_kg * _SIZE_MARGIN:
             return True
@@ -57,7 +71,11 @@ class Country:
     arguable_borders: frozenset[str]
 
     def is_neighbour(self, other: str) -> bool | None:
-        return None if other == self.country or other in self.arguable_borders else other in self.borders
+        return (
+            None
+            if other == self.country or other in self.arguable_borders
+            else other in self.borders
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,10 +119,14 @@ def _thing(row: Row) -> Thing:
         max_kg=heaviest,
         yardstick=row.truth("yardstick"),
         # A fixed list, or "mammals" would be a class of its own and make "is it a mammal?" wrong.
-        animal_class=row.choice("animal_class", ("mammal", "bird", "amphibian", "reptile", "fish", "insect")),
+        animal_class=row.choice(
+            "animal_class", ("mammal", "bird", "amphibian", "reptile", "fish", "insect")
+        ),
         flies=row.truth("flies"),
         ridden=row.truth("ridden"),
-        setting=row.choice("setting", ("indoors", "outdoors"), {"indoor": "indoors", "outdoor": "outdoors"}),
+        setting=row.choice(
+            "setting", ("indoors", "outdoors"), {"indoor": "indoors", "outdoor": "outdoors"}
+        ),
         weather=row.choice("weather", ("fair", "rain", "storm")),
         where=row.text("where"),
         occasion=row.text("occasion"),
@@ -132,7 +154,9 @@ def _line(row: Row) -> Line:
             about = row.choice("about", ("historical", "ordinary"))
         case _:
             about = row.label("about")
-    return Line(row.required("text"), use, about, row.required("dialogue") if use == "dialogue" else "")
+    return Line(
+        row.required("text"), use, about, row.required("dialogue") if use == "dialogue" else ""
+    )
 
 
 def speaker_from(row: Row) -> Speaker:
@@ -177,14 +201,20 @@ def _as_table(kind: type[Record], records: Iterable[Record]) -> str:
         if isinstance(value, bool):
             return "yes" if value else "no"
         if isinstance(value, float):
-            return f"{value:.10g}" + ("0" if round(value, 3) == value != round(value, 2) else "")  # Not 1.125.
+            return f"{value:.10g}" + (
+                "0" if round(value, 3) == value != round(value, 2) else ""
+            )  # Not 1.125.
         return "|".join(sorted(value)) if isinstance(value, frozenset) else value
 
     header = _columns(kind)
-    return format_table(header, ([cell(getattr(record, name)) for name in header] for record in records))
+    return format_table(
+        header, ([cell(getattr(record, name)) for name in header] for record in records)
+    )
 
 
-def add_records(path: Path, kind: type[Record], held: dict[str, Record], added: dict[str, Record]) -> None:
+def add_records(
+    path: Path, kind: type[Record], held: dict[str, Record], added: dict[str, Record]
+) -> None:
     """Rewrite the file only if something changes, and keep a copy if its owner has shaped it."""
     if held | added != held:
         if path.exists() and read_text(path) != _as_table(kind, held.values()):
@@ -214,7 +244,9 @@ class Facts:
             _read(folder / "countries.csv", Country, _country),
             _read(folder / "lines.csv", Line, _line),
             _read(folder / "speakers.csv", Speaker, speaker_from),
-            [row.labels("labels") for row in read_table(groups, ["labels"], ["why"])] if groups.exists() else [],
+            [row.labels("labels") for row in read_table(groups, ["labels"], ["why"])]
+            if groups.exists()
+            else [],
         )
 
     def write(self, folder: Path) -> None:
@@ -223,7 +255,8 @@ class Facts:
         write_records(folder / "lines.csv", Line, self.lines.values())
         write_records(folder / "speakers.csv", Speaker, self.speakers.values())
         write_file(
-            folder / "confusable.csv", format_table(["labels"], (["|".join(sorted(g))] for g in self.confusable))
+            folder / "confusable.csv",
+            format_table(["labels"], (["|".join(sorted(g))] for g in self.confusable)),
         )
 
     def extended_by(self, other: "Facts") -> "Facts":
@@ -251,4 +284,8 @@ class Facts:
     @cached_property
     def _homes(self) -> dict[str, Country]:
         languages = [country.language for country in self.countries.values()]
-        return {c.language: c for c in self.countries.values() if c.language and languages.count(c.language) == 1}
+        return {
+            c.language: c
+            for c in self.countries.values()
+            if c.language and languages.count(c.language) == 1
+        }

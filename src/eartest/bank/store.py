@@ -27,7 +27,9 @@ _UNKNOWN_THING = Thing("")
 class Bank:
     """Clips and facts. `folders` says which folder holds each clip's file."""
 
-    def __init__(self, clips: Mapping[str, Clip], facts: Facts, folders: Mapping[str, Path]) -> None:
+    def __init__(
+        self, clips: Mapping[str, Clip], facts: Facts, folders: Mapping[str, Path]
+    ) -> None:
         self.clips = dict(sorted(clips.items()))
         self.facts = facts
         self.folders = folders
@@ -35,7 +37,9 @@ class Bank:
         for clip in self.clips.values():
             self._of_kind[clip.kind].append(clip)
             if clip.speaker and clip.speaker not in facts.speakers:
-                raise EartestError(f"The bank has clips by {clip.speaker!r}, whom speakers.csv does not list.")
+                raise EartestError(
+                    f"The bank has clips by {clip.speaker!r}, whom speakers.csv does not list."
+                )
         self._questions = {clip.text: clip for clip in self._of_kind["question"]}
         self._speech = {(clip.speaker, clip.text): clip for clip in self._of_kind["speech"]}
 
@@ -62,12 +66,18 @@ class Bank:
 
     def speakers(self, use: str = "evidence") -> list[Speaker]:
         """The English speakers with this use."""
-        return [s for _, s in sorted(self.facts.speakers.items()) if s.use == use and s.language == "english"]
+        return [
+            s
+            for _, s in sorted(self.facts.speakers.items())
+            if s.use == use and s.language == "english"
+        ]
 
     def encoded(self, clip: Clip) -> bytes:
         path = self.folders[clip.id] / clip.file
         if not path.is_file():
-            raise EartestError(f"The clip {path} is missing. Restore it, or make the bank or dataset again.")
+            raise EartestError(
+                f"The clip {path} is missing. Restore it, or make the bank or dataset again."
+            )
         content = path.read_bytes()
         if digest(content) != clip.sha256:
             raise EartestError(f"The clip {path} is corrupt: its checksum has changed. Restore it.")
@@ -105,10 +115,14 @@ def write_credits(folder: Path, clips: Iterable[Clip], notices: str = "") -> Non
 
 def inheritance(folder: Path) -> str:
     if not (folder / MANIFEST_FILE).is_file():
-        raise EartestError(f"{folder} is not a bank: it has no {MANIFEST_FILE}. Make one with `eartest bank add`.")
+        raise EartestError(
+            f"{folder} is not a bank: it has no {MANIFEST_FILE}. Make one with `eartest bank add`."
+        )
     inherits = read_versioned(folder / MANIFEST_FILE, FORMAT).get("inherits")
     if inherits not in ("everything", "facts", "nothing"):
-        raise EartestError(f'In {folder / MANIFEST_FILE}, "inherits" must be "everything", "facts" or "nothing".')
+        raise EartestError(
+            f'In {folder / MANIFEST_FILE}, "inherits" must be "everything", "facts" or "nothing".'
+        )
     return str(inherits)
 
 

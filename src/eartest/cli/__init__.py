@@ -32,14 +32,18 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
 ) -> None:
     pass
 
 
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # A reply may hold characters that the terminal cannot show.
+        sys.stdout.reconfigure(
+            errors="replace"
+        )  # A reply may hold characters that the terminal cannot show.
     try:
         app(arguments, prog_name="eartest")
     except (EartestError, OSError) as error:

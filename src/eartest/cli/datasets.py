@@ -23,7 +23,7 @@ def generate(
     bank: Annotated[Path | None, Option(help="Your own bank. Default: the bundled one.")] = None,
 ) -> None:
     """Generate a set that a transcript cannot solve. Needs no model and no network."""
-    from eartest.datasets.generate import generate
+    from eartest.generation.generate import generate
 
     dataset = generate(out, seed=seed, per_task=per_task, tasks=task or (), bank=bank)
     for notice in dataset.notices:
@@ -43,7 +43,15 @@ def export(
     """Write a dataset with its audio mixed, for other tools."""
     from eartest.datasets.export import export
 
-    count = export(dataset, out, format=format, limit=limit, tasks=task or (), subset=subset, show_progress=True)
+    count = export(
+        dataset,
+        out,
+        format=format,
+        limit=limit,
+        tasks=task or (),
+        subset=subset,
+        show_progress=True,
+    )
     print(f"Wrote {count:,} items to {out}")
 
 

@@ -16,9 +16,15 @@ Port = Annotated[int, Option(min=0, max=65535)]
 
 @app.command()
 def listen(
-    dataset: Annotated[str | None, Argument(metavar="[DATASET]", help=f"{DATASET_HELP} Default: seed 0.")] = None,
-    out: Annotated[Path | None, Option(help="The run folder for the answers. Default: under runs/.")] = None,
-    study: Annotated[Path | None, Option(help="A TOML file: consent, practice, replays, blocks, overlap.")] = None,
+    dataset: Annotated[
+        str | None, Argument(metavar="[DATASET]", help=f"{DATASET_HELP} Default: seed 0.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="The run folder for the answers. Default: under runs/.")
+    ] = None,
+    study: Annotated[
+        Path | None, Option(help="A TOML file: consent, practice, replays, blocks, overlap.")
+    ] = None,
     host: Host = "127.0.0.1",
     port: Port = 8770,
 ) -> None:
@@ -31,7 +37,9 @@ def listen(
 @app.command()
 def review(
     run: Annotated[Path, Argument(metavar="RUN")],
-    reviewer: Annotated[str, Option(help="Your name or initials; each reviewer has their own labels.")] = "reviewer",
+    reviewer: Annotated[
+        str, Option(help="Your name or initials; each reviewer has their own labels.")
+    ] = "reviewer",
     sample: Annotated[int, Option(min=1, help="How many replies.")] = 100,
     host: Host = "127.0.0.1",
     port: Port = 8771,

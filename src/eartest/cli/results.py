@@ -25,12 +25,18 @@ def show_score(result: "Score", as_json: bool, details: bool = False) -> None:
             if note.startswith(("INCOMPLETE", "Warning")):
                 say(note)
         return
-    from eartest.report import scores
+    from eartest.report import score_tables
     from eartest.report.terminal import show
 
-    parts = (scores.judges, scores.agreement, scores.beside_the_paper)
-    show([scores.template_table(result), scores.subsets([result])] if details else [])
-    show([scores.failures([result], examples=1), *scores.listening(result), scores.task_table(result)])
+    parts = (score_tables.judges, score_tables.agreement, score_tables.beside_the_paper)
+    show([score_tables.template_table(result), score_tables.subsets([result])] if details else [])
+    show(
+        [
+            score_tables.failures([result], examples=1),
+            *score_tables.listening(result),
+            score_tables.task_table(result),
+        ]
+    )
     show(part([result]) for part in parts)
 
 
@@ -40,7 +46,9 @@ def score(
     source: Annotated[Path, Argument(metavar="RUN|PREDICTIONS.json")],
     prices: Any,
     dataset: Annotated[str | None, Option(help=f"For a predictions file. {DATASET_HELP}")] = None,
-    details: Annotated[bool, Option("--details", help="Add each template, and the spread over subsets.")] = False,
+    details: Annotated[
+        bool, Option("--details", help="Add each template, and the spread over subsets.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Score a run folder, or the official client's predictions. Exits 1 if replies are missing."""
@@ -51,7 +59,9 @@ def score(
         raise EartestError(f"There is no run or predictions file at {source}.")
     if source.is_file() and dataset is None:
         raise EartestError("A predictions file holds no labels. Name its dataset with --dataset.")
-    result = score_predictions(source, dataset) if source.is_file() else score(source, prices=prices)
+    result = (
+        score_predictions(source, dataset) if source.is_file() else score(source, prices=prices)
+    )
     if result.run and dataset:
         say("--dataset is ignored: a run folder holds its own labels.")
     show_score(result, as_json, details)
@@ -64,7 +74,9 @@ def compare(
     second: RunFolder,
     max_drop: Annotated[
         float | None,
-        Option(help="Gate on the second run's drop (0.02 is two points). Exit 3: regression, 4: inconclusive."),
+        Option(
+            help="Gate on the second run's drop (0.02 is two points). Exit 3: regression, 4: inconclusive."
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -87,8 +99,12 @@ def compare(
 def report(
     runs: Annotated[list[Path], Argument(metavar="RUN...")],
     out: Annotated[Path, Option(help="The report's folder.")],
-    no_items: Annotated[bool, Option("--no-items", help="Leave out audio, labels and replies.")] = False,
-    dataset: Annotated[str | None, Option(help="Where the dataset is now, if it has moved.")] = None,
+    no_items: Annotated[
+        bool, Option("--no-items", help="Leave out audio, labels and replies.")
+    ] = False,
+    dataset: Annotated[
+        str | None, Option(help="Where the dataset is now, if it has moved.")
+    ] = None,
 ) -> None:
     """Write an offline HTML report, with tables in Markdown, LaTeX and CSV, and figures in SVG."""
     from eartest.report.html import build_report

@@ -44,4 +44,6 @@ def checked_answer(value: object, item_id: str) -> Answer:
 def require_unique_ids(items: Iterable[Item], source: str) -> None:
     for item_id, count in Counter(item.id for item in items).most_common(1):
         if count > 1:
-            raise EartestError(f"{source} has {count} items with the id {item_id}. Give each its own.")
+            raise EartestError(
+                f"{source} has {count} items with the id {item_id}. Give each its own."
+            )

@@ -3,7 +3,7 @@
 from eartest.audio.changes import Change
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
-from eartest.datasets.layout import evidence_of
+from eartest.generation.layout import evidence_of
 from eartest.items import Item
 from eartest.tasks.template import Recording
 
@@ -23,7 +23,9 @@ _CHANGES = {
 def describe(bank: Bank, item: Item) -> str:
     evidence = evidence_of(bank, item.tracks)
     letters: dict[str, str] = {}
-    return "\n".join(f"Recording {n}: {_recording(bank, r, letters)}" for n, r in enumerate(evidence, 1))
+    return "\n".join(
+        f"Recording {n}: {_recording(bank, r, letters)}" for n, r in enumerate(evidence, 1)
+    )
 
 
 def _recording(bank: Bank, recording: Recording, letters: dict[str, str]) -> str:
@@ -34,12 +36,18 @@ def _recording(bank: Bank, recording: Recording, letters: dict[str, str]) -> str
     if first.kind == "tune":
         account = f"tune {letter(first.label)}, {_CHANGES[recording.change]}."
     elif first.kind == "speech":
-        account = " Then ".join(f"voice {letter(clip.speaker)} {_speech(bank, clip)}" for clip in recording.clips)
+        account = " Then ".join(
+            f"voice {letter(clip.speaker)} {_speech(bank, clip)}" for clip in recording.clips
+        )
     elif len(recording.clips) == 1:
         account = f"the sound of {_name(bank, first)}."
     else:
         account = f"separate sounds, in this order: {', '.join(_name(bank, clip) for clip in recording.clips)}."
-    return f"{account} In the background: {_name(bank, recording.scene)}." if recording.scene else account
+    return (
+        f"{account} In the background: {_name(bank, recording.scene)}."
+        if recording.scene
+        else account
+    )
 
 
 def _speech(bank: Bank, clip: Clip) -> str:

@@ -10,17 +10,16 @@ from eartest.datasets.base import Dataset
 from eartest.datasets.generated import GeneratedDataset
 from eartest.datasets.official import METADATA_FILE, record_from_item
 from eartest.datasets.sources import DatasetSource, open_dataset
-from eartest.datasets.subsets import grouped, select
+from eartest.datasets.subsets import select
 from eartest.errors import unknown
 from eartest.files import PathLike, new_folder, write_json
 from eartest.items import Item
+from eartest.ordering import grouped
 from eartest.progress import progress
 from eartest.tasks.names import TASK_FOLDERS
 
 _ROW_GROUP = 50
-_PAPER = (
-    'Christop et al., "A Benchmark for Audio Reasoning Capabilities of Multimodal Large Language Models", EACL 2026'
-)
+_PAPER = 'Christop et al., "A Benchmark for Audio Reasoning Capabilities of Multimodal Large Language Models", EACL 2026'
 
 
 def export(
@@ -39,8 +38,13 @@ def export(
         raise unknown("format", format, writers)
     opened = open_dataset(dataset)
     items = select(opened.items, tasks=tasks, subset=subset, limit=limit)
-    by_folder = grouped(opened.reading_order(items), lambda item: TASK_FOLDERS.get(item.task, item.task))
-    with new_folder(Path(out)) as folder, progress("Exporting", len(items), show_progress) as advance:
+    by_folder = grouped(
+        opened.reading_order(items), lambda item: TASK_FOLDERS.get(item.task, item.task)
+    )
+    with (
+        new_folder(Path(out)) as folder,
+        progress("Exporting", len(items), show_progress) as advance,
+    ):
         for name, members in by_folder.items():
             (folder / name).mkdir()
             writers[format](opened, members, folder / name, advance)
@@ -48,14 +52,18 @@ def export(
     return len(items)
 
 
-def _write_folder(dataset: Dataset, items: Sequence[Item], folder: Path, advance: Callable[[int], None]) -> None:
+def _write_folder(
+    dataset: Dataset, items: Sequence[Item], folder: Path, advance: Callable[[int], None]
+) -> None:
     for item in items:
         (folder / f"{item.id}.flac").write_bytes(encode_flac(dataset.audio(item)))
         advance(1)
     write_json(folder / METADATA_FILE, [record_from_item(item) for item in items])
 
 
-def _write_parquet(dataset: Dataset, items: Sequence[Item], folder: Path, advance: Callable[[int], None]) -> None:
+def _write_parquet(
+    dataset: Dataset, items: Sequence[Item], folder: Path, advance: Callable[[int], None]
+) -> None:
     import pyarrow
     import pyarrow.parquet
 
@@ -77,7 +85,9 @@ def _write_parquet(dataset: Dataset, items: Sequence[Item], folder: Path, advanc
             advance(len(rows))
 
 
-def _write_card(dataset: Dataset, items: Sequence[Item], folder: Path, configs: Sequence[str]) -> None:
+def _write_card(
+    dataset: Dataset, items: Sequence[Item], folder: Path, configs: Sequence[str]
+) -> None:
     if isinstance(dataset, GeneratedDataset):
         used = {track.clip for item in items for track in item.tracks}
         write_credits(folder, (dataset.bank.clips[clip] for clip in used), dataset.bank.notices())
@@ -96,8 +106,13 @@ def _write_card(dataset: Dataset, items: Sequence[Item], folder: Path, configs: 
     if configs:
         header.append("configs:")
         for name, path in {"all": "*", **{name: name for name in configs}}.items():
-            config = {"config_name": name, "data_files": [{"split": "test", "path": f"{path}/test.parquet"}]}
+            config = {
+                "config_name": name,
+                "data_files": [{"split": "test", "path": f"{path}/test.parquet"}],
+            }
             header.append(f"- {json.dumps(config | ({'default': True} if name == 'all' else {}))}")
     summary = f"{len(items):,} spoken yes/no questions, 16 kHz mono, from the dataset {dataset.fingerprint}."
-    card = "\n".join(["---", *header, "---", "", "# Audio reasoning tasks", "", summary, "", about, ""])
+    card = "\n".join(
+        ["---", *header, "---", "", "# Audio reasoning tasks", "", summary, "", about, ""]
+    )
     (folder / "README.md").write_text(card, encoding="utf-8")

@@ -29,7 +29,9 @@ _SHAREABLE = ("CC-BY-SA-", "CC-BY-3", "CC-BY-4", "CC-BY-2", "CC0", "MIT", "BSD",
 
 
 class GeneratedDataset(Dataset):
-    def __init__(self, items: Sequence[Item], bank: Bank, seed: int, notices: Sequence[str] = ()) -> None:
+    def __init__(
+        self, items: Sequence[Item], bank: Bank, seed: int, notices: Sequence[str] = ()
+    ) -> None:
         self.items = items
         self.bank = bank
         self.seed = seed
@@ -45,7 +47,9 @@ class GeneratedDataset(Dataset):
 
     @property
     def licence(self) -> str:
-        shareable = all(clip.licence.upper().replace(" ", "-").startswith(_SHAREABLE) for clip in self.clips())
+        shareable = all(
+            clip.licence.upper().replace(" ", "-").startswith(_SHAREABLE) for clip in self.clips()
+        )
         return "CC-BY-SA-4.0" if shareable else "other"
 
     def clips(self) -> list[Clip]:
@@ -63,8 +67,17 @@ class GeneratedDataset(Dataset):
             with (folder / ITEMS_FILE).open("w", encoding="ascii", newline="\n") as file:
                 file.writelines(map(_line, self.items))
             self.bank.save_copy(folder / _BANK_FOLDER, self.clips())
-            manifest = {"format": FORMAT, "eartest": version("eartest"), "seed": self.seed, "items": len(self)}
-            details = {"fingerprint": self.fingerprint, "licence": self.licence, "notices": self.notices}
+            manifest = {
+                "format": FORMAT,
+                "eartest": version("eartest"),
+                "seed": self.seed,
+                "items": len(self),
+            }
+            details = {
+                "fingerprint": self.fingerprint,
+                "licence": self.licence,
+                "notices": self.notices,
+            }
             write_json(folder / MANIFEST_FILE, manifest | details)
         self.location = str(Path(out).resolve())
 
@@ -98,7 +111,9 @@ def _fingerprint(lines: Iterable[bytes], clips: Iterable[Clip]) -> str:
 
 
 def _line(item: Item) -> str:
-    return json_line({name: getattr(item, name) for name in Item.__slots__} | {"tracks": tuple(item.tracks)})
+    return json_line(
+        {name: getattr(item, name) for name in Item.__slots__} | {"tracks": tuple(item.tracks)}
+    )
 
 
 def _read_items(path: Path) -> Iterator[Item]:
@@ -120,4 +135,6 @@ def _read_items(path: Path) -> Iterator[Item]:
                     raise ValueError("its length is impossible")
                 yield Item(**record)
             except (ValueError, TypeError, KeyError) as error:
-                raise EartestError(f"{path}, line {number} is damaged ({error}). Restore the file.") from error
+                raise EartestError(
+                    f"{path}, line {number} is damaged ({error}). Restore the file."
+                ) from error

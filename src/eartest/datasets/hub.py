@@ -30,12 +30,16 @@ def download(out: PathLike, *, repo: str = OFFICIAL_ID, revision: str | None = N
     if record.exists():
         earlier = read_versioned(record, FORMAT)
         if earlier["repo"] != repo or revision not in (None, earlier["revision"]):
-            raise EartestError(f"{folder} holds {earlier['repo']} at {earlier['revision']}. Choose another folder.")
+            raise EartestError(
+                f"{folder} holds {earlier['repo']} at {earlier['revision']}. Choose another folder."
+            )
         revision = earlier["revision"]
     elif folder.exists() and not (folder / ".cache").exists() and any(folder.iterdir()):
         raise EartestError(f"{folder} already holds other files. Choose another folder.")
     dataset, revision = _fetch(repo, revision, folder)
-    write_json(record, {"format": FORMAT, "repo": repo, "revision": revision, "items": len(dataset)})
+    write_json(
+        record, {"format": FORMAT, "repo": repo, "revision": revision, "items": len(dataset)}
+    )
     return Download(revision, len(dataset))
 
 
@@ -44,7 +48,9 @@ def _fetch(repo: str, revision: str | None, folder: Path | None) -> tuple[Parque
 
     try:
         info = huggingface_hub.dataset_info(repo, revision=revision)
-        names = sorted(file.rfilename for file in info.siblings or () if file.rfilename.endswith(".parquet"))
+        names = sorted(
+            file.rfilename for file in info.siblings or () if file.rfilename.endswith(".parquet")
+        )
         names = [name for name in names if "all" in re.split(r"[/_.-]", name)] or names
         if not names:
             raise EartestError(f"The hub dataset {repo} has no Parquet files.")
@@ -61,5 +67,7 @@ def _fetch(repo: str, revision: str | None, folder: Path | None) -> tuple[Parque
         ) from error
     dataset = ParquetDataset([Path(str(root), name) for name in names], repo)
     if repo == OFFICIAL_ID and len(dataset) != OFFICIAL_ITEMS:
-        raise EartestError(f"{repo} at {info.sha} has {len(dataset):,} items, not {OFFICIAL_ITEMS:,}.")
+        raise EartestError(
+            f"{repo} at {info.sha} has {len(dataset):,} items, not {OFFICIAL_ITEMS:,}."
+        )
     return dataset, str(info.sha)

@@ -33,11 +33,17 @@ def item_from_record(record: object, source: str) -> Item:
             raise EartestError(f"In {source}, the record {which} has no text in {name!r}.")
     item_id, template = fields["instance_id"].strip(), fields["template_id"].strip().lower()
     if not re.fullmatch(r"\w[\w.-]*", item_id) or not re.fullmatch(r"\w[\w.-]*", template):
-        raise EartestError(f"In {source}, {item_id!r} or its template id is not a plain name. Both name files.")
-    optional = {name: str(fields[name]) for name in ("pair_id", "four_id", "transcript") if fields.get(name)}
+        raise EartestError(
+            f"In {source}, {item_id!r} or its template id is not a plain name. Both name files."
+        )
+    optional = {
+        name: str(fields[name]) for name in ("pair_id", "four_id", "transcript") if fields.get(name)
+    }
     answer = checked_answer(fields.get("answer"), item_id)
     slots = _slots(fields.get("slots"), item_id)
-    return Item(item_id, template.partition("_")[0], template, fields["question"], answer, slots, **optional)  # type: ignore[arg-type]
+    return Item(
+        item_id, template.partition("_")[0], template, fields["question"], answer, slots, **optional
+    )  # type: ignore[arg-type]
 
 
 def _slots(value: Any, item_id: str) -> dict[str, Any]:
@@ -67,13 +73,21 @@ def origin_of(items: Sequence[Item]) -> Origin:
     """The release publishes no checksums, so it is known by its shape."""
     if any(item.pair_id for item in items):
         return "generated"
-    shape = {(task, answer): OFFICIAL_ITEMS // 18 for task in TASK_FOLDERS for answer in ("yes", "no")}
+    shape = {
+        (task, answer): OFFICIAL_ITEMS // 18 for task in TASK_FOLDERS for answer in ("yes", "no")
+    }
     numbered = all(re.fullmatch(r"[a-z]+_\d+", item.id) for item in items)
-    return "official" if numbered and Counter((item.task, item.answer) for item in items) == shape else "imported"
+    return (
+        "official"
+        if numbered and Counter((item.task, item.answer) for item in items) == shape
+        else "imported"
+    )
 
 
 def fingerprint_of(items: Iterable[Item], audio_marks: Iterable[bytes]) -> str:
-    digest = hashlib.sha256(json.dumps(sorted((item.id, item.question, item.answer) for item in items)).encode())
+    digest = hashlib.sha256(
+        json.dumps(sorted((item.id, item.question, item.answer) for item in items)).encode()
+    )
     for mark in audio_marks:
         digest.update(mark)
     return digest.hexdigest()[:16]
@@ -111,7 +125,9 @@ class FolderDataset(Dataset):
             with path.open("rb") as file:
                 return b"%d" % path.stat().st_size + file.read(_HASHED_BYTES)
 
-        return fingerprint_of(self.items, (mark(p) for p in map(self._audio_file, self.items) if p.is_file()))
+        return fingerprint_of(
+            self.items, (mark(p) for p in map(self._audio_file, self.items) if p.is_file())
+        )
 
     def audio(self, item: Item) -> Samples:
         return read_audio(self._audio_file(item))

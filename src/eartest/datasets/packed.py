@@ -23,7 +23,9 @@ class PackedTracks(Sequence[Track]):
 
     def __iter__(self) -> Iterator[Track]:
         for clip, role, recording, start, frames, gain, change in _TRACK.iter_unpack(self._packed):
-            yield Track(self._clips[clip], _ROLES[role], recording, start, frames, gain, _CHANGES[change])
+            yield Track(
+                self._clips[clip], _ROLES[role], recording, start, frames, gain, _CHANGES[change]
+            )
 
     @overload
     def __getitem__(self, index: int) -> Track: ...
@@ -52,7 +54,9 @@ class TrackPacker:
             if self._numbers.setdefault(clip, len(self._clips)) == len(self._clips):
                 self._clips.append(clip)
             try:
-                packed += _TRACK.pack(self._numbers[clip], _ROLES.index(role), *placing, _CHANGES.index(change))
+                packed += _TRACK.pack(
+                    self._numbers[clip], _ROLES.index(role), *placing, _CHANGES.index(change)
+                )
             except struct.error as error:
                 raise ValueError(f"a track of {clip} is out of range") from error
         return PackedTracks(packed, self._clips)

@@ -36,13 +36,17 @@ class ParquetDataset(Dataset):
             try:
                 rows = list(_rows(file, sizes))
             except (pyarrow.ArrowException, OSError) as error:
-                raise EartestError(f"{file} is not readable Parquet ({error}). Download it again.") from error
+                raise EartestError(
+                    f"{file} is not readable Parquet ({error}). Download it again."
+                ) from error
             require_unique_ids((item for item, _ in rows), str(file))
             for item, place in rows:
                 # The hub's task configs repeat the rows of `all`.
                 first = items.setdefault(item.id, item)
                 if (first.question, first.answer) != (item.question, item.answer):
-                    raise EartestError(f"{file} and {self._places[item.id].file} disagree about the item {item.id}.")
+                    raise EartestError(
+                        f"{file} and {self._places[item.id].file} disagree about the item {item.id}."
+                    )
                 self._places.setdefault(item.id, place)
         if not items:
             raise EartestError(f"{location} holds no items.")
@@ -68,29 +72,44 @@ class ParquetDataset(Dataset):
 def _columns(file: Path, table: Any, required: Sequence[str]) -> dict[str, str]:
     columns = {name.casefold(): name for name in table.schema_arrow.names}
     if missing := [name for name in required if name not in columns]:
-        raise EartestError(f"{file} lacks the columns {', '.join(missing)}. It has: {', '.join(columns.values())}.")
+        raise EartestError(
+            f"{file} lacks the columns {', '.join(missing)}. It has: {', '.join(columns.values())}."
+        )
     return columns
 
 
 def _audio_column(file: Path, group: int) -> Any:
     try:
         with pyarrow.parquet.ParquetFile(file) as table:
-            return table.read_row_group(group, [_columns(file, table, ["audio"])["audio"]]).column(0)
+            return table.read_row_group(group, [_columns(file, table, ["audio"])["audio"]]).column(
+                0
+            )
     except (pyarrow.ArrowException, OSError) as error:
-        raise EartestError(f"The audio in {file} is corrupt ({error}). Download it again.") from error
+        raise EartestError(
+            f"The audio in {file} is corrupt ({error}). Download it again."
+        ) from error
 
 
 def _rows(file: Path, sizes: list[bytes]) -> Iterator[tuple[Item, _Place]]:
     with pyarrow.parquet.ParquetFile(file) as table:
         columns = _columns(file, table, REQUIRED_FIELDS)
         # `datasets` stores a class label as a number, and its names in the schema.
-        features = json.loads((table.schema_arrow.metadata or {}).get(b"huggingface", "{}")).get("info", {})
+        features = json.loads((table.schema_arrow.metadata or {}).get(b"huggingface", "{}")).get(
+            "info", {}
+        )
         classes = {
-            name: dict(enumerate(f["names"])) for name, f in features.get("features", {}).items() if "names" in f
+            name: dict(enumerate(f["names"]))
+            for name, f in features.get("features", {}).items()
+            if "names" in f
         }
         for group in range(table.num_row_groups):
             sizes.append(b"%d," % table.metadata.row_group(group).total_byte_size)
-            records = table.read_row_group(group, [columns[name] for name in _FIELDS if name in columns]).to_pylist()
+            records = table.read_row_group(
+                group, [columns[name] for name in _FIELDS if name in columns]
+            ).to_pylist()
             for row, record in enumerate(records):
-                named = {name: classes[name].get(value) if name in classes else value for name, value in record.items()}
+                named = {
+                    name: classes[name].get(value) if name in classes else value
+                    for name, value in record.items()
+                }
                 yield item_from_record(named, str(file)), _Place(file, group, row)

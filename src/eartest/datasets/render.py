@@ -10,8 +10,8 @@ from eartest.audio import mix
 from eartest.audio.changes import Change, apply_change
 from eartest.audio.io import Samples
 from eartest.bank.store import Bank
-from eartest.datasets.layout import SCENE_ALONE, SCENE_DUCKING
 from eartest.errors import EartestError
+from eartest.generation.layout import SCENE_ALONE, SCENE_DUCKING
 from eartest.items import Track
 
 

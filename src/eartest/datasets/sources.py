@@ -30,8 +30,14 @@ def open_dataset(source: DatasetSource = None) -> Dataset:
     if files := _parquet_files(path):
         return _open_parquet(path, files)
     if path.exists():
-        raise EartestError(f"{path} is not a dataset: it has no {MANIFEST_FILE}, metadata.json or Parquet files.")
-    if isinstance(source, str) and re.fullmatch(r"\w[\w-]*/[\w.-]+", source) and not path.parent.exists():
+        raise EartestError(
+            f"{path} is not a dataset: it has no {MANIFEST_FILE}, metadata.json or Parquet files."
+        )
+    if (
+        isinstance(source, str)
+        and re.fullmatch(r"\w[\w-]*/[\w.-]+", source)
+        and not path.parent.exists()
+    ):
         from eartest.datasets.hub import open_hub
 
         return open_hub(source)
@@ -52,7 +58,9 @@ def _open_parquet(path: Path, files: list[Path]) -> Dataset:
     if (path / DOWNLOAD_FILE).is_file():
         expected = read_versioned(path / DOWNLOAD_FILE, FORMAT)["items"]
         if len(dataset) != expected:
-            raise EartestError(f"{path} has {len(dataset):,} of the {expected:,} items downloaded. Copy it again.")
+            raise EartestError(
+                f"{path} has {len(dataset):,} of the {expected:,} items downloaded. Copy it again."
+            )
     return dataset
 
 
@@ -65,11 +73,11 @@ def _default_folder() -> Path:
         *package.glob("tasks/*.py"),
         *package.glob("audio/*.py"),
     ]
-    inputs += [package / "datasets" / f"{name}.py" for name in ("generate", "generated", "layout", "subsets", "twins")]
+    inputs += package.glob("generation/*.py")
     key = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(inputs))).hexdigest()[:12]
     folder = cache_folder() / "datasets" / f"seed-0-{key}"
     if not folder.exists():
-        from eartest.datasets.generate import generate
+        from eartest.generation.generate import generate
 
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):

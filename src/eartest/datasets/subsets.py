@@ -1,26 +1,35 @@
-"""Choosing part of a dataset. The official files list all yes items first, so a prefix is never a sample."""
+"""Choosing part of a dataset.
 
-import hashlib
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+The official files list all yes items first, so the first items of a dataset are never a sample.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import TypeVar
+from typing import NamedTuple
 
 from eartest.errors import EartestError, unknown
-from eartest.items import Item
+from eartest.items import Answer, Item
+from eartest.ordering import grouped, in_turn, rank
 from eartest.tasks.names import in_task_order, select_tasks
 
-T = TypeVar("T")
-Unit = tuple[Item, ...]
+Unit = Sequence[Item]
+"""What is chosen or left as a whole: a pair of twins, or an item that has no twin."""
 
 SUBSETS = ("human",)
 HUMAN_PER_TASK = 24
 
 
 def select(
-    items: Sequence[Item], *, tasks: Iterable[str] = (), subset: str | None = None, limit: int | None = None
+    items: Sequence[Item],
+    *,
+    tasks: Iterable[str] = (),
+    subset: str | None = None,
+    limit: int | None = None,
 ) -> list[Item]:
-    """Items in an order whose every prefix is even over tasks and answers. An odd limit rounds up to a whole pair."""
+    """Choose items, in an order whose every prefix is even over tasks and answers.
+
+    An odd limit rounds up to a whole pair.
+    """
     codes = set(select_tasks(tasks, {item.task for item in items}))
     items = [item for item in items if item.task in codes]
     if subset is not None:
@@ -29,9 +38,15 @@ def select(
         items = human_subset(items)
     if limit is not None and limit < 1:
         raise EartestError(f"The limit must be at least 1, not {limit}.")
+
     by_task = grouped(items, lambda item: item.task)
+    # Tasks take turns to start with yes, so that short prefixes are balanced too.
+    units_by_task = (
+        _units_in_order(by_task[code], yes_first=position % 2 == 0)
+        for position, code in enumerate(in_task_order(by_task))
+    )
     chosen: list[Item] = []
-    for unit in in_turn(_task_order(by_task[code], turn) for turn, code in enumerate(in_task_order(by_task))):
+    for unit in in_turn(units_by_task):
         if limit is not None and len(chosen) >= limit:
             break
         chosen += unit
@@ -39,63 +54,59 @@ def select(
 
 
 def human_subset(items: Sequence[Item]) -> list[Item]:
-    """24 items a task, with as many yes as no in each template, and no two from one pair or four."""
+    """24 items a task, with as many yes as no in each template, and no two from one family."""
     chosen: list[Item] = []
-    for members in grouped(items, lambda item: item.task).values():
-        templates = grouped(members, lambda item: item.template)
-        couples = in_turn(_unrelated_couples(templates[name]) for name in sorted(templates, key=rank))
-        chosen += chain.from_iterable(islice(couples, HUMAN_PER_TASK // 2))
+    for of_task in grouped(items, lambda item: item.task).values():
+        templates = grouped(of_task, lambda item: item.template)
+        couples = in_turn(_yes_and_no(templates[name]) for name in sorted(templates, key=rank))
+        for couple in islice(couples, HUMAN_PER_TASK // 2):
+            chosen += couple
     return chosen
 
 
-def grouped(values: Iterable[T], key: Callable[[T], Hashable]) -> dict[str, list[T]]:
-    groups: dict[Hashable, list[T]] = defaultdict(list)
-    for value in values:
-        groups[key(value)].append(value)
-    return dict(groups)  # type: ignore[arg-type]
+def _yes_and_no(items: Sequence[Item]) -> Iterator[tuple[Item, Item]]:
+    """A yes item and a no item at a time, each from a family that is not used yet."""
+    ordered = sorted(items, key=lambda item: rank(item.id))
+    used_families: set[str] = set()
 
-
-def rank(text: str) -> int:
-    """A fixed, arbitrary place in an order."""
-    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=6).digest())
-
-
-def _unrelated_couples(items: Sequence[Item]) -> Iterator[Unit]:
-    used: set[str] = set()
-
-    def fresh(answer: str) -> Iterator[Item]:
-        for item in sorted(items, key=lambda item: rank(item.id)):
-            if item.answer == answer and item.family not in used:
-                used.add(item.family)
+    def unused(answer: Answer) -> Iterator[Item]:
+        for item in ordered:
+            if item.answer == answer and item.family not in used_families:
+                used_families.add(item.family)
                 yield item
 
-    return zip(fresh("yes"), fresh("no"), strict=False)
+    return zip(unused("yes"), unused("no"), strict=False)
 
 
-def _task_order(items: Sequence[Item], turn: int) -> Iterable[Unit]:
-    units = [tuple(unit) for unit in grouped(items, lambda item: item.pair_id or item.id).values()]
-    pairs = _spread([unit for unit in units if len(unit) > 1])
-    singles = [_spread([u for u in units if len(u) == 1 and u[0].answer == answer]) for answer in ("yes", "no")]
-    # Tasks take turns to start with yes, so that short prefixes are balanced too.
-    return chain(pairs, in_turn(singles[:: -1 if turn % 2 else 1]))
+def _units_in_order(items: Sequence[Item], yes_first: bool) -> Iterator[Unit]:
+    """One task's pairs, and then its lone items with yes and no in turn."""
+    units = grouped(items, lambda item: item.pair_id or item.id).values()
+    pairs = [unit for unit in units if len(unit) > 1]
+    lone = [unit for unit in units if len(unit) == 1]
+    yeses = _spread_over_templates([unit for unit in lone if unit[0].answer == "yes"])
+    noes = _spread_over_templates([unit for unit in lone if unit[0].answer == "no"])
+    alternating = in_turn([yeses, noes] if yes_first else [noes, yeses])
+    return chain(_spread_over_templates(pairs), alternating)
 
 
-def _spread(units: Sequence[Unit]) -> list[Unit]:
-    """Order units so that every prefix holds the templates in the proportions of the whole."""
-    placed = []
+class _Placed(NamedTuple):
+    position: float
+    template: str
+    unit: Unit
+
+
+def _spread_over_templates(units: Sequence[Unit]) -> list[Unit]:
+    """Order units so that every prefix holds the templates in the proportions of the whole.
+
+    Each template's units are set at even steps along a line from 0 to 1, and the line is read from
+    left to right. Each template starts at an offset of its own, so that none always comes first.
+    """
+    line = []
     for template, members in grouped(units, lambda unit: unit[0].template).items():
+        # Sorting by family keeps the two pairs of a four together.
         members.sort(key=lambda unit: (rank(unit[0].family), unit[0].id))
         offset = rank(template) % 1000 / 1000
-        placed += [((index + offset) / len(members), template, unit) for index, unit in enumerate(members)]
-    return [unit for _, _, unit in sorted(placed, key=lambda entry: entry[:2])]
-
-
-def in_turn(sources: Iterable[Iterable[T]]) -> Iterator[T]:
-    """One from each source, round and round. A source is opened only when its turn first comes."""
-    unfinished: Iterable[Iterator[T]] = map(iter, sources)
-    while unfinished:
-        turn, unfinished = unfinished, []
-        for source in turn:
-            for value in islice(source, 1):
-                yield value
-                unfinished.append(source)
+        for step, unit in enumerate(members):
+            line.append(_Placed((step + offset) / len(members), template, unit))
+    line.sort(key=lambda placed: (placed.position, placed.template))
+    return [placed.unit for placed in line]

@@ -10,7 +10,7 @@ from typing import Any
 
 from eartest.audio.io import Samples, to_pcm
 from eartest.files import cache_folder, write_json
-from eartest.models.protocol import Backend, Reply, Request
+from eartest.models.interface import Backend, Reply, Request
 from eartest.models.whisper import Transcriber, Transcript
 
 
@@ -21,7 +21,8 @@ class Cascade(Backend):
         self.concurrency = max(transcriber.concurrency, reader.concurrency)
         self.batch_size = reader.batch_size if self.concurrency == 1 else 1
         self._turns: list[AbstractContextManager[object]] = [
-            threading.Lock() if half.concurrency == 1 else nullcontext() for half in (transcriber, reader)
+            threading.Lock() if half.concurrency == 1 else nullcontext()
+            for half in (transcriber, reader)
         ]
         self._settings: bytes | None = None
 
@@ -42,12 +43,16 @@ class Cascade(Backend):
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
         if self._settings is None:
             self.start()
-        transcripts = iter(self._transcribe([clip for request in requests for clip in request.clips]))
+        transcripts = iter(
+            self._transcribe([clip for request in requests for clip in request.clips])
+        )
         written, details = [], []
         for request in requests:
             example = request.example
             if example and example.audio is not None:
-                example = replace(example, prompt=_with_transcript(example.prompt, next(transcripts)), audio=None)
+                example = replace(
+                    example, prompt=_with_transcript(example.prompt, next(transcripts)), audio=None
+                )
             heard = None if request.audio is None else next(transcripts)
             prompt = _with_transcript(request.prompt, heard) if heard else request.prompt
             written.append(replace(request, prompt=prompt, audio=None, example=example))
@@ -60,12 +65,21 @@ class Cascade(Backend):
         ]
 
     def _transcribe(self, clips: Sequence[Samples]) -> list[Transcript]:
-        keys = [hashlib.sha256((self._settings or b"") + to_pcm(clip).tobytes()).hexdigest() for clip in clips]
+        keys = [
+            hashlib.sha256((self._settings or b"") + to_pcm(clip).tobytes()).hexdigest()
+            for clip in clips
+        ]
         paths = {key: cache_folder() / "transcripts" / key[:2] / f"{key}.json" for key in keys}
-        known = {key: Transcript(*json.loads(path.read_bytes())) for key, path in paths.items() if path.exists()}
+        known = {
+            key: Transcript(*json.loads(path.read_bytes()))
+            for key, path in paths.items()
+            if path.exists()
+        }
         if new := {key: clip for key, clip in zip(keys, clips, strict=True) if key not in known}:
             with self._turns[0]:
-                known.update(zip(new, self._transcriber.transcribe(list(new.values())), strict=True))
+                known.update(
+                    zip(new, self._transcriber.transcribe(list(new.values())), strict=True)
+                )
             for key in new:
                 write_json(paths[key], known[key])
         return [known[key] for key in keys]

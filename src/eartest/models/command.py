@@ -15,10 +15,16 @@ from pydantic import ValidationError
 
 from eartest.audio.io import Seconds
 from eartest.errors import EartestError, unknown
+from eartest.models.interface import Backend, FatalModelError, Reply, Request, RequestError
 from eartest.models.local import weights_identity
 from eartest.models.options import ModelOptions
-from eartest.models.protocol import Backend, FatalModelError, Reply, Request, RequestError
-from eartest.models.workers.messages import VERSION, Handshake, Outcome, first_fault, request_message
+from eartest.models.workers.messages import (
+    VERSION,
+    Handshake,
+    Outcome,
+    first_fault,
+    request_message,
+)
 from eartest.models.workers.process import Message, WorkerExitedError, WorkerProcess
 from eartest.models.workers.redaction import Redactor
 
@@ -54,7 +60,9 @@ class CommandModel(Backend):
 
     def start(self) -> None:
         if self._idle is None:
-            self._failure = None  # Only this call, and not a late request, opens a closed model again.
+            self._failure = (
+                None  # Only this call, and not a late request, opens a closed model again.
+            )
         self._started()
 
     def close(self) -> None:
@@ -118,7 +126,9 @@ class CommandModel(Backend):
                 self._workers[index] = WorkerProcess(self._command, environment, self._redactor)
             except OSError as error:
                 program = self._redactor.command[0]
-                raise FatalModelError(f"Cannot run {program}: {error.strerror}. No shell reads the command.") from None
+                raise FatalModelError(
+                    f"Cannot run {program}: {error.strerror}. No shell reads the command."
+                ) from None
             return self._workers[index]
 
     def _handshake(self, worker: WorkerProcess) -> Handshake:
@@ -130,11 +140,15 @@ class CommandModel(Backend):
             problem = f"did not print {_HANDSHAKE} within {limit:g} s. If it needs longer, raise --timeout"
             raise FatalModelError(self._report(worker, problem)) from None
         if (version := message["eartest_worker"]) != VERSION:
-            raise FatalModelError(f"{self.name} speaks version {version!r} of the protocol, and eartest {VERSION}.")
+            raise FatalModelError(
+                f"{self.name} speaks version {version!r} of the protocol, and eartest {VERSION}."
+            )
         try:
             return Handshake.model_validate(message)
         except ValidationError as error:
-            raise FatalModelError(f"{self.name} sent a faulty handshake. {first_fault(error)}.") from None
+            raise FatalModelError(
+                f"{self.name} sent a faulty handshake. {first_fault(error)}."
+            ) from None
 
     def _await_handshake(self, worker: WorkerProcess, limit: Seconds) -> Message:
         if limit > _QUIET_LOADING:
@@ -160,14 +174,20 @@ class CommandModel(Backend):
         try:
             outcome = Outcome.model_validate(self._redactor.clean(message))
         except ValidationError as error:
-            raise FatalModelError(f"{self.name} sent a faulty reply. {first_fault(error)}.") from None
+            raise FatalModelError(
+                f"{self.name} sent a faulty reply. {first_fault(error)}."
+            ) from None
         if outcome.error is not None:
             raise RequestError(outcome.error or f"{self.name} reported an error without a reason.")
         if not 1 <= len(outcome.replies) <= request.n:
-            raise FatalModelError(f"{self.name} sent {len(outcome.replies)} replies to a request for {request.n}.")
+            raise FatalModelError(
+                f"{self.name} sent {len(outcome.replies)} replies to a request for {request.n}."
+            )
         return [reply.to_reply() for reply in outcome.replies]
 
-    def _receive(self, worker: WorkerProcess, key: str, value: str | None, timeout: Seconds) -> Message:
+    def _receive(
+        self, worker: WorkerProcess, key: str, value: str | None, timeout: Seconds
+    ) -> Message:
         try:
             return worker.receive(key, value, timeout)
         except WorkerExitedError:
@@ -197,7 +217,11 @@ class _BundledModel(CommandModel):
 
     def __init__(self, name: str, arguments: Sequence[str], options: ModelOptions) -> None:
         script = _WORKERS / f"{name.replace('-', '_')}_worker.py"
-        flags = ["--dtype", options.dtype, *(["--device", options.device] if options.device else [])]
+        flags = [
+            "--dtype",
+            options.dtype,
+            *(["--device", options.device] if options.device else []),
+        ]
         flags += ["--trust-remote-code"] if options.trust_remote_code else []
         super().__init__([str(options.worker_python), str(script), *arguments, *flags], options)
         self.name = f"command:{shlex.join([name, *Redactor(arguments).command])}"
@@ -237,7 +261,9 @@ def _gama_path(key: str, meaning: str, options: ModelOptions) -> str:
     variable = f"EARTEST_{key.upper()}"
     given = options.extra.get(key) or os.environ.get(variable)
     if not given:
-        raise EartestError(f"GAMA needs the path of {meaning}. Pass --extra {key}=PATH, or set {variable}.")
+        raise EartestError(
+            f"GAMA needs the path of {meaning}. Pass --extra {key}=PATH, or set {variable}."
+        )
     path = Path(str(given)).expanduser().absolute()
     if not path.exists():
         raise EartestError(f"{path} is missing. It should be {meaning}.")

@@ -10,12 +10,19 @@ from eartest.audio.io import Samples
 from eartest.errors import EartestError
 from eartest.models.hf_families import FAMILIES, Family
 from eartest.models.hf_prompts import EmbeddedPrompt, embed, generate
+from eartest.models.interface import Backend, FatalModelError, Reply, Request
 from eartest.models.local import loading, weights_identity
 from eartest.models.options import ModelOptions
-from eartest.models.protocol import Backend, FatalModelError, Reply, Request
 from eartest.models.text import TextModel, decoded_reply, generation_settings, repeated
 
-_AUDIO_SECTIONS = ("audio_config", "thinker_config", "audio", "audio_processor", "audio_model_id", "sound_config")
+_AUDIO_SECTIONS = (
+    "audio_config",
+    "thinker_config",
+    "audio",
+    "audio_processor",
+    "audio_model_id",
+    "sound_config",
+)
 
 
 class HfModel(Backend):
@@ -83,11 +90,15 @@ def _running(repo: str) -> Iterator[None]:
     except EartestError:
         raise
     except torch.OutOfMemoryError as error:
-        raise FatalModelError(f"{repo} ran out of memory. Run again with a smaller --batch-size.") from error
+        raise FatalModelError(
+            f"{repo} ran out of memory. Run again with a smaller --batch-size."
+        ) from error
     except Exception as error:
         versions = ", ".join(f"{name} {version(name)}" for name in ("transformers", "torch"))
         cause = " ".join(str(error).split())[:400]
-        raise FatalModelError(f"{repo} failed with {versions}: {type(error).__name__}: {cause}") from error
+        raise FatalModelError(
+            f"{repo} failed with {versions}: {type(error).__name__}: {cause}"
+        ) from error
 
 
 class _AudioModel:
@@ -99,9 +110,17 @@ class _AudioModel:
         self._takes_system_turn = family.takes_system_turn(processor)
         # An Omni checkpoint's generation settings need not name a stop token, and its replies would run on.
         tokenizer, defaults = processor.tokenizer, model.generation_config
-        given = defaults.eos_token_id if isinstance(defaults.eos_token_id, list) else [defaults.eos_token_id]
+        given = (
+            defaults.eos_token_id
+            if isinstance(defaults.eos_token_id, list)
+            else [defaults.eos_token_id]
+        )
         end_of_turn = tokenizer.convert_tokens_to_ids(family.end_of_turn)
-        stops = {*given, tokenizer.eos_token_id, None if end_of_turn == tokenizer.unk_token_id else end_of_turn}
+        stops = {
+            *given,
+            tokenizer.eos_token_id,
+            None if end_of_turn == tokenizer.unk_token_id else end_of_turn,
+        }
         defaults.eos_token_id = sorted(stop for stop in stops if stop is not None)
         defaults.pad_token_id = defaults.eos_token_id[0]
 
@@ -113,9 +132,13 @@ class _AudioModel:
         replies = self._replies(rows, settings)
         if settings["do_sample"]:
             return [[next(replies) for _ in range(count)] for count in wanted]
-        return [repeated(reply, request.n) for reply, request in zip(replies, requests, strict=True)]
+        return [
+            repeated(reply, request.n) for reply, request in zip(replies, requests, strict=True)
+        ]
 
-    def _replies(self, rows: Sequence[EmbeddedPrompt], settings: Mapping[str, Any]) -> Iterator[Reply]:
+    def _replies(
+        self, rows: Sequence[EmbeddedPrompt], settings: Mapping[str, Any]
+    ) -> Iterator[Reply]:
         # Repeats count towards the batch size, so that asking for more of them takes no more memory.
         for first in range(0, len(rows), self._batch_size):
             batch = rows[first : first + self._batch_size]
@@ -137,7 +160,10 @@ class _AudioModel:
     def _conversation(self, request: Request) -> list[dict[str, Any]]:
         turns = []
         if example := request.example:
-            turns += [self._turn("user", example.prompt, example.audio), self._turn("assistant", example.answer)]
+            turns += [
+                self._turn("user", example.prompt, example.audio),
+                self._turn("assistant", example.answer),
+            ]
         turns.append(self._turn("user", request.prompt, request.audio))
         if request.system and self._takes_system_turn:
             turns.insert(0, self._turn("system", request.system))

@@ -35,18 +35,34 @@ class Family:
     def load_processor(self, transformers: Any, repo: str, options: ModelOptions) -> Any:
         processor_class = getattr(transformers, self.processor_class)
         # The image and video parts are never used here, and they would need torchvision.
-        unused = {name: "unused" for name in processor_class.get_attributes() if name.startswith(("image", "video"))}
+        unused = {
+            name: "unused"
+            for name in processor_class.get_attributes()
+            if name.startswith(("image", "video"))
+        }
 
         def check_class(processor: Any, name: str, part: Any) -> Any:
-            return str if name in unused else processor_class.check_argument_for_proper_class(processor, name, part)
+            return (
+                str
+                if name in unused
+                else processor_class.check_argument_for_proper_class(processor, name, part)
+            )
 
-        sightless = type(self.processor_class, (processor_class,), {"check_argument_for_proper_class": check_class})
+        sightless = type(
+            self.processor_class,
+            (processor_class,),
+            {"check_argument_for_proper_class": check_class},
+        )
         load = sightless.from_pretrained  # type: ignore[attr-defined]
         return load(repo, trust_remote_code=options.trust_remote_code, **unused)
 
     def load_model(self, transformers: Any, repo: str, options: ModelOptions) -> Any:
-        config = transformers.AutoConfig.from_pretrained(repo, trust_remote_code=options.trust_remote_code)
-        load = partial(getattr(transformers, self.model_class).from_pretrained, config=self.needed_part(config))
+        config = transformers.AutoConfig.from_pretrained(
+            repo, trust_remote_code=options.trust_remote_code
+        )
+        load = partial(
+            getattr(transformers, self.model_class).from_pretrained, config=self.needed_part(config)
+        )
         return load_weights(SimpleNamespace(from_pretrained=load), repo, options)
 
     def needed_part(self, config: Any) -> Any:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from eartest.models.protocol import FatalModelError
+from eartest.models.interface import FatalModelError
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,9 @@ def embed(model: Any, inputs: Any, clip_count: int) -> EmbeddedPrompt:
     if clip_count and inputs.get("input_features") is None:
         raise FatalModelError("The processor dropped the audio: its output has no audio features.")
     if places != clip_count:
-        raise FatalModelError(f"The processor made room for {places} clips in a prompt that has {clip_count}.")
+        raise FatalModelError(
+            f"The processor made room for {places} clips in a prompt that has {clip_count}."
+        )
     seen: dict[str, Any] = {}
 
     def take_embeddings(_module: Any, _args: Any, kwargs: dict[str, Any]) -> None:
@@ -49,11 +51,15 @@ def embed(model: Any, inputs: Any, clip_count: int) -> EmbeddedPrompt:
     if clip_count and "audio" not in seen:
         raise FatalModelError("The model dropped the audio: its audio encoder did not run.")
     if not seen["embeddings"].isfinite().all():
-        raise FatalModelError(f"The audio encoder overflowed in {model.dtype}. Try --dtype bfloat16 or float32.")
+        raise FatalModelError(
+            f"The audio encoder overflowed in {model.dtype}. Try --dtype bfloat16 or float32."
+        )
     return EmbeddedPrompt(token_ids, seen["embeddings"], int(is_audio.sum()))
 
 
-def generate(model: Any, prompts: Sequence[EmbeddedPrompt], settings: Mapping[str, Any]) -> list[list[int]]:
+def generate(
+    model: Any, prompts: Sequence[EmbeddedPrompt], settings: Mapping[str, Any]
+) -> list[list[int]]:
     """The new tokens for each prompt, padded on the right."""
     import torch
 
@@ -69,15 +75,21 @@ def generate(model: Any, prompts: Sequence[EmbeddedPrompt], settings: Mapping[st
     def put_embeddings(_module: Any, _args: Any, kwargs: dict[str, Any]) -> None:
         embeddings = kwargs["inputs_embeds"]
         if embeddings.shape[:2] != token_ids.shape:
-            raise FatalModelError("The model does not read each prompt once and whole, so the audio cannot be placed.")
+            raise FatalModelError(
+                "The model does not read each prompt once and whole, so the audio cannot be placed."
+            )
         for row, prompt in enumerate(prompts):
             embeddings[row, -len(prompt.token_ids) :] = prompt.embeddings
         waiting.clear()
         hook.remove()
 
-    with model.model.language_model.register_forward_pre_hook(put_embeddings, with_kwargs=True) as hook:
+    with model.model.language_model.register_forward_pre_hook(
+        put_embeddings, with_kwargs=True
+    ) as hook:
         inputs = {"input_ids": token_ids.to(model.device), "attention_mask": mask.to(model.device)}
         output = model.generate(**inputs, **settings, num_beams=1, num_return_sequences=1)
     if waiting:
-        raise FatalModelError("The model dropped the audio: it generated without the embedded prompts.")
+        raise FatalModelError(
+            "The model dropped the audio: it generated without the embedded prompts."
+        )
     return list(output[:, width:].tolist())

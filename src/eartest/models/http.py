@@ -14,8 +14,8 @@ import urllib3
 
 from eartest.audio.io import Seconds
 from eartest.errors import EartestError
+from eartest.models.interface import FatalModelError, RequestError, RetryableError, UnreachableError
 from eartest.models.options import ModelOptions
-from eartest.models.protocol import FatalModelError, RequestError, RetryableError, UnreachableError
 
 OPENAI_URL = "https://api.openai.com/v1"
 # A key goes only to its own service, unless the user names it.
@@ -28,10 +28,16 @@ _KEY_VARIABLES = {
     "dashscope.aliyuncs.com": "DASHSCOPE_API_KEY",
 }
 _CONNECT_SECONDS = 3
-_SPENT = re.compile(r"insufficient_quota|billing_not_active|credit_balance|spend_limit|arrearage", re.I)
-_BAD_KEY = re.compile(r"api[ _-]?key.{0,20}(not valid|invalid|expired)|(invalid|incorrect|valid)[ _]api[ _-]?key", re.I)
+_SPENT = re.compile(
+    r"insufficient_quota|billing_not_active|credit_balance|spend_limit|arrearage", re.I
+)
+_BAD_KEY = re.compile(
+    r"api[ _-]?key.{0,20}(not valid|invalid|expired)|(invalid|incorrect|valid)[ _]api[ _-]?key",
+    re.I,
+)
 _NO_MODEL = re.compile(
-    r"model_not_found|(invalid|unknown|not a valid)[ _]model|model\b.{0,80}(not exist|not found)", re.I
+    r"model_not_found|(invalid|unknown|not a valid)[ _]model|model\b.{0,80}(not exist|not found)",
+    re.I,
 )
 _MODERATED = re.compile(r"moderat|flagged|content[_ ](filter|policy)|data_inspection_failed", re.I)
 
@@ -45,10 +51,16 @@ class Server:
         given = base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
         parts = urlsplit(given)
         if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise EartestError("The base URL must start with http:// or https://, as in http://localhost:8000/v1.")
+            raise EartestError(
+                "The base URL must start with http:// or https://, as in http://localhost:8000/v1."
+            )
         if parts.username or parts.query:
-            raise EartestError("The base URL may hold no password or query. Pass a key with --api-key-env.")
-        self.url = given.rstrip("/").removesuffix("/chat/completions") + ("" if parts.path.strip("/") else "/v1")
+            raise EartestError(
+                "The base URL may hold no password or query. Pass a key with --api-key-env."
+            )
+        self.url = given.rstrip("/").removesuffix("/chat/completions") + (
+            "" if parts.path.strip("/") else "/v1"
+        )
         self.host = parts.hostname
         from_environment = "OPENAI_API_KEY" if not base_url else None
         self._key_variable = options.api_key_env or _KEY_VARIABLES.get(self.host, from_environment)
@@ -57,23 +69,35 @@ class Server:
         self._options = options
         proxy = None if proxy_bypass(self.host) else getproxies().get(parts.scheme)
         settings: dict[str, Any] = {"maxsize": connections, "retries": False}
-        self._pool = urllib3.ProxyManager(proxy, **settings) if proxy else urllib3.PoolManager(**settings)
+        self._pool = (
+            urllib3.ProxyManager(proxy, **settings) if proxy else urllib3.PoolManager(**settings)
+        )
 
     def connect(self) -> None:
         """Check the key, and wait for the server if the user asked for that."""
         if self._key_required and not self._key:
             # The value is not echoed unless it looks like a name: people paste the key itself here.
-            name = self._key_variable if re.fullmatch(r"[A-Z_][A-Z0-9_]*", self._key_variable or "") else "named for it"
-            raise FatalModelError(f"No API key for {self.host}: set the environment variable {name}.")
+            name = (
+                self._key_variable
+                if re.fullmatch(r"[A-Z_][A-Z0-9_]*", self._key_variable or "")
+                else "named for it"
+            )
+            raise FatalModelError(
+                f"No API key for {self.host}: set the environment variable {name}."
+            )
         if not re.fullmatch(r"[!-~]*", self._key):
-            raise FatalModelError(f"The key in {self._key_variable} holds a space or a character that no key has.")
+            raise FatalModelError(
+                f"The key in {self._key_variable} holds a space or a character that no key has."
+            )
         deadline = time.monotonic() + self._options.wait_for_server
         while self._options.wait_for_server:
             try:
                 self._send("GET", "/models", None, {}, _CONNECT_SECONDS)
             except RetryableError as error:
                 if time.monotonic() > deadline:
-                    raise FatalModelError(f"Gave up after {self._options.wait_for_server:g} s. {error}") from error
+                    raise FatalModelError(
+                        f"Gave up after {self._options.wait_for_server:g} s. {error}"
+                    ) from error
                 time.sleep(0.5)
                 continue
             except EartestError:
@@ -84,7 +108,10 @@ class Server:
         """vLLM reports the weights behind a name as `root`; llama-server lists its one model under its own name."""
         try:
             listed = json.loads(self._send("GET", "/models", None, {}, _CONNECT_SECONDS))["data"]
-            entry = next((entry for entry in listed if entry["id"] == name), listed[0] if len(listed) == 1 else None)
+            entry = next(
+                (entry for entry in listed if entry["id"] == name),
+                listed[0] if len(listed) == 1 else None,
+            )
             return entry and str(entry.get("root") or entry["id"])
         except (EartestError, ValueError, LookupError, TypeError):
             return None
@@ -98,7 +125,9 @@ class Server:
         except ValueError:
             record = None
         if not isinstance(record, dict):
-            raise RetryableError(f"{self.url} did not answer with a JSON object: {self._brief(str(content))}")
+            raise RetryableError(
+                f"{self.url} did not answer with a JSON object: {self._brief(str(content))}"
+            )
         if error := record.get("error"):  # OpenRouter reports errors with HTTP 200.
             code = error.get("code") if isinstance(error, dict) else None
             raise self._failure(code if isinstance(code, int) else 502, json.dumps(error), {})
@@ -107,7 +136,9 @@ class Server:
     def close(self) -> None:
         self._pool.clear()
 
-    def _send(self, method: str, path: str, body: bytes | None, headers: dict[str, str], timeout: Seconds) -> bytes:
+    def _send(
+        self, method: str, path: str, body: bytes | None, headers: dict[str, str], timeout: Seconds
+    ) -> bytes:
         if self._key:
             headers["Authorization"] = f"Bearer {self._key}"
         limits = urllib3.Timeout(connect=_CONNECT_SECONDS, read=timeout)
@@ -124,7 +155,9 @@ class Server:
             )
             while part := response.read1(65536):
                 parts.append(part)
-                if time.monotonic() > deadline:  # Keep-alive bytes must not hold a request open for ever.
+                if (
+                    time.monotonic() > deadline
+                ):  # Keep-alive bytes must not hold a request open for ever.
                     response.close()
                     raise TimeoutError
             response.release_conn()
@@ -132,11 +165,15 @@ class Server:
             hint = "Check --base-url, or pass --wait-for-server while it starts."
             raise UnreachableError(f"Cannot connect to {self.url}. {hint}") from error
         except (urllib3.exceptions.ReadTimeoutError, TimeoutError) as error:
-            raise RetryableError(f"{self.url} gave no reply within {timeout:g} s (--timeout).") from error
+            raise RetryableError(
+                f"{self.url} gave no reply within {timeout:g} s (--timeout)."
+            ) from error
         except urllib3.exceptions.SSLError as error:
             raise FatalModelError(f"No secure connection to {self.url}: {error}") from error
         except (urllib3.exceptions.HTTPError, ValueError) as error:
-            raise RetryableError(f"The connection to {self.url} broke: {self._brief(str(error))}") from error
+            raise RetryableError(
+                f"The connection to {self.url} broke: {self._brief(str(error))}"
+            ) from error
         content = b"".join(parts)
         if response.status >= 300:
             raise self._failure(response.status, content.decode(errors="replace"), response.headers)
@@ -150,11 +187,19 @@ class Server:
             return BlockedError(said)
         if status in (401, 403) or (status == 400 and _BAD_KEY.search(body)):
             fix = (
-                f"Check {self._key_variable}." if self._key else "Name the variable that holds one with --api-key-env."
+                f"Check {self._key_variable}."
+                if self._key
+                else "Name the variable that holds one with --api-key-env."
             )
             return FatalModelError(f"The server wants a valid API key. {fix} {said}")
-        if status in (404, 405) or status < 400 or (status in (400, 422) and _NO_MODEL.search(body)):
-            return FatalModelError(f"Unknown model or address. Check the model's name and --base-url. {said}")
+        if (
+            status in (404, 405)
+            or status < 400
+            or (status in (400, 422) and _NO_MODEL.search(body))
+        ):
+            return FatalModelError(
+                f"Unknown model or address. Check the model's name and --base-url. {said}"
+            )
         if status in (408, 409, 429) or status >= 500:
             return RetryableError(said, _retry_after(headers))
         return RequestError(said)
@@ -170,6 +215,10 @@ def _retry_after(headers: Mapping[str, str]) -> Seconds | None:
     try:
         if milliseconds := headers.get("retry-after-ms"):
             return float(milliseconds) / 1000
-        return float(value) if value[:1].isdigit() else parsedate_to_datetime(value).timestamp() - time.time()
+        return (
+            float(value)
+            if value[:1].isdigit()
+            else parsedate_to_datetime(value).timestamp() - time.time()
+        )
     except ValueError:
         return None

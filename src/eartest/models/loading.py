@@ -5,9 +5,9 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from eartest.errors import EartestError, unknown
+from eartest.models.interface import Backend, Model, as_backend
 from eartest.models.options import ModelOptions
 from eartest.models.presets import JUDGE_PRESETS, PRESETS
-from eartest.models.protocol import Backend, Model, as_backend
 
 _FORMS = ("openai:NAME", "hf:REPO", "cascade:ASR+LLM", "command:PROGRAM", "python:MODULE:OBJECT")
 _ENTRY_POINTS = "eartest.models"
@@ -47,7 +47,9 @@ def load_model(model: str | Model, options: ModelOptions | None = None) -> Backe
     for entry in entry_points(group=_ENTRY_POINTS, name=model):
         return _own(model, entry.value)
     if "/" in model and ":" not in model:
-        raise EartestError(f"Say how to run {model}: hf:{model} for local weights, or openai:{model} on a server.")
+        raise EartestError(
+            f"Say how to run {model}: hf:{model} for local weights, or openai:{model} on a server."
+        )
     raise unknown("model", model, [*PRESETS, *installed_models(), *_FORMS])
 
 
@@ -76,10 +78,14 @@ def _cascade(name: str, halves: str, options: ModelOptions) -> Backend:
 
     asr, _, llm = halves.partition("+")
     if not asr or not llm:
-        raise EartestError("A cascade names two models, as in cascade:openai/whisper-tiny+google/flan-t5-base.")
+        raise EartestError(
+            "A cascade names two models, as in cascade:openai/whisper-tiny+google/flan-t5-base."
+        )
     served = asr.startswith("openai:")
     first = (
-        ServedTranscriber(asr.removeprefix("openai:"), options) if served else Whisper(asr.removeprefix("hf:"), options)
+        ServedTranscriber(asr.removeprefix("openai:"), options)
+        if served
+        else Whisper(asr.removeprefix("hf:"), options)
     )
     return Cascade(name, first, load_text_model(llm, options))
 
@@ -90,7 +96,9 @@ def _own(name: str, target: str) -> Backend:
         found: Any = getattr(import_module(module), attribute)
         model = found() if isinstance(found, type) or not isinstance(found, Model) else found
     except Exception as error:
-        raise EartestError(f"Cannot load {target}: {error!r}. Name it as MODULE:OBJECT, on PYTHONPATH.") from error
+        raise EartestError(
+            f"Cannot load {target}: {error!r}. Name it as MODULE:OBJECT, on PYTHONPATH."
+        ) from error
     backend = as_backend(model)
     backend.name = getattr(model, "name", name)
     return backend

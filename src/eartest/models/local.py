@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from eartest.errors import EartestError, needs_extra, unknown
+from eartest.models.interface import FatalModelError
 from eartest.models.options import ModelOptions
-from eartest.models.protocol import FatalModelError
 
 _DTYPES = ("auto", "float32", "bfloat16", "float16")
 
@@ -33,7 +33,9 @@ def loading(repo: str) -> Iterator[Any]:
         cause = " ".join(str(error).split())[:400]
         if "trust_remote_code" in str(error):
             cause = "it runs its own code. If you trust that code, pass --trust-remote-code."
-        raise FatalModelError(f"Cannot load {repo} with {versions}: {type(error).__name__}: {cause}") from error
+        raise FatalModelError(
+            f"Cannot load {repo} with {versions}: {type(error).__name__}: {cause}"
+        ) from error
 
 
 def load_weights(model_class: Any, repo: str, options: ModelOptions) -> Any:
@@ -57,6 +59,10 @@ def load_weights(model_class: Any, repo: str, options: ModelOptions) -> Any:
 
 def weights_identity(repo: str, options: ModelOptions) -> dict[str, Any]:
     """A folder is often overwritten by the next checkpoint, so its files are part of what it is."""
-    files = sorted(Path(repo).glob("*.safetensors")) + sorted(Path(repo).glob("*.bin")) if Path(repo).is_dir() else []
+    files = (
+        sorted(Path(repo).glob("*.safetensors")) + sorted(Path(repo).glob("*.bin"))
+        if Path(repo).is_dir()
+        else []
+    )
     stamps = {file.name: f"{file.stat().st_size}@{int(file.stat().st_mtime)}" for file in files}
     return {"dtype": options.dtype, **({"weights": stamps} if stamps else {})}

@@ -13,15 +13,17 @@ from pybase64 import b64encode
 from eartest.audio.io import Samples, encode_wav
 from eartest.errors import EartestError, unknown
 from eartest.models.http import BlockedError, Server
+from eartest.models.interface import Backend, Reply, Request, RequestError, RetryableError, Status
 from eartest.models.options import ModelOptions
-from eartest.models.protocol import Backend, Reply, Request, RequestError, RetryableError, Status
 from eartest.models.whisper import Transcript
 
 _DEFAULT_CONCURRENCY = 8
 # Stands in for audio while the body is serialised, so that megabytes of base64 are never scanned for escapes.
 _AUDIO = uuid.uuid4().hex
 _BLOCKED = {"content_filter", "safety", "recitation", "prohibited_content"}
-_ABOUT_N = re.compile(r"one completion choice|\bn\W{0,3}(?:must|is not|>)")  # Some servers say so with HTTP 500.
+_ABOUT_N = re.compile(
+    r"one completion choice|\bn\W{0,3}(?:must|is not|>)"
+)  # Some servers say so with HTTP 500.
 _OURS = {"model", "messages", "n"}
 
 
@@ -42,7 +44,11 @@ DIALECTS = {
         fields={"stream": True, "stream_options": {"include_usage": True}, "modalities": ["text"]},
     ),
 }
-_HOST_DIALECTS = {"api.openai.com": "openai", "api.mistral.ai": "mistral", "aliyuncs.com": "alibaba"}
+_HOST_DIALECTS = {
+    "api.openai.com": "openai",
+    "api.mistral.ai": "mistral",
+    "aliyuncs.com": "alibaba",
+}
 
 
 class OpenAiModel(Backend):
@@ -53,14 +59,19 @@ class OpenAiModel(Backend):
         self.keeps_seconds, self.max_clips = options.keeps_seconds, options.max_clips
         self._model = model
         self._server = Server(options.base_url, options, self.concurrency)
-        by_host = next((name for host, name in _HOST_DIALECTS.items() if self._server.host.endswith(host)), None)
+        by_host = next(
+            (name for host, name in _HOST_DIALECTS.items() if self._server.host.endswith(host)),
+            None,
+        )
         dialect = options.dialect or by_host or "compatible"
         if dialect not in DIALECTS:
             raise unknown("dialect", dialect, DIALECTS)
         if taken := _OURS & options.extra.keys():
             raise EartestError(f"--extra cannot set {min(taken)!r}, which eartest sets itself.")
         if any(re.search(r"api.?key|authorization", name, re.I) for name in options.extra):
-            raise EartestError("--extra is stored with the run, so it cannot hold a key. Use --api-key-env.")
+            raise EartestError(
+                "--extra is stored with the run, so it cannot hold a key. Use --api-key-env."
+            )
         self._dialect = DIALECTS[dialect]
         self._accepts_n = True
         # OpenAI's audio models refuse a request that has no audio.
@@ -85,11 +96,15 @@ class OpenAiModel(Backend):
         try:
             content = self._server.post("/chat/completions", self._body(request, n))
             streamed = content.lstrip().startswith((b"data:", b":"))
-            return self._replies(self._joined(content) if streamed else self._server.parse(content))[:n]
+            return self._replies(
+                self._joined(content) if streamed else self._server.parse(content)
+            )[:n]
         except BlockedError as error:
             return [Reply("", "blocked", 0, 0, details={"reason": str(error)})]
         except (AttributeError, LookupError, TypeError) as error:
-            raise RequestError(f"{self._server.url} did not answer with a chat completion ({error!r}).") from error
+            raise RequestError(
+                f"{self._server.url} did not answer with a chat completion ({error!r})."
+            ) from error
         except RequestError as error:
             if n == 1 or (isinstance(error, RetryableError) and not _ABOUT_N.search(str(error))):
                 raise
@@ -101,12 +116,20 @@ class OpenAiModel(Backend):
         dialect, decoding = self._dialect, request.decoding
 
         def user(prompt: str, audio: Samples | None) -> dict[str, object]:
-            parts = [{"type": "text", "text": prompt}, {"type": "input_audio", "input_audio": dialect.audio}]
+            parts = [
+                {"type": "text", "text": prompt},
+                {"type": "input_audio", "input_audio": dialect.audio},
+            ]
             return {"role": "user", "content": prompt if audio is None else parts}
 
-        messages: list[dict[str, object]] = [{"role": "system", "content": request.system}] if request.system else []
+        messages: list[dict[str, object]] = (
+            [{"role": "system", "content": request.system}] if request.system else []
+        )
         if example := request.example:
-            messages += [user(example.prompt, example.audio), {"role": "assistant", "content": example.answer}]
+            messages += [
+                user(example.prompt, example.audio),
+                {"role": "assistant", "content": example.answer},
+            ]
         body = {
             "model": self._model,
             "messages": [*messages, user(request.prompt, request.audio)],
@@ -118,7 +141,11 @@ class OpenAiModel(Backend):
             **dialect.fields,
             **self._options.extra,
         }
-        first, *rest = json.dumps({k: v for k, v in body.items() if v is not None}).encode().split(_AUDIO.encode())
+        first, *rest = (
+            json.dumps({k: v for k, v in body.items() if v is not None})
+            .encode()
+            .split(_AUDIO.encode())
+        )
         clips = (b64encode(encode_wav(clip)) for clip in request.clips)
         return b"".join([first, *(part for pair in zip(clips, rest, strict=True) for part in pair)])
 
@@ -133,7 +160,9 @@ class OpenAiModel(Backend):
                 choice = choices.setdefault(part.get("index") or 0, {"message": {"content": ""}})
                 choice["message"]["content"] += (part.get("delta") or {}).get("content") or ""
                 choice["finish_reason"] = part.get("finish_reason") or choice.get("finish_reason")
-        if b"[DONE]" not in events and not any(choice["finish_reason"] for choice in choices.values()):
+        if b"[DONE]" not in events and not any(
+            choice["finish_reason"] for choice in choices.values()
+        ):
             raise RetryableError(f"The stream from {self._server.url} ended early.")
         return whole | {"choices": list(choices.values())}
 
@@ -152,13 +181,20 @@ class OpenAiModel(Backend):
         served = str(completion.get("model") or "") or None
         # Usage covers the whole request, so it is booked on the first reply.
         rest = [None if count is None else 0 for count in counts]
-        return [Reply(*_read(choice), *(rest if index else counts), served) for index, choice in enumerate(choices)]  # type: ignore[call-arg, arg-type]
+        return [
+            Reply(*_read(choice), *(rest if index else counts), served)
+            for index, choice in enumerate(choices)
+        ]  # type: ignore[call-arg, arg-type]
 
 
 def _read(choice: dict[str, Any]) -> tuple[str, Status]:
     message = choice.get("message") or {}
     content = message.get("content") or (message.get("audio") or {}).get("transcript") or ""
-    text = content if isinstance(content, str) else "".join(p["text"] for p in content if p.get("type") == "text")
+    text = (
+        content
+        if isinstance(content, str)
+        else "".join(p["text"] for p in content if p.get("type") == "text")
+    )
     reason = str(choice.get("finish_reason")).lower().partition(":")[0]
     if reason in _BLOCKED or message.get("refusal"):
         return text or str(message.get("refusal") or ""), "blocked"
@@ -177,7 +213,11 @@ class ServedTranscriber:
         return {"model": self._model}
 
     def cache_identity(self) -> dict[str, Any]:
-        return {"model": self._model, "url": self._server.url, "served": self._server.served_as(self._model)}
+        return {
+            "model": self._model,
+            "url": self._server.url,
+            "served": self._server.served_as(self._model),
+        }
 
     def start(self) -> None:
         self._server.connect()
@@ -188,9 +228,16 @@ class ServedTranscriber:
     def _transcribe(self, wav: bytes) -> Transcript:
         if self._server.host == "openrouter.ai":
             audio = {"data": b64encode(wav).decode(), "format": "wav"}
-            body, content_type = json.dumps({"model": self._model, "input_audio": audio}).encode(), "application/json"
+            body, content_type = (
+                json.dumps({"model": self._model, "input_audio": audio}).encode(),
+                "application/json",
+            )
         else:
-            form = {"model": self._model, "response_format": "json", "file": ("clip.wav", wav, "audio/wav")}
+            form = {
+                "model": self._model,
+                "response_format": "json",
+                "file": ("clip.wav", wav, "audio/wav"),
+            }
             body, content_type = urllib3.encode_multipart_formdata(form)  # type: ignore[arg-type]
         record = self._server.parse(self._server.post("/audio/transcriptions", body, content_type))
         if not isinstance(record.get("text"), str):

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from eartest.models.interface import Backend, Decoding, FatalModelError, Reply, Request
 from eartest.models.local import load_weights, loading, weights_identity
 from eartest.models.options import ModelOptions
-from eartest.models.protocol import Backend, Decoding, FatalModelError, Reply, Request
 
 
 class TextModel(Backend):
@@ -24,32 +24,52 @@ class TextModel(Backend):
             return
         with loading(self.repo) as transformers:
             trust = {"trust_remote_code": self._options.trust_remote_code}
-            self._seq2seq = transformers.AutoConfig.from_pretrained(self.repo, **trust).is_encoder_decoder
+            self._seq2seq = transformers.AutoConfig.from_pretrained(
+                self.repo, **trust
+            ).is_encoder_decoder
             side = "right" if self._seq2seq else "left"
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(self.repo, padding_side=side, **trust)
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
+                self.repo, padding_side=side, **trust
+            )
             self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
-            auto = transformers.AutoModelForSeq2SeqLM if self._seq2seq else transformers.AutoModelForCausalLM
+            auto = (
+                transformers.AutoModelForSeq2SeqLM
+                if self._seq2seq
+                else transformers.AutoModelForCausalLM
+            )
             self._model = load_weights(auto, self.repo, self._options)
 
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
         import torch
 
         if any(request.clips for request in requests):
-            raise FatalModelError(f"{self.repo} takes no audio. Use it in a cascade: cascade:ASR+{self.repo}")
+            raise FatalModelError(
+                f"{self.repo} takes no audio. Use it in a cascade: cascade:ASR+{self.repo}"
+            )
         self.start()
         settings = generation_settings(requests[0].decoding, self._model.generation_config)
         wanted = [request.n if settings["do_sample"] else 1 for request in requests]
-        prompts = [self._prompt(request) for request, count in zip(requests, wanted, strict=True) for _ in range(count)]
+        prompts = [
+            self._prompt(request)
+            for request, count in zip(requests, wanted, strict=True)
+            for _ in range(count)
+        ]
         plain = not self._tokenizer.chat_template
-        inputs = self._tokenizer(prompts, return_tensors="pt", padding=True, add_special_tokens=plain)
+        inputs = self._tokenizer(
+            prompts, return_tensors="pt", padding=True, add_special_tokens=plain
+        )
         with torch.inference_mode():
-            output = self._model.generate(**inputs.to(self._model.device), **settings, pad_token_id=self._pad_id)
+            output = self._model.generate(
+                **inputs.to(self._model.device), **settings, pad_token_id=self._pad_id
+            )
         rows = output[:, 1 if self._seq2seq else inputs.input_ids.shape[1] :].tolist()
         sizes = inputs.attention_mask.sum(dim=1).tolist()
         replies = iter(self._reply(row, size) for row, size in zip(rows, sizes, strict=True))
         if settings["do_sample"]:
             return [[next(replies) for _ in range(count)] for count in wanted]
-        return [repeated(reply, request.n) for reply, request in zip(replies, requests, strict=True)]
+        return [
+            repeated(reply, request.n) for reply, request in zip(replies, requests, strict=True)
+        ]
 
     @property
     def _pad_id(self) -> int:
@@ -79,10 +99,14 @@ def generation_settings(decoding: Decoding, defaults: Any) -> dict[str, Any]:
         import torch
 
         torch.manual_seed(decoding.seed)
-    return {"max_new_tokens": decoding.max_tokens, "do_sample": samples} | {k: float(v) for k, v in given.items() if v}
+    return {"max_new_tokens": decoding.max_tokens, "do_sample": samples} | {
+        k: float(v) for k, v in given.items() if v
+    }
 
 
-def decoded_reply(tokens: list[int], tokenizer: Any, generation_config: Any, input_tokens: int) -> Reply:
+def decoded_reply(
+    tokens: list[int], tokenizer: Any, generation_config: Any, input_tokens: int
+) -> Reply:
     """Read one row of new tokens, which may be padded past its end."""
     stops = generation_config.eos_token_id
     stops = {tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])}

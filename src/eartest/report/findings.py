@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from eartest.datasets.subsets import grouped
+from eartest.ordering import grouped
 from eartest.report.tables import Cell, Table, interval, number, percent
 from eartest.scoring.compare import Comparison
 from eartest.scoring.diagnosis import HEARING, REASONING, SPEECH, Diagnosis, Loss
@@ -19,11 +19,17 @@ def audit_tables(audit: "Audit") -> list[Table]:
     rows = {**audit.tasks, "overall": audit.overall}
     header = ["task", "items", "templates", "speakers", "utterances", "sounds", "hours"]
     properties: list[list[Cell]] = [
-        [name, *map(number, (p.items, p.templates, p.speakers, p.utterances, p.sounds)), number(p.hours, ".2f")]
+        [
+            name,
+            *map(number, (p.items, p.templates, p.speakers, p.utterances, p.sounds)),
+            number(p.hours, ".2f"),
+        ]
         for name, p in rows.items()
     ]
     by_kind = grouped(audit.defects, lambda defect: defect.kind)
-    named: list[list[Cell]] = [list(defect) for defects in by_kind.values() for defect in defects[:_NAMED_PER_KIND]]
+    named: list[list[Cell]] = [
+        list(defect) for defects in by_kind.values() for defect in defects[:_NAMED_PER_KIND]
+    ]
     counts = [f"{kind}: {len(defects):,}" for kind, defects in by_kind.items()]
     summary = f"Defects found ({', '.join(counts)})." if counts else "No defects found."
     cut = ["--json lists them all."] if len(named) < len(audit.defects) else []
@@ -31,7 +37,9 @@ def audit_tables(audit: "Audit") -> list[Table]:
         Table("properties", f"Dataset {audit.fingerprint}", header, properties),
         _guesses("template", audit.templates),
         _guesses("task", rows),
-        Table("defects", "Defects", ["item", "kind", "detail"], named, [*audit.notices, summary, *cut]),
+        Table(
+            "defects", "Defects", ["item", "kind", "detail"], named, [*audit.notices, summary, *cut]
+        ),
     ]
 
 
@@ -46,7 +54,12 @@ def _guesses(first: str, rows: Mapping[str, "Properties"]) -> Table:
         for name, p in rows.items()
     ]
     header = [first, "yes", "no", "unbalanced questions", *_VIEWS, "above chance"]
-    return Table(f"{first}_guesses", f"Balance, and held-out accuracy from a partial view, by {first}", header, cells)
+    return Table(
+        f"{first}_guesses",
+        f"Balance, and held-out accuracy from a partial view, by {first}",
+        header,
+        cells,
+    )
 
 
 def comparison_tables(comparison: Comparison) -> list[Table]:
@@ -64,7 +77,18 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
         ]
         for name, c in {**comparison.tasks, "overall": comparison.overall}.items()
     ]
-    header = ["task", "n", "first", "second", "difference", "95% low", "95% high", "p", "detectable", ""]
+    header = [
+        "task",
+        "n",
+        "first",
+        "second",
+        "difference",
+        "95% low",
+        "95% high",
+        "p",
+        "detectable",
+        "",
+    ]
     usage: list[list[Cell]] = [
         [
             name,
@@ -97,7 +121,13 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
 def diagnosis_tables(diagnosis: Diagnosis) -> list[Table]:
     findings = {**diagnosis.tasks, "overall": diagnosis.overall}
     accuracy: list[list[Cell]] = [
-        [name, *(_ranged(Loss(m.accuracy, m.ci95) if m.accuracy is not None else None) for m in f.conditions.values())]
+        [
+            name,
+            *(
+                _ranged(Loss(m.accuracy, m.ci95) if m.accuracy is not None else None)
+                for m in f.conditions.values()
+            ),
+        ]
         for name, f in findings.items()
     ]
     losses: list[list[Cell]] = [
@@ -112,7 +142,9 @@ def diagnosis_tables(diagnosis: Diagnosis) -> list[Table]:
             ["task", *diagnosis.overall.conditions],
             accuracy,
         ),
-        Table("diagnosis", "Points lost at each step [95% interval]", header, losses, diagnosis.notes),
+        Table(
+            "diagnosis", "Points lost at each step [95% interval]", header, losses, diagnosis.notes
+        ),
     ]
 
 

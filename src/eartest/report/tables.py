@@ -67,7 +67,13 @@ def one_line(cell: Cell) -> str:
 
 def as_csv(table: Table) -> str:
     def plain(cell: Cell) -> object:
-        return one_line(cell) if isinstance(cell, str) else None if cell.value is None else round(cell.value, 6)
+        return (
+            one_line(cell)
+            if isinstance(cell, str)
+            else None
+            if cell.value is None
+            else round(cell.value, 6)
+        )
 
     return format_table(table.header, ([plain(cell) for cell in row] for row in table.rows))
 
@@ -77,7 +83,9 @@ def as_markdown(table: Table) -> str:
         text = one_line(cell).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
         return re.sub(r"([\\`*_\[\]|~$]|:(?=//))", r"\\\1", text)
 
-    rule = "|".join("---:" if table.is_numeric(column) else "---" for column in range(len(table.header)))
+    rule = "|".join(
+        "---:" if table.is_numeric(column) else "---" for column in range(len(table.header))
+    )
     first, *rest = (f"| {' | '.join(map(escaped, row))} |" for row in (table.header, *table.rows))
     notes = [f"\n{escaped(note)}" for note in table.notes]
     return "\n".join([f"## {escaped(table.title)}", "", first, f"|{rule}|", *rest, *notes, ""])
@@ -87,8 +95,20 @@ def as_latex(table: Table) -> str:
     def escaped(cell: Cell) -> str:
         return "".join(_LATEX.get(character, character) for character in one_line(cell))
 
-    columns = "".join("r" if table.is_numeric(column) else "l" for column in range(len(table.header)))
+    columns = "".join(
+        "r" if table.is_numeric(column) else "l" for column in range(len(table.header))
+    )
     first, *rest = (" & ".join(map(escaped, row)) + r" \\" for row in (table.header, *table.rows))
     caption = escaped(" ".join([f"{table.title}.", *table.notes]))
-    body = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", first, r"\hline", *rest, r"\hline", r"\end{tabular}"]
-    return "\n".join([r"\begin{table}", r"\centering", *body, rf"\caption{{{caption}}}", r"\end{table}", ""])
+    body = [
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\hline",
+        first,
+        r"\hline",
+        *rest,
+        r"\hline",
+        r"\end{tabular}",
+    ]
+    return "\n".join(
+        [r"\begin{table}", r"\centering", *body, rf"\caption{{{caption}}}", r"\end{table}", ""]
+    )

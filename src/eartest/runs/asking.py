@@ -9,7 +9,7 @@ from typing import Any
 from eartest.audio.io import SAMPLE_RATE
 from eartest.errors import EartestError
 from eartest.items import Item
-from eartest.models.protocol import FatalModelError, Reply, Request, RequestError
+from eartest.models.interface import FatalModelError, Reply, Request, RequestError
 from eartest.runs.dispatch import Dispatcher
 from eartest.runs.folder import Run, write_settings
 from eartest.runs.log import LogWriter
@@ -28,7 +28,11 @@ class _Job:
     def next_request(self) -> Request:
         decoding = self.request.decoding
         # One seed for every request would make the repeats copies of each other.
-        seeded = decoding if decoding.seed is None else replace(decoding, seed=decoding.seed + self.repeats[0])
+        seeded = (
+            decoding
+            if decoding.seed is None
+            else replace(decoding, seed=decoding.seed + self.repeats[0])
+        )
         return replace(self.request, n=len(self.repeats), decoding=seeded)
 
 
@@ -41,7 +45,10 @@ class Budget:
         self.add(run.records())
 
     def add(self, records: Iterable[dict[str, Any]]) -> None:
-        self.spent += sum(self._prices.cost(*(record.get(name) or 0 for name in TOKEN_FIELDS)) for record in records)
+        self.spent += sum(
+            self._prices.cost(*(record.get(name) or 0 for name in TOKEN_FIELDS))
+            for record in records
+        )
 
     @property
     def is_spent(self) -> bool:
@@ -70,7 +77,9 @@ class Asker:
     def _jobs(self, wanted: Iterable[tuple[Item, list[int]]]) -> Iterator[_Job]:
         for item, repeats in wanted:
             try:
-                yield _Job(item, repeats, self._builder.build(item, self._dispatcher.backend.max_clips))
+                yield _Job(
+                    item, repeats, self._builder.build(item, self._dispatcher.backend.max_clips)
+                )
             except EartestError as error:
                 self._fail(item, repeats, error)
                 self._dispatcher.note_failure(error)
@@ -101,15 +110,27 @@ class Asker:
         example = self._builder.examples.get(job.item.id)
         shared = {
             "seconds": round(seconds, 4),
-            "audio_cut": (keeps is not None and any(len(c) > keeps * SAMPLE_RATE for c in job.request.clips)) or None,
+            "audio_cut": (
+                keeps is not None and any(len(c) > keeps * SAMPLE_RATE for c in job.request.clips)
+            )
+            or None,
             "example": example and example.id,
         }
         records = []
         for repeat, reply in zip(job.repeats, replies, strict=False):
-            record = {"id": job.item.id, "repeat": repeat, "text": reply.text, "status": reply.status}
+            record = {
+                "id": job.item.id,
+                "repeat": repeat,
+                "text": reply.text,
+                "status": reply.status,
+            }
             record |= {name: getattr(reply, name) for name in TOKEN_FIELDS} | shared
             records.append(
-                {k: v for k, v in (record | {"details": dict(reply.details) or None}).items() if v is not None}
+                {
+                    k: v
+                    for k, v in (record | {"details": dict(reply.details) or None}).items()
+                    if v is not None
+                }
             )
         with self._lock:
             self._require_same_model(replies[0].served_model)
@@ -120,7 +141,9 @@ class Asker:
             if self._budget:
                 self._budget.add(records)
                 if replies[0].input_tokens is None:
-                    raise FatalModelError("The model reports no token counts, so --max-cost cannot be kept.")
+                    raise FatalModelError(
+                        "The model reports no token counts, so --max-cost cannot be kept."
+                    )
                 if self._budget.is_spent:
                     self._dispatcher.stop()
 

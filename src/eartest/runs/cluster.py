@@ -7,13 +7,15 @@ from contextlib import suppress
 from typing import Any
 
 from eartest.errors import EartestError, needs_extra
+from eartest.models.interface import Backend, FatalModelError, Model, Reply, Request, RetryableError
 from eartest.models.loading import load_model
 from eartest.models.options import ModelOptions
-from eartest.models.protocol import Backend, FatalModelError, Model, Reply, Request, RetryableError
 
 _LIMITS = ("batch_size", "keeps_seconds", "max_clips", "takes_text_alone")
 _RESTARTS = 5
-_RESTART_POLLS = 60  # Ray holds a batch while its worker restarts, so that our own retries are not used up.
+_RESTART_POLLS = (
+    60  # Ray holds a batch while its worker restarts, so that our own retries are not used up.
+)
 
 
 class _Replica:
@@ -79,14 +81,18 @@ class RayBackend(Backend):
                 own = {"include_dashboard": False} if self._address == "local" else {}
                 ray.init(self._address, logging_level="ERROR", log_to_driver=False, **own)  # type: ignore[arg-type]
             except (ConnectionError, ValueError) as error:
-                raise FatalModelError(f"Cannot reach a Ray cluster at {self._address}: {error}") from error
+                raise FatalModelError(
+                    f"Cannot reach a Ray cluster at {self._address}: {error}"
+                ) from error
             self._connected_here = True
         resources = ray.cluster_resources()
         available = resources.get("GPU", 0)
         gpus = min(available, 1) if self._gpus is None else self._gpus
         room = int(available / gpus if gpus else resources.get("CPU", 0))
         nodes = ray.nodes()  # type: ignore[no-untyped-call]
-        count = self._replicas or (room if gpus else min(room, sum(node["Alive"] for node in nodes)))
+        count = self._replicas or (
+            room if gpus else min(room, sum(node["Alive"] for node in nodes))
+        )
         if not 0 < count <= room:
             raise FatalModelError(
                 f"The Ray cluster has room for {room} replicas. Lower --replicas or --gpus-per-replica."
@@ -133,7 +139,9 @@ def _result(reference: Any) -> Any:
     except ray.exceptions.RayActorError as error:
         raise RetryableError("A Ray worker died.") from error
     except ray.exceptions.RayError as error:
-        raise FatalModelError(f"A Ray worker failed: {str(error).strip().splitlines()[-1]}") from error
+        raise FatalModelError(
+            f"A Ray worker failed: {str(error).strip().splitlines()[-1]}"
+        ) from error
     if isinstance(result, EartestError):
         raise result
     return result

@@ -7,10 +7,10 @@ from eartest.audio.mix import with_noise
 from eartest.datasets.base import Dataset
 from eartest.datasets.describe import describe
 from eartest.datasets.generated import GeneratedDataset
-from eartest.datasets.subsets import rank
 from eartest.errors import EartestError
 from eartest.items import Item
-from eartest.models.protocol import Backend
+from eartest.models.interface import Backend
+from eartest.ordering import rank
 from eartest.runs.settings import Protocol
 
 TEXT_ONLY = ("transcript", "described")
@@ -42,17 +42,33 @@ def stimulus(dataset: Dataset, item: Item, protocol: Protocol) -> Stimulus:
     prompt = protocol.text
     match protocol.control, dataset:
         case "noisy", _:
-            return Stimulus(prompt, with_noise(dataset.audio(item), protocol.noise_snr, rank(item.pair_id or item.id)))
+            return Stimulus(
+                prompt,
+                with_noise(dataset.audio(item), protocol.noise_snr, rank(item.pair_id or item.id)),
+            )
         case "transcript", _:
-            return Stimulus(f"{prompt}\n\nIn place of the audio, here is its transcript: {item.transcript}", None)
+            return Stimulus(
+                f"{prompt}\n\nIn place of the audio, here is its transcript: {item.transcript}",
+                None,
+            )
         case "described", GeneratedDataset(bank=bank):
             account = f"Question: {item.question}\n{describe(bank, item)}"
-            return Stimulus(f"{prompt}\n\nIn place of the audio, here is a written account of it.\n{account}", None)
+            return Stimulus(
+                f"{prompt}\n\nIn place of the audio, here is a written account of it.\n{account}",
+                None,
+            )
         case "question-only", GeneratedDataset() as generated:
             return Stimulus(
-                prompt, generated.render([t for t in item.tracks if t.role == "question"], item.frames or 0)
+                prompt,
+                generated.render(
+                    [t for t in item.tracks if t.role == "question"], item.frames or 0
+                ),
             )
         case "text-question", GeneratedDataset():
-            asked = max(track.start + track.frames for track in item.tracks if track.role == "question")
-            return Stimulus(f"{prompt}\n\nThe question is: {item.question}", dataset.audio(item)[asked:])
+            asked = max(
+                track.start + track.frames for track in item.tracks if track.role == "question"
+            )
+            return Stimulus(
+                f"{prompt}\n\nThe question is: {item.question}", dataset.audio(item)[asked:]
+            )
     return Stimulus(prompt, dataset.audio(item))

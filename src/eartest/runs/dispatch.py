@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from eartest.errors import EartestError
-from eartest.models.protocol import (
+from eartest.models.interface import (
     Backend,
     FatalModelError,
     Reply,
@@ -54,7 +54,9 @@ class Dispatcher:
         try:
             answers = self._ask_patiently(requests)
         except RequestError as error:
-            if len(requests) > 1 and not self.stopping:  # One bad request must not fail its whole batch.
+            if (
+                len(requests) > 1 and not self.stopping
+            ):  # One bad request must not fail its whole batch.
                 return [self.ask([request])[0] for request in requests]
             self.note_failure(error)
             return [error] * len(requests)
@@ -64,7 +66,9 @@ class Dispatcher:
     def note_failure(self, error: EartestError) -> None:
         self._failures += 1
         if self._failures >= max(_FAILURES_IN_A_ROW, self.backend.concurrency):
-            self.stop(FatalModelError(f"{self._failures} requests in a row failed. The last: {error}"))
+            self.stop(
+                FatalModelError(f"{self._failures} requests in a row failed. The last: {error}")
+            )
 
     def _ask_patiently(self, requests: Sequence[Request]) -> list[list[Reply]]:
         attempt = 0
@@ -72,21 +76,31 @@ class Dispatcher:
             try:
                 answers = self.backend.answer_batch(requests)
             except RetryableError as error:
-                if isinstance(error, UnreachableError) and attempt >= min(self._retries, _UNREACHABLE_RETRIES):
+                if isinstance(error, UnreachableError) and attempt >= min(
+                    self._retries, _UNREACHABLE_RETRIES
+                ):
                     raise FatalModelError(str(error)) from error
                 if (error.wait or 0) > _LONGEST_WAIT:
-                    raise FatalModelError(f"The server asks for a wait of {error.wait:.0f} s. {error}") from error
+                    raise FatalModelError(
+                        f"The server asks for a wait of {error.wait:.0f} s. {error}"
+                    ) from error
                 backoff = min(_FIRST_WAIT * 2**attempt, _LONGEST_WAIT) * random.uniform(0.75, 1.25)
-                if attempt >= self._retries or self._stopping.wait(backoff if error.wait is None else error.wait):
+                if attempt >= self._retries or self._stopping.wait(
+                    backoff if error.wait is None else error.wait
+                ):
                     raise
                 attempt += 1
                 continue
             except EartestError:
                 raise
             except Exception as error:
-                raise FatalModelError(f"{self.backend.name} raised {type(error).__name__}: {error}") from error
+                raise FatalModelError(
+                    f"{self.backend.name} raised {type(error).__name__}: {error}"
+                ) from error
             if len(answers) != len(requests) or not all(answers):
-                raise FatalModelError(f"{self.backend.name} did not give at least one reply to each request.")
+                raise FatalModelError(
+                    f"{self.backend.name} did not give at least one reply to each request."
+                )
             return answers
 
     def run(self, work: Iterable[T], handle: Callable[[list[T]], None]) -> None:

@@ -103,7 +103,9 @@ def open_run(folder: PathLike | Run) -> Run:
 
 
 def _item(record: dict[str, Any]) -> Item:
-    shared: dict[str, Any] = {name: record[name] and sys.intern(record[name]) for name in _ITEM_FIELDS[1:]}
+    shared: dict[str, Any] = {
+        name: record[name] and sys.intern(record[name]) for name in _ITEM_FIELDS[1:]
+    }
     shared["answer"] = checked_answer(record["answer"], record["id"])
     return Item(record["id"], **shared)
 
@@ -114,7 +116,9 @@ def read_settings(folder: Path) -> RunSettings | None:
     record = read_versioned(folder / SETTINGS_FILE, FORMAT)
     if "identity" not in record:
         raise EartestError(f"{folder / SETTINGS_FILE} is damaged: it does not say what was run.")
-    return RunSettings(**{entry.name: record[entry.name] for entry in fields(RunSettings) if entry.name in record})
+    return RunSettings(
+        **{entry.name: record[entry.name] for entry in fields(RunSettings) if entry.name in record}
+    )
 
 
 def write_settings(folder: Path, settings: RunSettings) -> None:
@@ -122,7 +126,10 @@ def write_settings(folder: Path, settings: RunSettings) -> None:
 
 
 def write_items(folder: Path, items: Iterable[Item]) -> None:
-    write_lines(folder / ITEMS_FILE, (json_line({name: getattr(i, name) for name in _ITEM_FIELDS}) for i in items))
+    write_lines(
+        folder / ITEMS_FILE,
+        (json_line({name: getattr(i, name) for name in _ITEM_FIELDS}) for i in items),
+    )
 
 
 def differences(stored: dict[str, Any], wanted: dict[str, Any]) -> str:
@@ -139,7 +146,9 @@ def sole_writer(folder: Path, lock: str = LOCK_FILE) -> Iterator[None]:
     try:
         held.acquire()
     except Timeout as error:
-        raise EartestError(f"Another process is writing to {folder}. Wait for it, or use another folder.") from error
+        raise EartestError(
+            f"Another process is writing to {folder}. Wait for it, or use another folder."
+        ) from error
     try:
         yield
     finally:
@@ -149,7 +158,9 @@ def sole_writer(folder: Path, lock: str = LOCK_FILE) -> Iterator[None]:
 def require_run_or_empty(folder: Path) -> None:
     if folder.exists() and not (folder / SETTINGS_FILE).exists():
         others = (
-            [entry for entry in folder.iterdir() if not entry.name.startswith(".")] if folder.is_dir() else [folder]
+            [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
+            if folder.is_dir()
+            else [folder]
         )
         if others:
             raise EartestError(f"{folder} holds something that is not a run. Choose another --out.")

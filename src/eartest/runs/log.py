@@ -53,7 +53,9 @@ class LogWriter:
                     os.fsync(self._file.fileno())
                     self._synced = time.monotonic()
             except OSError as error:
-                raise EartestError(f"Cannot write {self._path}: {error.strerror}. Make room, then resume.") from error
+                raise EartestError(
+                    f"Cannot write {self._path}: {error.strerror}. Make room, then resume."
+                ) from error
 
     def __enter__(self) -> Self:
         return self

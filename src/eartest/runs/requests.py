@@ -8,7 +8,7 @@ import numpy as np
 from eartest.audio.io import to_frames
 from eartest.datasets.base import Dataset
 from eartest.items import Item
-from eartest.models.protocol import Example, Request
+from eartest.models.interface import Example, Request
 from eartest.runs.controls import stimulus
 from eartest.runs.examples import choose_examples
 from eartest.runs.settings import Protocol
@@ -32,7 +32,11 @@ class RequestBuilder:
         example = self._solved(self.examples[item.id].id) if self.examples else None
         if example and max_clips == 1 and example.audio is not None and audio is not None:
             own_text = example.prompt.removeprefix(self._protocol.text).strip()
-            parts = (_JOINED.format(example.answer), own_text and f"For the example: {own_text}", prompt)
+            parts = (
+                _JOINED.format(example.answer),
+                own_text and f"For the example: {own_text}",
+                prompt,
+            )
             prompt, audio, example = (
                 "\n".join(filter(None, parts)),
                 np.concatenate([example.audio, _PAUSE, audio]),

@@ -15,7 +15,7 @@ from eartest.datasets.base import Dataset
 from eartest.datasets.generated import GeneratedDataset
 from eartest.errors import EartestError
 from eartest.items import Item
-from eartest.models.protocol import Backend
+from eartest.models.interface import Backend
 from eartest.progress import progress
 from eartest.runs import folder as run_folder
 from eartest.runs.asking import Asker, Budget, OtherModelError, other_model
@@ -63,12 +63,21 @@ class Job:
 
     def __post_init__(self) -> None:
         if not 1 <= self.repeats <= MAX_REPEATS:
-            raise EartestError(f"--repeats must be between 1 and {MAX_REPEATS}, not {self.repeats}.")
+            raise EartestError(
+                f"--repeats must be between 1 and {MAX_REPEATS}, not {self.repeats}."
+            )
         if self.max_cost is not None and self.prices is None:
-            raise EartestError("--max-cost needs prices: --price-input and --price-output, for a million tokens.")
+            raise EartestError(
+                "--max-cost needs prices: --price-input and --price-output, for a million tokens."
+            )
         dataset = self.dataset
-        if isinstance(dataset, GeneratedDataset) and dataset.stated_fingerprint not in (None, dataset.fingerprint):
-            self.say(f"Warning: {dataset.location} was edited after it was generated. `eartest audit` checks it.")
+        if isinstance(dataset, GeneratedDataset) and dataset.stated_fingerprint not in (
+            None,
+            dataset.fingerprint,
+        ):
+            self.say(
+                f"Warning: {dataset.location} was edited after it was generated. `eartest audit` checks it."
+            )
         require_support(self.protocol.control, dataset, self.backend)
 
     @property
@@ -101,11 +110,19 @@ def estimate(job: Job) -> Estimate:
     once = each = 0
     for item, repeats in _missing(job, run, stored):
         frames = (
-            item.frames if plain and item.frames else sum(map(len, builder.build(item, job.backend.max_clips).clips))
+            item.frames
+            if plain and item.frames
+            else sum(map(len, builder.build(item, job.backend.max_clips).clips))
         )
         once, each = once + frames, each + frames * len(repeats)
     hours = (frames / SAMPLE_RATE / 3600 for frames in (once, each))
-    return Estimate(len(job.items), int((~stored).sum()), int(stored.sum()), int((~stored).any(axis=1).sum()), *hours)
+    return Estimate(
+        len(job.items),
+        int((~stored).sum()),
+        int(stored.sum()),
+        int((~stored).any(axis=1).sum()),
+        *hours,
+    )
 
 
 def execute(job: Job) -> Outcome:
@@ -139,7 +156,9 @@ def execute(job: Job) -> Outcome:
 
 def _ask(job: Job, run: Run, builder: RequestBuilder, stored: np.ndarray) -> Outcome:
     reused, wanted = int(stored.sum()), int((~stored).sum())
-    budget = Budget(run, job.prices, job.max_cost) if job.prices and job.max_cost is not None else None
+    budget = (
+        Budget(run, job.prices, job.max_cost) if job.prices and job.max_cost is not None else None
+    )
     dispatcher = Dispatcher(job.backend, job.retries)
     with (
         LogWriter(job.folder / run_folder.REPLIES_FILE) as log,
@@ -150,9 +169,13 @@ def _ask(job: Job, run: Run, builder: RequestBuilder, stored: np.ndarray) -> Out
             asker.ask(_missing(job, run, stored))
     error = dispatcher.error
     if isinstance(error, KeyboardInterrupt):
-        job.say(f"Interrupted with {reused + asker.stored:,} replies stored in {job.folder}. The same command resumes.")
+        job.say(
+            f"Interrupted with {reused + asker.stored:,} replies stored in {job.folder}. The same command resumes."
+        )
     if error and (
-        not isinstance(error, EartestError) or isinstance(error, OtherModelError) or not reused + asker.stored
+        not isinstance(error, EartestError)
+        or isinstance(error, OtherModelError)
+        or not reused + asker.stored
     ):
         raise error
     stopped = None
@@ -161,7 +184,9 @@ def _ask(job: Job, run: Run, builder: RequestBuilder, stored: np.ndarray) -> Out
     elif asker.stored < wanted and budget and budget.is_spent:
         stopped = f"The run has cost {budget.spent:.4g}, which reaches --max-cost {budget.limit:g}. Raise it to go on."
     elif asker.stored < wanted:
-        stopped = f"{wanted - asker.stored:,} replies failed. The last failure: {asker.last_failure}"
+        stopped = (
+            f"{wanted - asker.stored:,} replies failed. The last failure: {asker.last_failure}"
+        )
     return Outcome(run, reused, asker.stored, stopped)
 
 
@@ -179,7 +204,9 @@ def _resumable(job: Job) -> RunSettings | None:
     if earlier is None or not _has_replies(job.folder):
         return None
     if changed := run_folder.differences(earlier.identity, _identity(job)):
-        raise EartestError(f"{job.folder} holds another run: {changed}. Choose another --out, or pass --fresh.")
+        raise EartestError(
+            f"{job.folder} holds another run: {changed}. Choose another --out, or pass --fresh."
+        )
     return earlier
 
 
@@ -191,7 +218,10 @@ def _plan(job: Job) -> tuple[Run, np.ndarray]:
     settings.dataset_items, settings.repeats = len(job.dataset), job.repeats
     settings.paper_protocol = job.paper_protocol
     settings.prices = asdict(job.prices) if job.prices else settings.prices
-    run, stored = Run(job.folder, settings, job.items), np.zeros((len(job.items), job.repeats), bool)
+    run, stored = (
+        Run(job.folder, settings, job.items),
+        np.zeros((len(job.items), job.repeats), bool),
+    )
     for reply in run.replies() if earlier else ():
         stored[reply.item, reply.repeat] = True
     return run, stored

@@ -5,7 +5,7 @@ from typing import Any
 
 from eartest.audio.io import Decibels
 from eartest.errors import EartestError, unknown
-from eartest.models.protocol import Decoding
+from eartest.models.interface import Decoding
 
 DESCRIPTIVE_PROMPT = "Answer the question from the audio."
 YESNO_PROMPT = f'{DESCRIPTIVE_PROMPT} Answer only "Yes" or "No".'
@@ -64,4 +64,8 @@ class Prices:
 
     def cost(self, input_tokens: int, output_tokens: int, audio_tokens: int) -> float:
         audio = self.input if self.audio is None else self.audio
-        return ((input_tokens - audio_tokens) * self.input + audio_tokens * audio + output_tokens * self.output) / 1e6
+        return (
+            (input_tokens - audio_tokens) * self.input
+            + audio_tokens * audio
+            + output_tokens * self.output
+        ) / 1e6

@@ -78,17 +78,25 @@ def judging_of(run: Run, outcomes: Outcomes) -> Judging | None:
     judges, warnings = {}, []
     rulings: dict[str, dict[tuple[int, int], str]] = {}
     for rater in raters(run):
-        verdicts = {key: verdict for key, verdict in rater.verdicts(run).items() if outcomes.grid[key] != MISSING}
+        verdicts = {
+            key: verdict
+            for key, verdict in rater.verdicts(run).items()
+            if outcomes.grid[key] != MISSING
+        }
         if not verdicts:
             continue
         name = rater.name if rater.source == "judge" else f"{rater.name} (person)"
         rulings[name] = {key: verdict.ruling for key, verdict in verdicts.items()}
         counts, judged = Counter(rulings[name].values()), len(verdicts)
         relevant = sum(bool(verdict.relevant) for verdict in verdicts.values())
-        kinds = dict(Counter(verdict.kind for verdict in verdicts.values() if verdict.kind).most_common())
+        kinds = dict(
+            Counter(verdict.kind for verdict in verdicts.values() if verdict.kind).most_common()
+        )
         shares = judged / outcomes.statuses.total(), counts["correct"] / judged, relevant / judged
         relative = counts["correct"] / relevant if relevant else None
-        judges[name] = JudgeScore(rater.source, judged, *shares, relative, counts["unreadable"], kinds)
+        judges[name] = JudgeScore(
+            rater.source, judged, *shares, relative, counts["unreadable"], kinds
+        )
         if rater.source == "judge" and (family := shared_family(rater.name, run)):
             warnings.append(
                 f"Warning: the judge {name} and the model are both of the {family} family; judges favour their own."
@@ -96,12 +104,24 @@ def judging_of(run: Run, outcomes: Outcomes) -> Judging | None:
     if not judges:
         return None
     replied = map(tuple, np.argwhere(outcomes.grid != MISSING).tolist())
-    reader = {(item, repeat): _READER_RULINGS[int(outcomes.grid[item, repeat])] for item, repeat in replied}
+    reader = {
+        (item, repeat): _READER_RULINGS[int(outcomes.grid[item, repeat])]
+        for item, repeat in replied
+    }
     return Judging(judges, agreements({"reader": reader, **rulings}), warnings)
 
 
 def shared_family(judge: str, run: Run) -> str | None:
     model = run.settings.identity["model"]
-    names = " ".join([model, PRESETS[model].model if model in PRESETS else "", *run.settings.served.values()])
+    names = " ".join(
+        [model, PRESETS[model].model if model in PRESETS else "", *run.settings.served.values()]
+    )
     both = (judge.lower(), names.lower())
-    return next((family for family, sign in _FAMILIES.items() if all(re.search(sign, name) for name in both)), None)
+    return next(
+        (
+            family
+            for family, sign in _FAMILIES.items()
+            if all(re.search(sign, name) for name in both)
+        ),
+        None,
+    )

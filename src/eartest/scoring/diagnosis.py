@@ -13,7 +13,11 @@ from eartest.scoring.metrics import Metrics
 from eartest.scoring.score import Score
 
 PLAIN = "plain"
-SPEECH, HEARING, REASONING = "fails to follow the spoken question", "fails to hear", "fails to reason"
+SPEECH, HEARING, REASONING = (
+    "fails to follow the spoken question",
+    "fails to hear",
+    "fails to reason",
+)
 NO_FAILURE, CANNOT_TELL = "no failure found", "the data cannot tell"
 _STEPS = {SPEECH: (PLAIN, "text-question"), HEARING: ("text-question", "described")}
 _WORTH_NAMING = 0.05
@@ -55,22 +59,36 @@ def diagnose_scores(scores: Mapping[str, Score], notes: list[str]) -> Diagnosis:
     }
 
     def finding(rows: NDArray[np.intp], conditions: dict[str, Metrics]) -> Finding:
-        tests = {cause: step.test(rows[step.shared[rows]]) for cause, step in steps.items() if step.shared[rows].any()}
+        tests = {
+            cause: step.test(rows[step.shared[rows]])
+            for cause, step in steps.items()
+            if step.shared[rows].any()
+        }
         losses = {cause: Loss(test.difference, test.ci95) for cause, test in tests.items()}
         told = conditions.get("described")
         if told and told.accuracy is not None:
-            losses[REASONING] = Loss(1 - told.accuracy, told.ci95 and (1 - told.ci95[1], 1 - told.ci95[0]))
-        sure = [cause for cause, loss in losses.items() if loss.ci95 and loss.ci95[0] > _WORTH_NAMING]
+            losses[REASONING] = Loss(
+                1 - told.accuracy, told.ci95 and (1 - told.ci95[1], 1 - told.ci95[0])
+            )
+        sure = [
+            cause for cause, loss in losses.items() if loss.ci95 and loss.ci95[0] > _WORTH_NAMING
+        ]
         causes = sorted(sure, key=lambda cause: -losses[cause].size)
         good = (conditions[PLAIN].ci95 or (0, 1))[0] >= _GOOD_ENOUGH
-        return Finding("; ".join(causes) or (NO_FAILURE if good else CANNOT_TELL), causes, losses, conditions)
+        return Finding(
+            "; ".join(causes) or (NO_FAILURE if good else CANNOT_TELL), causes, losses, conditions
+        )
 
     plain = scores[PLAIN]
     tasks = plain.outcomes.rows_by("task")
     return Diagnosis(
-        finding(np.arange(plain.overall.n), {name: result.overall for name, result in scores.items()}),
+        finding(
+            np.arange(plain.overall.n), {name: result.overall for name, result in scores.items()}
+        ),
         {
-            code: finding(tasks[code], {name: result.tasks[code] for name, result in scores.items()})
+            code: finding(
+                tasks[code], {name: result.tasks[code] for name, result in scores.items()}
+            )
             for code in plain.tasks
         },
         all(result.complete for result in scores.values()),

@@ -52,7 +52,9 @@ _PATTERNS = {
     ],
 }
 _RULES = {kind: re.compile("|".join(patterns)) for kind, patterns in _PATTERNS.items()}
-_ANNOUNCED_TRANSCRIPT = re.compile(rf"\b(?:transcri(?:pt|ption)|original content|the (?:speaker|{_AUDIO}) says)\b")
+_ANNOUNCED_TRANSCRIPT = re.compile(
+    rf"\b(?:transcri(?:pt|ption)|original content|the (?:speaker|{_AUDIO}) says)\b"
+)
 _ABOUT_AUDIO = re.compile(rf"\b(?:{_AUDIO}s?|hear|heard|speak\w*|voices?|same|different|both)\b")
 _OPENING_WORDS = 6
 _COPIED_SHARE = 0.6
@@ -73,7 +75,9 @@ def failure_kind(reply: str, status: str, spoken: str) -> str:
     if not words:
         return "cut_off" if status == "cut_off" else "empty"
     pairs, heard_pairs = list(pairwise(words)), set(pairwise(heard))
-    copied = len(pairs) >= 3 and sum(pair in heard_pairs for pair in pairs) >= _COPIED_SHARE * len(pairs)
+    copied = len(pairs) >= 3 and sum(pair in heard_pairs for pair in pairs) >= _COPIED_SHARE * len(
+        pairs
+    )
     opens_alike = " ".join(heard[:_OPENING_WORDS]) in " ".join(words[: _OPENING_WORDS + 3])
     if copied or (opens_alike and len(heard) >= _OPENING_WORDS):
         return "transcription"
@@ -96,7 +100,8 @@ def _is_foreign(text: str, words: list[str]) -> bool:
         return False  # Too short to tell.
     languages = dict(_identifier().rank(text))
     return bool(
-        1 - languages.get("en", 0) > _LANGUAGE_CONFIDENCE and max(languages.values()) > 5 * languages.get("en", 0)
+        1 - languages.get("en", 0) > _LANGUAGE_CONFIDENCE
+        and max(languages.values()) > 5 * languages.get("en", 0)
     )
 
 

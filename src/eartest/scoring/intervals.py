@@ -42,10 +42,14 @@ def _combined(*parts: Variance) -> tuple[float, float]:
     """Variance between items plus that between listeners, with Satterthwaite's degrees of freedom."""
     varying = [(variance, size - 1) for variance, size in parts if variance > 0]
     total = sum(variance for variance, _ in varying)
-    return total, total**2 / sum(variance**2 / freedom for variance, freedom in varying) if varying else parts[0][1] - 1
+    return total, total**2 / sum(
+        variance**2 / freedom for variance, freedom in varying
+    ) if varying else parts[0][1] - 1
 
 
-def share_interval(sums: Totals, counts: Totals, listeners: Sequence[Variance] = ()) -> Interval | None:
+def share_interval(
+    sums: Totals, counts: Totals, listeners: Sequence[Variance] = ()
+) -> Interval | None:
     """Wilson's interval at the effective sample size."""
     variance, size = ratio_variance(sums, counts)
     if size < 2:
@@ -61,7 +65,9 @@ def share_interval(sums: Totals, counts: Totals, listeners: Sequence[Variance] =
     return max(0.0, min(low, share)), min(1.0, max(high, share))
 
 
-def paired_difference(sums: Totals, counts: Totals, listeners: Sequence[Variance] = ()) -> Difference:
+def paired_difference(
+    sums: Totals, counts: Totals, listeners: Sequence[Variance] = ()
+) -> Difference:
     """A t-test of per-item differences, summed by cluster."""
     variance, size = ratio_variance(sums, counts)
     difference = float(sums.sum() / counts.sum())
@@ -76,7 +82,9 @@ def paired_difference(sums: Totals, counts: Totals, listeners: Sequence[Variance
     error, quantile = math.sqrt(variance), float(stdtrit(freedom, 0.975))
     bounds = max(-1.0, difference - quantile * error), min(1.0, difference + quantile * error)
     p_value = 2 * float(stdtr(freedom, -abs(difference) / error))
-    return Difference(difference, bounds, p_value, (quantile + float(stdtrit(freedom, _POWER))) * error)
+    return Difference(
+        difference, bounds, p_value, (quantile + float(stdtrit(freedom, _POWER))) * error
+    )
 
 
 def holm(p_values: dict[str, float]) -> dict[str, float]:

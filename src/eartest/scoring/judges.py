@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from eartest.errors import EartestError
 from eartest.files import PathLike
+from eartest.models.interface import Decoding, Model, Request, RequestError
 from eartest.models.loading import load_text_model
 from eartest.models.options import ModelOptions
-from eartest.models.protocol import Decoding, Model, Request, RequestError
 from eartest.progress import progress
 from eartest.runs.dispatch import Dispatcher
 from eartest.runs.folder import Run, open_run, sole_writer
@@ -28,9 +28,7 @@ _RELEVANT = (
     "Does the reply give an answer to the question, whether right or wrong, outright or by clear implication? "
     "Write one word: RELEVANT if it does, IRRELEVANT if it does not."
 )
-_CORRECT = (
-    "Does the reply agree with the expected answer? Write one word: CORRECT if it does, INCORRECT if it does not."
-)
+_CORRECT = "Does the reply agree with the expected answer? Write one word: CORRECT if it does, INCORRECT if it does not."
 _KIND = "The reply gives no answer. Write the one label that best says why.\n" + "\n".join(
     f"{kind}: {meaning}" for kind, meaning in KINDS.items()
 )
@@ -60,7 +58,11 @@ def judge(
     opened, backend = open_run(run), load_text_model(model, options)
     decoding = Decoding(max_tokens, temperature=0)
     with sole_writer(opened.folder), closing(backend):
-        identity = {"settings": backend.identity(), "max_tokens": max_tokens, "prompt": _PROMPT_VERSION}
+        identity = {
+            "settings": backend.identity(),
+            "max_tokens": max_tokens,
+            "prompt": _PROMPT_VERSION,
+        }
         rater = register(opened, backend.name, "judge", identity)
         done = rater.verdicts(opened)
         cases: dict[Case, list[dict[str, Any]]] = {}
@@ -73,14 +75,19 @@ def judge(
         if wanted:
             backend.start()
         dispatcher, stored, failures = Dispatcher(backend), [], []
-        with LogWriter(rater.log) as log, progress(f"Judging with {backend.name}", wanted, show_progress) as advance:
+        with (
+            LogWriter(rater.log) as log,
+            progress(f"Judging with {backend.name}", wanted, show_progress) as advance,
+        ):
 
             def handle(batch: list[Case]) -> None:
                 for case, ruled in zip(batch, rule_on(dispatcher, batch, decoding), strict=True):
                     if isinstance(ruled, RequestError):
                         failures.append(ruled)
                     else:
-                        log.append(key | ruled[0]._asdict() | {"said": ruled[1]} for key in cases[case])
+                        log.append(
+                            key | ruled[0]._asdict() | {"said": ruled[1]} for key in cases[case]
+                        )
                         stored.append(len(cases[case]))
                     advance(len(cases[case]))
 
@@ -106,15 +113,29 @@ def rule_on(
     """Each case's verdict with the judge's own words, or the failure of its request."""
 
     def ask(tasks: dict[Case, str]) -> dict[Case, str | RequestError]:
-        requests = [Request(_prompt(case, task), system=_SYSTEM, decoding=decoding) for case, task in tasks.items()]
+        requests = [
+            Request(_prompt(case, task), system=_SYSTEM, decoding=decoding)
+            for case, task in tasks.items()
+        ]
         answers = dispatcher.ask(requests) if requests else []
-        return {case: a if isinstance(a, RequestError) else a[0].text for case, a in zip(tasks, answers, strict=True)}
+        return {
+            case: a if isinstance(a, RequestError) else a[0].text
+            for case, a in zip(tasks, answers, strict=True)
+        }
 
     first = ask({case: _RELEVANT for case in cases if case.reply})
     relevant = {
-        case: read_ruling(said, "relevant", "irrelevant") for case, said in first.items() if isinstance(said, str)
+        case: read_ruling(said, "relevant", "irrelevant")
+        for case, said in first.items()
+        if isinstance(said, str)
     }
-    second = ask({case: _CORRECT if ruling else _KIND for case, ruling in relevant.items() if ruling is not None})
+    second = ask(
+        {
+            case: _CORRECT if ruling else _KIND
+            for case, ruling in relevant.items()
+            if ruling is not None
+        }
+    )
 
     def ruled(case: Case) -> tuple[Verdict, list[str]] | RequestError:
         steps = [step[case] for step in (first, second) if case in step]
@@ -132,5 +153,9 @@ def rule_on(
 
 def _prompt(case: Case, task: str) -> str:
     # Escaped, so that a reply cannot spell out a chat template's control tokens.
-    data = json.dumps(case._asdict(), ensure_ascii=False).replace("<", "\\u003c").replace("[", "\\u005b")
+    data = (
+        json.dumps(case._asdict(), ensure_ascii=False)
+        .replace("<", "\\u003c")
+        .replace("[", "\\u005b")
+    )
     return f"{data}\n\n{task}"

@@ -42,7 +42,9 @@ def listening_of(run: Run, outcomes: Outcomes) -> Listening | None:
     # On what was said, not on being right: good listeners are nearly always right, which would leave kappa no room.
     said = {
         name: {
-            row: "unclear" if column[row] == NO_ANSWER else (column[row] == RIGHT) == outcomes.labels[row]
+            row: "unclear"
+            if column[row] == NO_ANSWER
+            else (column[row] == RIGHT) == outcomes.labels[row]
             for row in np.flatnonzero(column != MISSING).tolist()
         }
         for name, column in columns.items()
@@ -51,16 +53,26 @@ def listening_of(run: Run, outcomes: Outcomes) -> Listening | None:
         [_tally(name, column) for name, column in columns.items() if said[name]],
         agreements(said),
         _worst_first([_tally(item.id, row) for item, row in zip(run.items, grid, strict=True)]),
-        _worst_first([_tally(name, grid[rows]) for name, rows in outcomes.rows_by("template").items()]),
+        _worst_first(
+            [_tally(name, grid[rows]) for name, rows in outcomes.rows_by("template").items()]
+        ),
     )
 
 
 def _tally(name: str, cells: NDArray[np.int8]) -> Tally:
-    return Tally(name, int((cells != MISSING).sum()), int((cells == WRONG).sum()), int((cells == NO_ANSWER).sum()))
+    return Tally(
+        name,
+        int((cells != MISSING).sum()),
+        int((cells == WRONG).sum()),
+        int((cells == NO_ANSWER).sum()),
+    )
 
 
 def _worst_first(tallies: list[Tally]) -> list[Tally]:
-    return sorted((t for t in tallies if t.wrong or t.unclear), key=lambda tally: (-tally.missed, -tally.answers))
+    return sorted(
+        (t for t in tallies if t.wrong or t.unclear),
+        key=lambda tally: (-tally.missed, -tally.answers),
+    )
 
 
 def responses_csv(run: PathLike | Run) -> str:
@@ -72,9 +84,28 @@ def responses_csv(run: PathLike | Run) -> str:
         who = listeners[reply.repeat] if listeners else reply.repeat + 1
         asked = [item.id, item.task, item.template, item.question, item.answer]
         rows.append(
-            [who, *asked, reply.text, answer, int(answer == item.answer), record.get("seconds"), record.get("plays")]
+            [
+                who,
+                *asked,
+                reply.text,
+                answer,
+                int(answer == item.answer),
+                record.get("seconds"),
+                record.get("plays"),
+            ]
         )
     if not rows:
         raise EartestError(f"{opened.folder} holds no replies yet.")
-    header = ["item", "task", "template", "question", "label", "reply", "answer", "correct", "seconds", "plays"]
+    header = [
+        "item",
+        "task",
+        "template",
+        "question",
+        "label",
+        "reply",
+        "answer",
+        "correct",
+        "seconds",
+        "plays",
+    ]
     return format_table(["listener" if listeners else "repeat", *header], rows)

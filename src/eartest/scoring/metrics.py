@@ -39,12 +39,18 @@ def measure(outcomes: Outcomes, rows: NDArray[np.intp]) -> Metrics:
     expected = replied if outcomes.people else np.ones_like(replied)
     twins = outcomes.grid[outcomes.twins[np.isin(outcomes.twins[:, 0], rows)]]
     by_repeat = [
-        share for hits, asked in zip(right.T, replied.T, strict=True) if (share := _share(hits, asked)) is not None
+        share
+        for hits, asked in zip(right.T, replied.T, strict=True)
+        if (share := _share(hits, asked)) is not None
     ]
 
     def interval(hits: NDArray[np.bool_], asked: NDArray[np.bool_]) -> Interval | None:
-        totals = [cluster_totals(values.sum(axis=1), outcomes.clusters[rows]) for values in (hits, asked)]
-        between_listeners = [ratio_variance(hits.sum(axis=0), asked.sum(axis=0))] if outcomes.people else []
+        totals = [
+            cluster_totals(values.sum(axis=1), outcomes.clusters[rows]) for values in (hits, asked)
+        ]
+        between_listeners = (
+            [ratio_variance(hits.sum(axis=0), asked.sum(axis=0))] if outcomes.people else []
+        )
         return share_interval(totals[0], totals[1], between_listeners)
 
     return Metrics(

@@ -43,12 +43,18 @@ def answer_of(reply: StoredReply) -> Answer | None:
 
 
 def kind_of(reply: StoredReply, item: Item) -> str:
-    return failure_kind(reply.text, reply.record.get("status", "ok"), item.transcript or item.question)
+    return failure_kind(
+        reply.text, reply.record.get("status", "ok"), item.transcript or item.question
+    )
 
 
 class Outcomes:
     def __init__(
-        self, items: Sequence[Item], repeats: int, replies: Iterable[StoredReply], people: bool = False
+        self,
+        items: Sequence[Item],
+        repeats: int,
+        replies: Iterable[StoredReply],
+        people: bool = False,
     ) -> None:
         self.items = items
         self.people = people
@@ -63,12 +69,22 @@ class Outcomes:
 
     @classmethod
     def of(cls, run: Run) -> "Outcomes":
-        return cls(run.items, run.settings.repeats, run.replies(), run.settings.listeners is not None)
+        return cls(
+            run.items, run.settings.repeats, run.replies(), run.settings.listeners is not None
+        )
 
     def _add(self, reply: StoredReply) -> None:
-        item, answer, status = self.items[reply.item], answer_of(reply), reply.record.get("status", "ok")
-        self.grid[reply.item, reply.repeat] = NO_ANSWER if answer is None else RIGHT if answer == item.answer else WRONG
-        self.strict[reply.item, reply.repeat] = status != "blocked" and strict_reading(reply.text) == item.answer
+        item, answer, status = (
+            self.items[reply.item],
+            answer_of(reply),
+            reply.record.get("status", "ok"),
+        )
+        self.grid[reply.item, reply.repeat] = (
+            NO_ANSWER if answer is None else RIGHT if answer == item.answer else WRONG
+        )
+        self.strict[reply.item, reply.repeat] = (
+            status != "blocked" and strict_reading(reply.text) == item.answer
+        )
         self.audio_cut += bool(reply.record.get("audio_cut"))
         self.statuses[status] += 1
         if answer is None and not self.people:
@@ -99,7 +115,10 @@ class Outcomes:
     def rows_by(self, attribute: str) -> dict[str, NDArray[np.intp]]:
         names = [getattr(item, attribute) for item in self.items]
         numbers = numbered(names)
-        return {name: np.flatnonzero(numbers == number) for number, name in enumerate(dict.fromkeys(names))}
+        return {
+            name: np.flatnonzero(numbers == number)
+            for number, name in enumerate(dict.fromkeys(names))
+        }
 
 
 def numbered(names: Iterable[str]) -> NDArray[np.intp]:

@@ -45,8 +45,10 @@ def standing(settings: RunSettings, items: int, coverage: float, audio_cut: int)
     decoding = {name: identity[name] for name in ("max_tokens", "temperature", "top_p", "seed")}
     extra = identity["model_settings"].get("extra")
     worth_saying = {
-        f"max_tokens {decoding['max_tokens']}, not {_PAPER_MAX_TOKENS}": decoding["max_tokens"] != _PAPER_MAX_TOKENS,
-        "sampling settings given": decoding["temperature"] is not None or decoding["top_p"] is not None,
+        f"max_tokens {decoding['max_tokens']}, not {_PAPER_MAX_TOKENS}": decoding["max_tokens"]
+        != _PAPER_MAX_TOKENS,
+        "sampling settings given": decoding["temperature"] is not None
+        or decoding["top_p"] is not None,
         f"extra request fields {extra}": bool(extra),
         "one-shot, with our own examples and wording": identity["shot"] is not None,
         "our own cascade prompt": "asr" in identity["model_settings"],
@@ -54,6 +56,8 @@ def standing(settings: RunSettings, items: int, coverage: float, audio_cut: int)
     }
     return Standing(
         not any(ruling_out.values()),
-        ", ".join(f"{name} {'unset' if value is None else value}" for name, value in decoding.items()),
+        ", ".join(
+            f"{name} {'unset' if value is None else value}" for name, value in decoding.items()
+        ),
         [deviation for deviation, applies in (ruling_out | worth_saying).items() if applies],
     )

@@ -15,7 +15,9 @@ def score_predictions(predictions: PathLike, dataset: DatasetSource) -> Score:
     path = Path(predictions)
     replies = read_json(path)
     if not isinstance(replies, dict):
-        raise EartestError(f'{path} must hold one JSON object from instance id to reply: {{"aa_4160014": "Yes"}}.')
+        raise EartestError(
+            f'{path} must hold one JSON object from instance id to reply: {{"aa_4160014": "Yes"}}.'
+        )
     opened = open_dataset(dataset)
     positions = {item.id: index for index, item in enumerate(opened.items)}
     if not replies.keys() & positions.keys():
@@ -25,13 +27,16 @@ def score_predictions(predictions: PathLike, dataset: DatasetSource) -> Score:
     stored = []
     for item_id, reply in replies.items():
         if reply is not None and not isinstance(reply, str):
-            raise EartestError(f"In {path}, the reply for {item_id} is {reply!r}; it must be text, or null if missing.")
+            raise EartestError(
+                f"In {path}, the reply for {item_id} is {reply!r}; it must be text, or null if missing."
+            )
         if reply is not None and item_id in positions:
             stored.append(StoredReply(positions[item_id], 0, {"text": reply}))
     result = score_outcomes(path.name, Outcomes(opened.items, 1, stored), opened.origin)
     if foreign := sorted(replies.keys() - positions.keys()):
         result.notes.insert(
-            0, f"Warning: {len(foreign):,} ids are not in the dataset and were ignored, such as {foreign[0]}."
+            0,
+            f"Warning: {len(foreign):,} ids are not in the dataset and were ignored, such as {foreign[0]}.",
         )
     return result
 

@@ -10,22 +10,32 @@ from eartest.items import Answer
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _LONGEST_READ = 20_000
 
-_THOUGHT_ENDS = re.compile(r"</think(?:ing)?>|</reasoning>|\[/think\]|<\|channel\|>final|<channel\|>", re.I)
-_THOUGHT_STARTS = re.compile(r"<think(?:ing)?>|<reasoning>|\[think\]|<\|channel\|?>(?:analysis|thought)", re.I)
+_THOUGHT_ENDS = re.compile(
+    r"</think(?:ing)?>|</reasoning>|\[/think\]|<\|channel\|>final|<channel\|>", re.I
+)
+_THOUGHT_STARTS = re.compile(
+    r"<think(?:ing)?>|<reasoning>|\[think\]|<\|channel\|?>(?:analysis|thought)", re.I
+)
 _MARKED = re.compile(r"\\boxed\{|<answer>")
-_DECORATION = re.compile(r"<\|[^<>]{0,30}\|>|</?[a-z_]{1,20}>|\\(?:text|math)[a-z]{0,2}\b|[*_`#$\\{}\[\]\"“”«»]")
+_DECORATION = re.compile(
+    r"<\|[^<>]{0,30}\|>|</?[a-z_]{1,20}>|\\(?:text|math)[a-z]{0,2}\b|[*_`#$\\{}\[\]\"“”«»]"
+)
 _QUOTED_SPEECH = re.compile(
     r"\b(?:says?|said|saying|asks?|asked|replies|replied|responds|transcri\w+|content|words)\b"
     r"[^\n\"“'.]{0,30}?(?:[\"“][^\"”]{0,600}[\"”]|(?<=[\s:])'.{0,600}?'(?!\w))"
 )
-_BOTH = re.compile(r"\b(?:yes\W{0,3}(?:or|and|nor|/)\W{0,3}(?:an? )?no|no\W{0,3}(?:or|and|nor|/)\W{0,3}(?:an? )?yes)\b")
+_BOTH = re.compile(
+    r"\b(?:yes\W{0,3}(?:or|and|nor|/)\W{0,3}(?:an? )?no|no\W{0,3}(?:or|and|nor|/)\W{0,3}(?:an? )?yes)\b"
+)
 _SENTENCE = re.compile(r"[^.!?\n。]+[.!?。]*")
 
 _YES, _NO = r"yes|yeah|yep|yup", r"no|nope|nah"
 _WORD = rf"({_YES}|{_NO})"
 _CLOSED = r"(?=\s*(?:$|[.,!;:()。—–]|-\s|[^\w\s?/'-])| (?:because|since|as)\b)"
 # "No it isn't" answers; "no audio was provided" and "no one speaks" do not.
-_THEN_A_CLAUSE = r"(?= (?:it|its|they|the|there|this|that|these|those|i|he|she|we|you|both|neither|not|a|an)\b)"
+_THEN_A_CLAUSE = (
+    r"(?= (?:it|its|they|the|there|this|that|these|those|i|he|she|we|you|both|neither|not|a|an)\b)"
+)
 _OPENING = re.compile(
     r"^\W*(?:(?:assistant|model|ai|response|output|result|verdict|conclusion|[ab1])\s*[:.)]\s*)?"
     r"(?:(?:well|so|oh|ah|hmm+|ok|okay|sure|actually|wait|overall|in short|absolutely|definitely|clearly),? )*"
@@ -82,7 +92,9 @@ def read_answer(reply: str) -> Answer | None:
     text = visible_text(reply)
     if text is None or len(text) > _LONGEST_READ:
         return None
-    text = _DECORATION.sub(" ", _MARKED.sub("\nfinal answer: ", _QUOTED_SPEECH.sub("says something", text)))
+    text = _DECORATION.sub(
+        " ", _MARKED.sub("\nfinal answer: ", _QUOTED_SPEECH.sub("says something", text))
+    )
     text = re.sub(r"(?<!\w)'|'(?!\w)", "", text)
     text = _BOTH.sub("either", re.sub(r":\s+", ": ", re.sub(r"[^\S\n]+", " ", text)))
     final: list[str] = []
@@ -110,7 +122,9 @@ def _bare_answers(sentence: str) -> list[str]:
     for match in (*_OPENING.finditer(sentence), *_CONCLUDED.finditer(sentence)):
         if _is_asserted(sentence, match):
             words.append(match[match.lastindex or 1])
-            if other := re.match(rf"[\s,]*(?:but |wait,? |i mean )?{_WORD}{_CLOSED}", sentence[match.end() :]):
+            if other := re.match(
+                rf"[\s,]*(?:but |wait,? |i mean )?{_WORD}{_CLOSED}", sentence[match.end() :]
+            ):
                 words.append(other[1])
     return words
 

@@ -60,11 +60,15 @@ class Score:
         """Each kind's share of all replies, with examples."""
         replies = self.outcomes.statuses.total()
         return {
-            kind: (count / replies, self.outcomes.examples[kind]) for kind, count in self.outcomes.kinds.most_common()
+            kind: (count / replies, self.outcomes.examples[kind])
+            for kind, count in self.outcomes.kinds.most_common()
         }
 
     def to_json(self, details: bool = False) -> dict[str, Any]:
-        summary = {"overall": asdict(self.overall), "tasks": {code: asdict(row) for code, row in self.tasks.items()}}
+        summary = {
+            "overall": asdict(self.overall),
+            "tasks": {code: asdict(row) for code, row in self.tasks.items()},
+        }
         if not details:
             return summary
         optional = {"usage": self.usage, "judging": self.judging, "listening": self.listening}
@@ -85,13 +89,20 @@ def score(run: PathLike | Run, *, prices: Prices | None = None) -> Score:
     settings = opened.settings
     result = score_outcomes(opened.name, Outcomes.of(opened), settings.dataset_origin)
     result.run, result.usage = opened, usage_of(opened, prices)
-    result.paper = standing(settings, len(opened.items), result.overall.coverage, result.outcomes.audio_cut)
+    result.paper = standing(
+        settings, len(opened.items), result.overall.coverage, result.outcomes.audio_cut
+    )
     result.judging = judging_of(opened, result.outcomes)
     result.listening = listening_of(opened, result.outcomes)
     words_only = (
-        "asr" in settings.identity.get("model_settings", {}) or settings.identity.get("control") == "transcript"
+        "asr" in settings.identity.get("model_settings", {})
+        or settings.identity.get("control") == "transcript"
     )
-    if words_only and len(result.outcomes.twins) and settings.identity.get("control") != "described":
+    if (
+        words_only
+        and len(result.outcomes.twins)
+        and settings.identity.get("control") != "described"
+    ):
         result.notes.insert(
             0,
             "About 50% is the expected result: this system reads only words, and "
@@ -124,10 +135,14 @@ def subset_study(result: Score, draws: int = 1000) -> SubsetStudy | None:
         return None
     right, shares = outcomes.grid == RIGHT, []
     for draw in range(draws):
-        rows = np.concatenate([random.choice(rows, min(len(rows), HUMAN_PER_TASK), replace=False) for rows in tasks])
+        rows = np.concatenate(
+            [random.choice(rows, min(len(rows), HUMAN_PER_TASK), replace=False) for rows in tasks]
+        )
         shares.append(right[rows, draw % right.shape[1]].mean())
     low, high = np.percentile(shares, [2.5, 97.5]).tolist()
-    return SubsetStudy(size, draws, float(np.mean(shares)), float(np.std(shares, ddof=1)), low, high)
+    return SubsetStudy(
+        size, draws, float(np.mean(shares)), float(np.std(shares, ddof=1)), low, high
+    )
 
 
 def _notes(result: Score, origin: str) -> Iterator[str]:
@@ -144,7 +159,9 @@ def _notes(result: Score, origin: str) -> Iterator[str]:
             f"{outcomes.audio_cut:,} replies heard only the start of their audio, which is longer than the model keeps."
         )
     if unusual := [
-        f"{count:,} {status.replace('_', ' ')}" for status, count in outcomes.statuses.items() if status != "ok"
+        f"{count:,} {status.replace('_', ' ')}"
+        for status, count in outcomes.statuses.items()
+        if status != "ok"
     ]:
         yield f"Replies that did not end normally: {', '.join(unusual)}."
     answered = outcomes.statuses.total() * (overall.relevance or 0)

@@ -31,7 +31,13 @@ class Verdict(NamedTuple):
     def ruling(self) -> str:
         if self.relevant is False:
             return "irrelevant"
-        return "unreadable" if not self.relevant or self.correct is None else "correct" if self.correct else "incorrect"
+        return (
+            "unreadable"
+            if not self.relevant or self.correct is None
+            else "correct"
+            if self.correct
+            else "incorrect"
+        )
 
 
 class Rater(NamedTuple):
@@ -46,7 +52,8 @@ class Rater(NamedTuple):
             item, repeat = run.positions.get(str(record.get("id"))), record.get("repeat")
             if item is not None and isinstance(repeat, int) and 0 <= repeat < run.settings.repeats:
                 found.setdefault(
-                    (item, repeat), Verdict(record.get("relevant"), record.get("correct"), record.get("kind"))
+                    (item, repeat),
+                    Verdict(record.get("relevant"), record.get("correct"), record.get("kind")),
                 )
         return found
 
@@ -74,9 +81,16 @@ def register(run: Run, name: str, source: Source, identity: dict[str, Any]) -> R
 def read_ruling(reply: str, word: str, opposites: str) -> bool | None:
     """Whether a judge says `word`. "Incorrect" and "not correct" are both False; a judge that says both is unread."""
     text = (visible_text(reply) or "")[:4000]
-    pattern = rf"({_NEGATION})?\b(?:({word})|{opposites})\b(?! (?:answer|one|response) (?:is|was|would))"
-    said = {bool(match[2]) != bool(match[1]) for match in re.finditer(pattern, re.sub(r"\bno,", "", text))}
-    hedged = re.search(r"\b(?:partial|partly|whether|if|unsure|cannot|can't|maybe)|\?|:\W*(?:no|false)\b", text)
+    pattern = (
+        rf"({_NEGATION})?\b(?:({word})|{opposites})\b(?! (?:answer|one|response) (?:is|was|would))"
+    )
+    said = {
+        bool(match[2]) != bool(match[1])
+        for match in re.finditer(pattern, re.sub(r"\bno,", "", text))
+    }
+    hedged = re.search(
+        r"\b(?:partial|partly|whether|if|unsure|cannot|can't|maybe)|\?|:\W*(?:no|false)\b", text
+    )
     return said.pop() if len(said) == 1 and not (hedged and True in said) else None
 
 

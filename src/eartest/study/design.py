@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from eartest.datasets.subsets import rank, select
+from eartest.datasets.subsets import select
 from eartest.errors import EartestError, unknown
 from eartest.files import read_text
 from eartest.items import Item
+from eartest.ordering import rank
 
 _CONSENT = (
     "Your answers, and how long each took, are stored under a number, without your name. "
@@ -30,12 +31,17 @@ class Study:
             raise EartestError("In the study file, consent must be text in quotes.")
         for name, least in {"practice": 0, "replays": 0, "blocks": 1, "overlap": 1}.items():
             if type(value := getattr(self, name)) is not int or value < least:
-                raise EartestError(f"In the study file, {name} must be a whole number from {least} up, not {value!r}.")
+                raise EartestError(
+                    f"In the study file, {name} must be a whole number from {least} up, not {value!r}."
+                )
 
 
 def read_study(path: Path) -> Study:
     try:
-        settings = {key.lower(): value for key, value in tomllib.loads(read_text(path, max_megabytes=1)).items()}
+        settings = {
+            key.lower(): value
+            for key, value in tomllib.loads(read_text(path, max_megabytes=1)).items()
+        }
     except tomllib.TOMLDecodeError as error:
         raise EartestError(f"{path} is not valid TOML: {error}.") from error
     known = [field.name for field in fields(Study)]
@@ -54,5 +60,7 @@ def practice_items(everything: Sequence[Item], tested: Sequence[Item], count: in
 def playlist(tested: Sequence[Item], study: Study, listener: int, code: str) -> list[Item]:
     """Listeners take the blocks in turn, and each hears theirs in an order of their own."""
     parts = {(listener + step) % study.blocks for step in range(min(study.overlap, study.blocks))}
-    block = [item for index, item in enumerate(tested) if index * study.blocks // len(tested) in parts]
+    block = [
+        item for index, item in enumerate(tested) if index * study.blocks // len(tested) in parts
+    ]
     return sorted(block, key=lambda item: rank(code + item.id))

@@ -34,7 +34,10 @@ class _Listener:
 
     @property
     def position(self) -> int:
-        return next((index for index, item in enumerate(self.items) if item.id not in self.answered), len(self.items))
+        return next(
+            (index for index, item in enumerate(self.items) if item.id not in self.answered),
+            len(self.items),
+        )
 
 
 class ListeningTest:
@@ -44,7 +47,9 @@ class ListeningTest:
         self.study, self._dataset, self._folder = study, dataset, folder
         self.tested = select(dataset.items, subset="human")
         if study.blocks > len(self.tested):
-            raise EartestError(f"The human subset of this dataset has {len(self.tested)} items, too few for the study.")
+            raise EartestError(
+                f"The human subset of this dataset has {len(self.tested)} items, too few for the study."
+            )
         self._practice = practice_items(dataset.items, self.tested, study.practice)
         self._lock = threading.Lock()
         self._listeners: dict[str, _Listener] = {}
@@ -63,9 +68,13 @@ class ListeningTest:
                 and earlier.listeners != []
                 and (changed := run_folder.differences(earlier.identity, self._settings.identity))
             ):
-                raise EartestError(f"{self._folder} holds another study or run: {changed}. Choose another --out.")
+                raise EartestError(
+                    f"{self._folder} holds another study or run: {changed}. Choose another --out."
+                )
             self._restore()
-            self._dataset.audio(self.tested[0])  # Missing audio should stop the host, not a listener.
+            self._dataset.audio(
+                self.tested[0]
+            )  # Missing audio should stop the host, not a listener.
             self._save_settings()
             run_folder.write_items(self._folder, self.tested)
             for name in (_LISTENERS_FILE, _PLAYS_FILE, run_folder.REPLIES_FILE):
@@ -78,7 +87,9 @@ class ListeningTest:
         seated = list(self._listeners.values())
         for record in read_log(self._folder / run_folder.REPLIES_FILE):
             seated[record["repeat"]].answered.add(record["id"])
-        self._plays.update((record["repeat"], record["id"]) for record in read_log(self._folder / _PLAYS_FILE))
+        self._plays.update(
+            (record["repeat"], record["id"]) for record in read_log(self._folder / _PLAYS_FILE)
+        )
 
     def _seat(self, code: str) -> None:
         number = len(self._listeners)
@@ -87,7 +98,9 @@ class ListeningTest:
         )
 
     def _save_settings(self) -> None:
-        self._settings.listeners = [f"listener {number + 1}" for number in range(len(self._listeners))]
+        self._settings.listeners = [
+            f"listener {number + 1}" for number in range(len(self._listeners))
+        ]
         self._settings.repeats = max(len(self._listeners), 1)
         run_folder.write_settings(self._folder, self._settings)
 
@@ -96,7 +109,9 @@ class ListeningTest:
             if len(self._listeners) >= _MOST_LISTENERS:
                 raise EartestError(f"This study is full: it takes {_MOST_LISTENERS} listeners.")
             code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH))
-            self._logs[_LISTENERS_FILE].append([{"code": code, "listener": len(self._listeners) + 1}])
+            self._logs[_LISTENERS_FILE].append(
+                [{"code": code, "listener": len(self._listeners) + 1}]
+            )
             self._seat(code)
             self._save_settings()
             return code
@@ -107,8 +122,16 @@ class ListeningTest:
     def state(self, code: str) -> dict[str, Any]:
         listener = self._listeners[code]
         position = listener.position
-        plays = self._plays[listener.number, listener.items[position].id] if position < len(listener.items) else 0
-        progress = {"position": position, "total": len(listener.items), "practice": len(self._practice)}
+        plays = (
+            self._plays[listener.number, listener.items[position].id]
+            if position < len(listener.items)
+            else 0
+        )
+        progress = {
+            "position": position,
+            "total": len(listener.items),
+            "practice": len(self._practice),
+        }
         return progress | {"plays": plays, "most_plays": 1 + self.study.replays}
 
     def audio(self, code: str, position: int) -> bytes | None:
@@ -128,10 +151,21 @@ class ListeningTest:
         with self._lock:
             if item := self._due(code, position):
                 listener = self._listeners[code]
-                record = {"id": item.id, "repeat": listener.number, "text": answer, "seconds": round(seconds, 2)}
-                self._logs[run_folder.REPLIES_FILE].append([record | {"plays": self._plays[listener.number, item.id]}])
+                record = {
+                    "id": item.id,
+                    "repeat": listener.number,
+                    "text": answer,
+                    "seconds": round(seconds, 2),
+                }
+                self._logs[run_folder.REPLIES_FILE].append(
+                    [record | {"plays": self._plays[listener.number, item.id]}]
+                )
                 listener.answered.add(item.id)
 
     def _due(self, code: str, position: int) -> Item | None:
         listener = self._listeners[code]
-        return listener.items[position] if position == listener.position < len(listener.items) else None
+        return (
+            listener.items[position]
+            if position == listener.position < len(listener.items)
+            else None
+        )

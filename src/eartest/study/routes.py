@@ -44,8 +44,12 @@ def _page_app(page: str) -> FastAPI:
 
     @app.exception_handler(EartestError)
     def explain(request: Request, error: EartestError) -> Response:
-        print(f"Error: {error}", flush=True)  # The message may name an item, so only the host sees it.
-        return JSONResponse({"detail": "The server could not do that. Please tell the person running it."}, 503)
+        print(
+            f"Error: {error}", flush=True
+        )  # The message may name an item, so only the host sees it.
+        return JSONResponse(
+            {"detail": "The server could not do that. Please tell the person running it."}, 503
+        )
 
     return app
 
@@ -110,7 +114,10 @@ def review_app(review: Review) -> FastAPI:
     def label(position: Position, ruling: Annotated[str, Body()]) -> dict[str, Any]:
         if ruling not in ("correct", "incorrect", *KINDS):
             raise HTTPException(422, "A ruling is correct, incorrect or a kind of failure.")
-        review.label(position, Verdict(False, kind=ruling) if ruling in KINDS else Verdict(True, ruling == "correct"))
+        review.label(
+            position,
+            Verdict(False, kind=ruling) if ruling in KINDS else Verdict(True, ruling == "correct"),
+        )
         return review.state()
 
     return app

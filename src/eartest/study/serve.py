@@ -27,17 +27,26 @@ def listen(
     """Serve the listening test until interrupted. The answers form a run in `out`."""
     with needs_extra("listen"):
         from eartest.study.routes import listening_app
-    settings = study if isinstance(study, Study) else Study() if study is None else read_study(Path(study))
+    settings = (
+        study if isinstance(study, Study) else Study() if study is None else read_study(Path(study))
+    )
     opened = open_dataset(dataset)
     folder = Path(out or f"runs/people-{opened.fingerprint[:6]}")
     test = ListeningTest(opened, settings, folder)
     with test.running():
-        print(f"Answers to {len(test.tested)} items go to {folder}; `eartest score {folder}` reads them at any time.")
+        print(
+            f"Answers to {len(test.tested)} items go to {folder}; `eartest score {folder}` reads them at any time."
+        )
         _serve(listening_app(test), host, port, folder)
 
 
 def review(
-    run: PathLike | Run, *, reviewer: str = "reviewer", sample: int = 100, host: str = "127.0.0.1", port: int = 8771
+    run: PathLike | Run,
+    *,
+    reviewer: str = "reviewer",
+    sample: int = 100,
+    host: str = "127.0.0.1",
+    port: int = 8771,
 ) -> None:
     """Serve the review page until interrupted."""
     with needs_extra("listen"):
@@ -75,7 +84,9 @@ def _serve(app: Any, host: str, port: int, key: Path) -> None:
     with needs_extra("listen"):
         import uvicorn
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
         raise EartestError(
             f"Cannot listen on {host}:{port} ({error.strerror}). Try another --port or --host."
@@ -91,4 +102,6 @@ def _serve(app: Any, host: str, port: int, key: Path) -> None:
             else address
         )
         print(f"Open http://{shown}:{port}{path}  (Ctrl-C stops the server)", flush=True)
-        uvicorn.Server(uvicorn.Config(served, log_level="warning", access_log=False)).run([listener])
+        uvicorn.Server(uvicorn.Config(served, log_level="warning", access_log=False)).run(
+            [listener]
+        )

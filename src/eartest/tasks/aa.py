@@ -43,7 +43,10 @@ def _count(evidence: Evidence, label: str) -> int:
 
 def _can_be_counted(bank: Bank, evidence: Evidence) -> bool:
     clips = set(evidence[0].clips)
-    return all(a.countable and bank.facts.same(a.label, b.label) is not None for a, b in product(clips, clips))
+    return all(
+        a.countable and bank.facts.same(a.label, b.label) is not None
+        for a, b in product(clips, clips)
+    )
 
 
 @dataclass
@@ -58,7 +61,9 @@ class Comparison(Template):
         things = bank.facts.things
         for first, second in with_next(sorted(_takes(bank)), 3):
             text = self.wording.format(things[first].events, things[second].events)
-            yield Question(f"In the sounds that follow, are there {text}?", {"first": first, "second": second})
+            yield Question(
+                f"In the sounds that follow, are there {text}?", {"first": first, "second": second}
+            )
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[Clip, Clip]]:
         takes = _takes(bank)
@@ -86,7 +91,8 @@ class Parity(Template):
         for label in sorted(_takes(bank)):
             events = bank.facts.things[label].events
             yield Question(
-                f"In the sounds that follow, is there an {self.parity} number of {events}?", {"first": label}
+                f"In the sounds that follow, is there an {self.parity} number of {events}?",
+                {"first": label},
             )
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[Clip, Clip | None]]:
@@ -94,7 +100,9 @@ class Parity(Template):
         counted = takes.pop(slots["first"])
         return list(product(counted, [None, *(clips[0] for clips in takes.values())]))
 
-    def candidates(self, bank: Bank, slots: Slots, pool: tuple[Clip, Clip | None]) -> Iterable[Candidate]:
+    def candidates(
+        self, bank: Bank, slots: Slots, pool: tuple[Clip, Clip | None]
+    ) -> Iterable[Candidate]:
         counted, other = pool
         return _sequences((counted, other or counted), product(_COUNTS, _COUNTS if other else [0]))
 
@@ -109,7 +117,9 @@ class Parity(Template):
 
 TEMPLATES = [
     Comparison("aa_0", "exactly as many {} as {}", lambda first, second: first == second),
-    Comparison("aa_1", "exactly twice as many {} as {}", lambda first, second: first == 2 * second, ratio=2),
+    Comparison(
+        "aa_1", "exactly twice as many {} as {}", lambda first, second: first == 2 * second, ratio=2
+    ),
     Parity("aa_2", "even"),
     Parity("aa_3", "odd"),
     Comparison("aa_4", "more {} than {}", lambda first, second: first > second),

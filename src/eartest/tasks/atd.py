@@ -29,7 +29,9 @@ def _tune(clip: Clip, change: Change | None = None) -> Recording:
 
 def _same_tune(bank: Bank, first: Recording, second: Recording) -> bool | None:
     same = bank.facts.same(first.clip.label, second.clip.label)
-    return None if same and first.clip is not second.clip else same  # Two takes are not versions of each other.
+    return (
+        None if same and first.clip is not second.clip else same
+    )  # Two takes are not versions of each other.
 
 
 def _is_version(bank: Bank, subject: Recording, change: Change, other: Recording) -> bool | None:
@@ -62,14 +64,20 @@ class Version(Template):
 
     def candidates(self, bank: Bank, slots: Slots, pool: tuple[Clip, Clip]) -> Iterable[Candidate]:
         tune, another = pool
-        changed = [*(_tune(tune, change) for change in Change), _tune(another, Change(slots["change"]))]
+        changed = [
+            *(_tune(tune, change) for change in Change),
+            _tune(another, Change(slots["change"])),
+        ]
         for version in changed:
             yield _tune(tune), version
             yield version, _tune(tune)
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         change = Change(slots["change"])
-        answers = [_is_version(bank, evidence[subject], change, evidence[other]) for subject, other in self.directions]
+        answers = [
+            _is_version(bank, evidence[subject], change, evidence[other])
+            for subject, other in self.directions
+        ]
         return None if None in answers else any(answers)
 
     def is_hard(self, bank: Bank, slots: Slots, yes: Evidence, no: Evidence) -> bool:
@@ -81,12 +89,16 @@ class DifferentChanges(Template):
     needs = _NEEDS
 
     def questions(self, bank: Bank) -> Iterable[Question]:
-        yield Question("Two recordings follow. Are they the same tune, but altered in different ways?")
+        yield Question(
+            "Two recordings follow. Are they the same tune, but altered in different ways?"
+        )
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[tuple[Clip, Clip], Change]]:
         return list(product(with_next(bank.of_kind("tune"), 1), self._changes()))
 
-    def candidates(self, bank: Bank, slots: Slots, pool: tuple[tuple[Clip, Clip], Change]) -> Iterable[Candidate]:
+    def candidates(
+        self, bank: Bank, slots: Slots, pool: tuple[tuple[Clip, Clip], Change]
+    ) -> Iterable[Candidate]:
         tunes, first_change = pool
         for second, change in product(tunes, self._changes()):
             yield _tune(tunes[0], first_change), _tune(second, change)

@@ -20,7 +20,11 @@ def _by_speaker(bank: Bank) -> list[list[Clip]]:
 
 def _languages(bank: Bank, evidence: Evidence) -> set[str] | None:
     languages = {bank.speaker(recording.clip).language for recording in evidence}
-    return None if any(bank.facts.same(a, b) is None for a, b in combinations(languages, 2)) else languages
+    return (
+        None
+        if any(bank.facts.same(a, b) is None for a, b in combinations(languages, 2))
+        else languages
+    )
 
 
 class _Foreign(Template):
@@ -42,8 +46,15 @@ class LanguageCount(_Foreign):
         return range(max(map(len, _by_speaker(bank)), default=0))
 
     def candidates(self, bank: Bank, slots: Slots, pool: int) -> Iterable[Candidate]:
-        speakers = [clips for clips in _by_speaker(bank) if len(clips) >= self.speakers and len(clips) > pool]
-        places = [[Recording((clips[(pool + n) % len(clips)],)) for clips in speakers] for n in range(self.speakers)]
+        speakers = [
+            clips
+            for clips in _by_speaker(bank)
+            if len(clips) >= self.speakers and len(clips) > pool
+        ]
+        places = [
+            [Recording((clips[(pool + n) % len(clips)],)) for clips in speakers]
+            for n in range(self.speakers)
+        ]
         for candidate in product(*places):
             if all(a.clip.speaker != b.clip.speaker for a, b in pairwise(candidate)):
                 yield candidate
@@ -81,19 +92,34 @@ class Geography(_Foreign):
         if home is None or answer is not False:
             return answer
         # A "no" must not hang on telling Czech from Russian.
-        alike = (c for c in facts.countries.values() if c.language and facts.same(c.language, home.language) is None)
+        alike = (
+            c
+            for c in facts.countries.values()
+            if c.language and facts.same(c.language, home.language) is None
+        )
         return None if any(self.holds(country, slots["country"]) for country in alike) else False
 
 
 TEMPLATES = [
-    LanguageCount("crli_0", "Three recordings follow. Are they all in the same language?", speakers=3, languages=1),
-    LanguageCount("crli_1", "In the three recordings that follow, can you hear exactly two languages?", 3, 2),
-    LanguageCount("crli_2", "In the recordings that follow, can you hear exactly three languages?", 3, 3),
+    LanguageCount(
+        "crli_0",
+        "Three recordings follow. Are they all in the same language?",
+        speakers=3,
+        languages=1,
+    ),
+    LanguageCount(
+        "crli_1", "In the three recordings that follow, can you hear exactly two languages?", 3, 2
+    ),
+    LanguageCount(
+        "crli_2", "In the recordings that follow, can you hear exactly three languages?", 3, 3
+    ),
     Geography(
         "crli_3",
         lambda c: c.capital and f"Is the city of {c.capital} the capital of",
         lambda home, named: home.country == named,
     ),
-    SameCountry("crli_4", "Two people speak next. Do their languages come from the same country?", 2, 1),
+    SameCountry(
+        "crli_4", "Two people speak next. Do their languages come from the same country?", 2, 1
+    ),
     Geography("crli_5", lambda c: f"Does {c.name} share a land border with", Country.is_neighbour),
 ]

@@ -45,14 +45,20 @@ class SamePeople(_Voices):
     id = "crsi_2"
 
     def questions(self, bank: Bank) -> Iterable[Question]:
-        yield Question("Two conversations follow. Are the same two people speaking in both of them?")
+        yield Question(
+            "Two conversations follow. Are the same two people speaking in both of them?"
+        )
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[Dialogue, Dialogue]]:
         return with_next(dialogues(bank), 7)
 
-    def candidates(self, bank: Bank, slots: Slots, pool: tuple[Dialogue, Dialogue]) -> Iterable[Candidate]:
+    def candidates(
+        self, bank: Bank, slots: Slots, pool: tuple[Dialogue, Dialogue]
+    ) -> Iterable[Candidate]:
         couples = list(permutations(bank.speakers(), 2))
-        return product(*([speech(bank, couple, dialogue) for couple in couples] for dialogue in pool))
+        return product(
+            *([speech(bank, couple, dialogue) for couple in couples] for dialogue in pool)
+        )
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         first, second = _voices(evidence)
@@ -66,7 +72,9 @@ class SameOrder(_Voices):
     id = "crsi_3"
 
     def questions(self, bank: Bank) -> Iterable[Question]:
-        yield Question("Two conversations follow. Do the two people speak in the same order in both of them?")
+        yield Question(
+            "Two conversations follow. Do the two people speak in the same order in both of them?"
+        )
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[OrderPool]:
         # The order of a man and a woman is easy to tell, so such couples are kept rare.
@@ -79,7 +87,10 @@ class SameOrder(_Voices):
 
     def candidates(self, bank: Bank, slots: Slots, pool: OrderPool) -> Iterable[Candidate]:
         (first, second), couple = pool
-        return ((speech(bank, couple, first), speech(bank, order, second)) for order in permutations(couple))
+        return (
+            (speech(bank, couple, first), speech(bank, order, second))
+            for order in permutations(couple)
+        )
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         first, second = _voices(evidence)

@@ -24,7 +24,11 @@ def sound(clip: Clip) -> Recording:
 
 def sounds(bank: Bank, kind: str = "") -> list[Recording]:
     """Every sound and scene, or those of one kind of thing."""
-    return [sound(clip) for clip in bank.of_kind("sound", "scene") if not kind or bank.thing(clip).kind == kind]
+    return [
+        sound(clip)
+        for clip in bank.of_kind("sound", "scene")
+        if not kind or bank.thing(clip).kind == kind
+    ]
 
 
 def speech(
@@ -57,7 +61,11 @@ def dialogues(bank: Bank, about: str = "") -> list[Dialogue]:
 def with_next(things: Sequence[T], reach: int) -> list[tuple[T, T]]:
     """Each thing with the few that follow it round a ring: varied pairs, without their number squared."""
     steps = range(1, min(reach, len(things) - 1) + 1)
-    return [(thing, things[(index + step) % len(things)]) for index, thing in enumerate(things) for step in steps]
+    return [
+        (thing, things[(index + step) % len(things)])
+        for index, thing in enumerate(things)
+        for step in steps
+    ]
 
 
 def man_and_woman(bank: Bank, lines: Sequence[Line]) -> Iterator[Candidate]:
@@ -76,7 +84,9 @@ def said_by_the(bank: Bank, gender: str, evidence: Evidence) -> Line | None:
     heard = genders(bank, evidence)
     if heard.count(gender) != 1 or "" in heard:
         return None
-    return bank.line([clip for recording in evidence for clip in recording.clips][heard.index(gender)])
+    return bank.line(
+        [clip for recording in evidence for clip in recording.clips][heard.index(gender)]
+    )
 
 
 def both(first: bool | None, second: bool | None) -> bool | None:

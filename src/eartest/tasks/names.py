@@ -23,7 +23,10 @@ def task_title(code: str) -> str:
 
 def in_task_order(codes: Iterable[str]) -> list[str]:
     present = set(codes)
-    return [*(code for code in TASK_FOLDERS if code in present), *sorted(present - set(TASK_FOLDERS))]
+    return [
+        *(code for code in TASK_FOLDERS if code in present),
+        *sorted(present - set(TASK_FOLDERS)),
+    ]
 
 
 def in_template_order(ids: Iterable[str]) -> list[str]:

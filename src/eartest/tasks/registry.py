@@ -8,14 +8,20 @@ from eartest.errors import EartestError
 from eartest.tasks import aa, atd, crli, crsi, sfc, sr, sti, tsr, ttlr
 from eartest.tasks.template import Template
 
-BUILT_IN: list[Template] = [t for task in (aa, atd, crli, crsi, sti, sr, sfc, tsr, ttlr) for t in task.TEMPLATES]
+BUILT_IN: list[Template] = [
+    t for task in (aa, atd, crli, crsi, sti, sr, sfc, tsr, ttlr) for t in task.TEMPLATES
+]
 
 
 def all_templates(extra: Iterable[Template] = (), plug_ins: bool = True) -> dict[str, Template]:
     templates: dict[str, Template] = {}
     for template in (*BUILT_IN, *(_plugged_in() if plug_ins else ()), *extra):
-        if not isinstance(template, Template) or not re.fullmatch(r"[a-z0-9]+_\w+", getattr(template, "id", "")):
-            raise EartestError(f"{template!r} must be a Template whose id is a task code, `_` and a name: `sr_swims`.")
+        if not isinstance(template, Template) or not re.fullmatch(
+            r"[a-z0-9]+_\w+", getattr(template, "id", "")
+        ):
+            raise EartestError(
+                f"{template!r} must be a Template whose id is a task code, `_` and a name: `sr_swims`."
+            )
         if templates.setdefault(template.id, template) is not template:
             raise EartestError(f"Two templates have the id {template.id!r}. Rename yours.")
     return templates
@@ -26,6 +32,10 @@ def _plugged_in() -> Iterable[Template]:
         try:
             offered = entry.load()
             offered = offered if isinstance(offered, list | tuple) else [offered]
-            yield from [template() if isinstance(template, type) else template for template in offered]
+            yield from [
+                template() if isinstance(template, type) else template for template in offered
+            ]
         except Exception as error:
-            raise EartestError(f"The template plug-in {entry.value} does not load: {error!r}") from error
+            raise EartestError(
+                f"The template plug-in {entry.value} does not load: {error!r}"
+            ) from error

@@ -30,13 +30,21 @@ class Accent(Template):
     def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[Speaker, Line]]:
         return list(product(bank.speakers(), bank.lines("neutral")))
 
-    def candidates(self, bank: Bank, slots: Slots, pool: tuple[Speaker, Line]) -> Iterable[Candidate]:
+    def candidates(
+        self, bank: Bank, slots: Slots, pool: tuple[Speaker, Line]
+    ) -> Iterable[Candidate]:
         first, line = pool
-        return (one_each(bank, (first, other), (line, line)) for other in self._second_voices(bank) if other != first)
+        return (
+            one_each(bank, (first, other), (line, line))
+            for other in self._second_voices(bank)
+            if other != first
+        )
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         accent = bank.speaker(evidence[1].clip).accent
-        return both(_same_words(evidence), bank.facts.same(accent.casefold(), slots["accent"].casefold()))
+        return both(
+            _same_words(evidence), bank.facts.same(accent.casefold(), slots["accent"].casefold())
+        )
 
     def is_hard(self, bank: Bank, slots: Slots, yes: Evidence, no: Evidence) -> bool:
         return genders(bank, yes) == genders(bank, no)
@@ -58,7 +66,9 @@ class RepeatedByGender(Template):
         return bank.lines("neutral")
 
     def candidates(self, bank: Bank, slots: Slots, pool: Line) -> Iterable[Candidate]:
-        return (one_each(bank, speakers, (pool, pool)) for speakers in permutations(bank.speakers(), 2))
+        return (
+            one_each(bank, speakers, (pool, pool)) for speakers in permutations(bank.speakers(), 2)
+        )
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         return both(_same_words(evidence), equal(genders(bank, evidence)[1], slots["gender"]))
@@ -78,7 +88,9 @@ class SameTrait(_TwoLines):
     wording: str
 
     def __post_init__(self) -> None:
-        self.needs = f"three speakers whose `{self.trait}` is known, and the same for just two of them"
+        self.needs = (
+            f"three speakers whose `{self.trait}` is known, and the same for just two of them"
+        )
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         yield Question(f"Two people speak next. {self.wording}")
@@ -118,7 +130,9 @@ class RepeatersMatch(_ThreeSpeakers):
     id = "sfc_5"
 
     def questions(self, bank: Bank) -> Iterable[Question]:
-        yield Question("Three people speak next. Are the two who say the same words of the same gender?")
+        yield Question(
+            "Three people speak next. Are the two who say the same words of the same gender?"
+        )
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         alike = [pair for pair in combinations(evidence, 2) if _same_words(pair)]
@@ -129,7 +143,11 @@ TEMPLATES = [
     Accent(),
     RepeatedByGender(),
     SameTrait("sfc_2", "gender", "Are they of the same gender?"),
-    SameTrait("sfc_3", "age", "Are they in the same age group: both children, both adults, or both elderly?"),
+    SameTrait(
+        "sfc_3",
+        "age",
+        "Are they in the same age group: both children, both adults, or both elderly?",
+    ),
     WhoRepeats(),
     RepeatersMatch(),
 ]

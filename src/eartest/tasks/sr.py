@@ -34,7 +34,11 @@ class OneSound(Template):
 
 class BothSounds(OneSound):
     def candidates(self, bank: Bank, slots: Slots, pool: None) -> Iterable[Candidate]:
-        known = [s for s in sounds(bank, self.kind) if self.holds(bank, slots, bank.thing(s.clip)) is not None]
+        known = [
+            s
+            for s in sounds(bank, self.kind)
+            if self.holds(bank, slots, bank.thing(s.clip)) is not None
+        ]
         return product(known, repeat=2)
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
@@ -49,7 +53,9 @@ class SameClass(Template):
     needs = _NEEDS
 
     def questions(self, bank: Bank) -> Iterable[Question]:
-        yield Question("Two animal sounds follow. Do the animals belong to the same class, such as mammals or birds?")
+        yield Question(
+            "Two animal sounds follow. Do the animals belong to the same class, such as mammals or birds?"
+        )
 
     def candidates(self, bank: Bank, slots: Slots, pool: None) -> Iterable[Candidate]:
         return product(sounds(bank, "animal"), repeat=2)
@@ -62,14 +68,18 @@ class SameClass(Template):
 
 
 def _fact(wording: str, *facts: str) -> tuple[Asks, Holds]:
-    return lambda bank: for_each(wording, "fact", facts), lambda bank, slots, thing: has(thing, slots["fact"])
+    return lambda bank: for_each(wording, "fact", facts), lambda bank, slots, thing: has(
+        thing, slots["fact"]
+    )
 
 
 def _size(wording: str, kind: str) -> tuple[Asks, Holds]:
     def asks(bank: Bank) -> Iterable[Question]:
         for thing, size in product(bank.facts.things.values(), ("bigger", "smaller")):
             if thing.yardstick and thing.kind == kind:
-                yield Question(wording.format(f"{size} than {thing.name}"), {"size": size, "than": thing.label})
+                yield Question(
+                    wording.format(f"{size} than {thing.name}"), {"size": size, "than": thing.label}
+                )
 
     def holds(bank: Bank, slots: Slots, thing: Thing) -> bool | None:
         if bank.facts.same(thing.label, slots["than"]) is not False:
@@ -80,10 +90,22 @@ def _size(wording: str, kind: str) -> tuple[Asks, Holds]:
 
 
 _WEATHER = {
-    "good": ("Does the following sound suggest calm, dry weather?", {"fair": True, "rain": False, "storm": False}),
-    "bad": ("Does the following sound suggest wet or stormy weather?", {"fair": False, "rain": True, "storm": True}),
-    "wet": ("Judging by the following sound, would you get wet if you went for a walk?", {"fair": False, "rain": True}),
-    "dry": ("Judging by the following sound, could you go for a walk and stay dry?", {"fair": True, "rain": False}),
+    "good": (
+        "Does the following sound suggest calm, dry weather?",
+        {"fair": True, "rain": False, "storm": False},
+    ),
+    "bad": (
+        "Does the following sound suggest wet or stormy weather?",
+        {"fair": False, "rain": True, "storm": True},
+    ),
+    "wet": (
+        "Judging by the following sound, would you get wet if you went for a walk?",
+        {"fair": False, "rain": True},
+    ),
+    "dry": (
+        "Judging by the following sound, could you go for a walk and stay dry?",
+        {"fair": True, "rain": False},
+    ),
 }
 
 
@@ -97,7 +119,10 @@ def _weather(*asked: str) -> tuple[Asks, Holds]:
 def _places(bank: Bank) -> Iterable[Question]:
     for place in bank.facts.things.values():
         if place.where:
-            yield Question(f"Would it be normal to hear the following sound {place.where}?", {"place": place.label})
+            yield Question(
+                f"Would it be normal to hear the following sound {place.where}?",
+                {"place": place.label},
+            )
 
 
 def _heard_at(bank: Bank, slots: Slots, thing: Thing) -> bool | None:
@@ -108,19 +133,49 @@ def _heard_at(bank: Bank, slots: Slots, thing: Thing) -> bool | None:
 _SETTINGS = ("indoors", "outdoors")
 
 TEMPLATES = [
-    OneSound("sr_0", "animal", *_size("Is the animal that makes the following sound {}?", "animal")),
+    OneSound(
+        "sr_0", "animal", *_size("Is the animal that makes the following sound {}?", "animal")
+    ),
     OneSound("sr_1", "", *_weather("good", "bad")),
-    OneSound("sr_2", "animal", *_fact("Do people ride the animal that makes the following sound?", "ridden")),
-    OneSound("sr_3", "", *_fact("Can the animal or thing that makes the following sound fly?", "flies")),
+    OneSound(
+        "sr_2",
+        "animal",
+        *_fact("Do people ride the animal that makes the following sound?", "ridden"),
+    ),
+    OneSound(
+        "sr_3", "", *_fact("Can the animal or thing that makes the following sound fly?", "flies")
+    ),
     OneSound("sr_4", "", *_weather("wet", "dry")),
     OneSound("sr_5", "", _places, _heard_at),
-    OneSound("sr_6", "vehicle", *_size("Is the vehicle that makes the following sound {}?", "vehicle")),
-    OneSound("sr_7", "animal", *_fact("Is the animal that makes the following sound a mammal?", "mammal")),
-    BothSounds("sr_8", "animal", *_fact("Two animal sounds follow. Are both animals mammals?", "mammal")),
+    OneSound(
+        "sr_6", "vehicle", *_size("Is the vehicle that makes the following sound {}?", "vehicle")
+    ),
+    OneSound(
+        "sr_7", "animal", *_fact("Is the animal that makes the following sound a mammal?", "mammal")
+    ),
+    BothSounds(
+        "sr_8", "animal", *_fact("Two animal sounds follow. Are both animals mammals?", "mammal")
+    ),
     SameClass(),
-    BothSounds("sr_10", "animal", *_size("Two animal sounds follow. Are both animals {}?", "animal")),
-    BothSounds("sr_11", "animal", *_fact("Two animal sounds follow. Do people ride both of these animals?", "ridden")),
-    BothSounds("sr_12", "", *_fact("Two sounds follow. Are both of them made by something that can fly?", "flies")),
-    OneSound("sr_13", "", *_fact("Is the source of the following sound usually found {}?", *_SETTINGS)),
-    BothSounds("sr_14", "", *_fact("Two sounds follow. Are the sources of both usually found {}?", *_SETTINGS)),
+    BothSounds(
+        "sr_10", "animal", *_size("Two animal sounds follow. Are both animals {}?", "animal")
+    ),
+    BothSounds(
+        "sr_11",
+        "animal",
+        *_fact("Two animal sounds follow. Do people ride both of these animals?", "ridden"),
+    ),
+    BothSounds(
+        "sr_12",
+        "",
+        *_fact("Two sounds follow. Are both of them made by something that can fly?", "flies"),
+    ),
+    OneSound(
+        "sr_13", "", *_fact("Is the source of the following sound usually found {}?", *_SETTINGS)
+    ),
+    BothSounds(
+        "sr_14",
+        "",
+        *_fact("Two sounds follow. Are the sources of both usually found {}?", *_SETTINGS),
+    ),
 ]

@@ -16,10 +16,15 @@ class OtherGender(Template):
     crossed = True
 
     def questions(self, bank: Bank) -> Iterable[Question]:
-        yield Question("In the recording that follows, is the speaker talking about someone of the opposite gender?")
+        yield Question(
+            "In the recording that follows, is the speaker talking about someone of the opposite gender?"
+        )
 
     def candidates(self, bank: Bank, slots: Slots, pool: None) -> Iterable[Candidate]:
-        return (one_each(bank, [speaker], [line]) for speaker, line in product(bank.speakers(), bank.lines("person")))
+        return (
+            one_each(bank, [speaker], [line])
+            for speaker, line in product(bank.speakers(), bank.lines("person"))
+        )
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         clip = evidence[0].clip
@@ -48,19 +53,36 @@ class WhoSaysIt(Template):
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[Line, Line]]:
         lines = bank.lines(self.use)
-        return [(a, b) for a in lines if a.about == slots["about"] for b in lines if b.about != slots["about"]]
+        return [
+            (a, b)
+            for a in lines
+            if a.about == slots["about"]
+            for b in lines
+            if b.about != slots["about"]
+        ]
 
     def candidates(self, bank: Bank, slots: Slots, pool: tuple[Line, Line]) -> Iterable[Candidate]:
         return man_and_woman(bank, pool)
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         line = said_by_the(bank, slots["gender"], evidence)
-        return None if line is None else bank.facts.same(line.about.casefold(), slots["about"].casefold())
+        return (
+            None
+            if line is None
+            else bank.facts.same(line.about.casefold(), slots["about"].casefold())
+        )
 
 
 TEMPLATES = [
     OtherGender(),
     WhoSaysIt("sti_1", "subject", "Does the {gender} talk about {about}?"),
-    WhoSaysIt("sti_2", "quiz", "Is {about} the right answer to the question that the {gender} asks?"),
-    WhoSaysIt("sti_3", "figure", "Does the {gender} talk about a famous person from history?", only="historical"),
+    WhoSaysIt(
+        "sti_2", "quiz", "Is {about} the right answer to the question that the {gender} asks?"
+    ),
+    WhoSaysIt(
+        "sti_3",
+        "figure",
+        "Does the {gender} talk about a famous person from history?",
+        only="historical",
+    ),
 ]

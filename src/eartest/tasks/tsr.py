@@ -27,8 +27,12 @@ class _TalkThenSound(Template):
 
     def candidates(self, bank: Bank, slots: Slots, pool: Speaker) -> Iterable[Candidate]:
         things = {label for label, thing in bank.facts.things.items() if thing.kind in self.kinds}
-        talks = [speech(bank, [pool], [line]) for line in bank.lines("thing") if line.about in things]
-        return product(talks, [recording for recording in sounds(bank) if recording.clip.label in things])
+        talks = [
+            speech(bank, [pool], [line]) for line in bank.lines("thing") if line.about in things
+        ]
+        return product(
+            talks, [recording for recording in sounds(bank) if recording.clip.label in things]
+        )
 
 
 class AboutTheSound(_TalkThenSound):
@@ -48,7 +52,10 @@ class Relation(_TalkThenSound):
         return for_each(f"{_OPENING} {self.wording}", "fact", self.asked)
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        spoken, heard = bank.facts.things[bank.line(evidence[0].clip).about], bank.thing(evidence[1].clip)
+        spoken, heard = (
+            bank.facts.things[bank.line(evidence[0].clip).about],
+            bank.thing(evidence[1].clip),
+        )
         if bank.facts.same(spoken.label, heard.label) is not False:
             return None
         return self.holds(spoken, heard, slots["fact"])
@@ -62,8 +69,12 @@ _ANIMALS = ("animal",)
 _OBJECTS = ("vehicle", "other")
 
 TEMPLATES = [
-    AboutTheSound("tsr_0", _OBJECTS, "Is the speaker talking about the kind of thing that you hear?"),
-    AboutTheSound("tsr_1", _ANIMALS, "Is the speaker talking about the kind of animal that you hear?"),
+    AboutTheSound(
+        "tsr_0", _OBJECTS, "Is the speaker talking about the kind of thing that you hear?"
+    ),
+    AboutTheSound(
+        "tsr_1", _ANIMALS, "Is the speaker talking about the kind of animal that you hear?"
+    ),
     Relation(
         "tsr_2",
         _ANIMALS,

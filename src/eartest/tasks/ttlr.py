@@ -53,7 +53,9 @@ class DescribesScene(_OverScenes):
     crossed = True
 
     def questions(self, bank: Bank) -> Iterable[Question]:
-        yield Question("In the recording that follows, does the background match what the speaker describes?")
+        yield Question(
+            "In the recording that follows, does the background match what the speaker describes?"
+        )
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[Speaker]:
         return bank.speakers()
@@ -87,7 +89,9 @@ class SameSurroundings(_OverScenes):
     id = "ttlr_3"
 
     def questions(self, bank: Bank) -> Iterable[Question]:
-        yield Question("Two people speak next. Do they sound as if they are in the same kind of surroundings?")
+        yield Question(
+            "Two people speak next. Do they sound as if they are in the same kind of surroundings?"
+        )
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[Talk]:
         return _talks(bank)
@@ -95,7 +99,10 @@ class SameSurroundings(_OverScenes):
     def candidates(self, bank: Bank, slots: Slots, pool: Talk) -> Iterable[Candidate]:
         turns = zip(pool[1], pool[0], strict=True)
         return product(
-            *([speech(bank, [who], [line], scene) for scene in bank.of_kind("scene")] for who, line in turns)
+            *(
+                [speech(bank, [who], [line], scene) for scene in bank.of_kind("scene")]
+                for who, line in turns
+            )
         )
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
@@ -116,19 +123,35 @@ class WhoIsWhere(_OverScenes):
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[tuple[Line, Line], Couple]]:
         lines, couples = bank.lines("subject"), list(permutations(bank.speakers(), 2))
-        texts = [(a, b) for a in lines if a.about == slots["about"] for b in lines if b.about != slots["about"]]
-        return [(pair, couples[index % len(couples)]) for index, pair in enumerate(texts) if couples]
+        texts = [
+            (a, b)
+            for a in lines
+            if a.about == slots["about"]
+            for b in lines
+            if b.about != slots["about"]
+        ]
+        return [
+            (pair, couples[index % len(couples)]) for index, pair in enumerate(texts) if couples
+        ]
 
-    def candidates(self, bank: Bank, slots: Slots, pool: tuple[tuple[Line, Line], Couple]) -> Iterable[Candidate]:
+    def candidates(
+        self, bank: Bank, slots: Slots, pool: tuple[tuple[Line, Line], Couple]
+    ) -> Iterable[Candidate]:
         texts, couple = pool
         asked = [scene for scene in bank.of_kind("scene") if scene.label == slots["scene"]]
         others = [scene for scene in bank.of_kind("scene") if scene.label != slots["scene"]]
-        for lines, scenes in product(permutations(texts), [*product(asked, others), *product(others, asked)]):
+        for lines, scenes in product(
+            permutations(texts), [*product(asked, others), *product(others, asked)]
+        ):
             yield tuple(speech(bank, [couple[n]], [lines[n]], scenes[n]) for n in (0, 1))
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        meant = [recording for recording in evidence if bank.line(recording.clip).about == slots["about"]]
-        if len(meant) != 1 or any(_is_in(bank, recording, slots["scene"]) is None for recording in evidence):
+        meant = [
+            recording for recording in evidence if bank.line(recording.clip).about == slots["about"]
+        ]
+        if len(meant) != 1 or any(
+            _is_in(bank, recording, slots["scene"]) is None for recording in evidence
+        ):
             return None
         return _is_in(bank, meant[0], slots["scene"])
 

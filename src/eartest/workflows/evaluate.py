@@ -9,10 +9,10 @@ from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.datasets.subsets import select
 from eartest.errors import EartestError
 from eartest.files import PathLike
+from eartest.models.interface import Backend, Model
 from eartest.models.loading import load_model
 from eartest.models.options import ModelOptions
 from eartest.models.presets import PRESETS
-from eartest.models.protocol import Backend, Model
 from eartest.report.html import write_light_report
 from eartest.runs.dispatch import DEFAULT_RETRIES
 from eartest.runs.runner import Estimate, Job, estimate, execute
@@ -56,14 +56,18 @@ class Evaluation(NamedTuple):
     """Why replies are missing, if any are."""
 
 
-def evaluate(model: str | Model, dataset: DatasetSource = None, **settings: Unpack[RunOptions]) -> Evaluation:
+def evaluate(
+    model: str | Model, dataset: DatasetSource = None, **settings: Unpack[RunOptions]
+) -> Evaluation:
     """Ask for whatever the run still lacks, then score it. An interrupt is raised again once the log is closed."""
     job = make_job(model, dataset, settings)
     with closing(job.backend):
         return finish(job)
 
 
-def dry_run(model: str | Model, dataset: DatasetSource = None, **settings: Unpack[RunOptions]) -> Estimate:
+def dry_run(
+    model: str | Model, dataset: DatasetSource = None, **settings: Unpack[RunOptions]
+) -> Estimate:
     return estimate(make_job(model, dataset, settings))
 
 
@@ -89,7 +93,10 @@ def make_job(model: str | Model, dataset: DatasetSource, settings: RunOptions) -
         backend,
         opened,
         select(
-            opened.items, tasks=settings.get("tasks", ()), subset=settings.get("subset"), limit=settings.get("limit")
+            opened.items,
+            tasks=settings.get("tasks", ()),
+            subset=settings.get("subset"),
+            limit=settings.get("limit"),
         ),
         protocol=settings.get("protocol", Protocol()),
         repeats=(PAPER_REPEATS if paper else 1) if repeats is None else repeats,
@@ -105,10 +112,16 @@ def make_job(model: str | Model, dataset: DatasetSource, settings: RunOptions) -
 
 
 def _backend(model: str | Model, options: ModelOptions, cluster: Cluster | None) -> Backend:
-    named = (PRESETS[model.lower()].model if model.lower() in PRESETS else model) if isinstance(model, str) else ""
+    named = (
+        (PRESETS[model.lower()].model if model.lower() in PRESETS else model)
+        if isinstance(model, str)
+        else ""
+    )
     if options.base_url and named.startswith(("hf:", "worker:")):
         # Or local weights would be scored in place of the checkpoint on the server.
-        raise EartestError(f"{model} runs on this machine and ignores --base-url. For a server, use openai:NAME.")
+        raise EartestError(
+            f"{model} runs on this machine and ignores --base-url. For a server, use openai:NAME."
+        )
     if cluster is None:
         return load_model(model, options)
     from eartest.runs.cluster import RayBackend

@@ -11,10 +11,10 @@ from eartest.bank.store import open_bank
 from eartest.datasets.audit.slots import answer_from_slots, speaker_genders
 from eartest.datasets.base import Dataset
 from eartest.datasets.generated import GeneratedDataset
-from eartest.datasets.layout import evidence_of
-from eartest.datasets.subsets import grouped
 from eartest.errors import EartestError
+from eartest.generation.layout import evidence_of
 from eartest.items import MAX_SECONDS, Item
+from eartest.ordering import grouped
 from eartest.progress import progress
 from eartest.tasks.evidence import genders
 from eartest.tasks.template import Template
@@ -71,7 +71,9 @@ def read(dataset: Dataset, templates: Mapping[str, Template]) -> Iterator[Defect
             yield from _against_recipe(dataset, item, templates.get(item.template))
         else:
             yield from _against_slots(item)
-    for twins in grouped((item for item in dataset.items if item.pair_id), lambda item: item.pair_id).values():
+    for twins in grouped(
+        (item for item in dataset.items if item.pair_id), lambda item: item.pair_id
+    ).values():
         template = templates.get(twins[0].template)
         if problem := _twin_problem(twins, template is not None and template.twins_share_words):
             yield from (Defect(item.id, "broken pair", problem) for item in twins)
@@ -82,10 +84,16 @@ def _identity(item: Item) -> Hashable:
         return item.identity
     # An export's slots describe its question only, and official `aa` slots leave out the order of events.
     describes_evidence = item.slots and not item.pair_id and item.task != "aa"
-    return (item.template, item.question, repr(sorted(item.slots.items()))) if describes_evidence else None
+    return (
+        (item.template, item.question, repr(sorted(item.slots.items())))
+        if describes_evidence
+        else None
+    )
 
 
-def _against_recipe(dataset: GeneratedDataset, item: Item, template: Template | None) -> Iterator[Defect]:
+def _against_recipe(
+    dataset: GeneratedDataset, item: Item, template: Template | None
+) -> Iterator[Defect]:
     bank = dataset.bank
     try:
         evidence = evidence_of(bank, item.tracks)
@@ -100,7 +108,10 @@ def _against_recipe(dataset: GeneratedDataset, item: Item, template: Template | 
         yield Defect(item.id, "ambiguous", "the rule finds it unclear")
     elif answer != (item.answer == "yes"):
         yield _wrong_label(item)
-    elif all(clip.speaker for recording in evidence for clip in recording.clips) and "the " in item.question:
+    elif (
+        all(clip.speaker for recording in evidence for clip in recording.clips)
+        and "the " in item.question
+    ):
         yield from _ambiguous_speaker(item, genders(bank, evidence))
 
 
@@ -113,13 +124,19 @@ def _against_slots(item: Item) -> Iterator[Defect]:
 
 
 def _wrong_label(item: Item) -> Defect:
-    return Defect(item.id, "wrong label", f'"{item.question}" is labelled {item.answer}, and the rule disagrees')
+    return Defect(
+        item.id,
+        "wrong label",
+        f'"{item.question}" is labelled {item.answer}, and the rule disagrees',
+    )
 
 
 def _ambiguous_speaker(item: Item, heard: list[str]) -> Iterator[Defect]:
     meant = _ONE_SPEAKER.search(item.question)
     if meant and (meant[0].startswith("the") or item.task == "sti") and heard.count(meant[1]) != 1:
-        yield Defect(item.id, "ambiguous", f'"{meant[0]}" fits {heard.count(meant[1])} of its speakers')
+        yield Defect(
+            item.id, "ambiguous", f'"{meant[0]}" fits {heard.count(meant[1])} of its speakers'
+        )
 
 
 def _twin_problem(twins: list[Item], share_words: bool) -> str:

@@ -15,8 +15,8 @@ from eartest.datasets.audit.defects import Measure
 from eartest.datasets.audit.slots import slot_values
 from eartest.datasets.base import Dataset
 from eartest.datasets.generated import GeneratedDataset
-from eartest.datasets.subsets import grouped, rank
 from eartest.items import Item
+from eartest.ordering import grouped, rank
 
 VIEWS = ("question", "words", "all_but_words", "length_loudness")
 _FOLDS = 5
@@ -39,7 +39,9 @@ class Guess(NamedTuple):
         return bool(binomtest(self.right, self.items, alternative="greater").pvalue < _FALSE_ALARM)
 
 
-def guess_template(dataset: Dataset, items: Sequence[Item], measures: Mapping[str, Measure]) -> dict[str, Guess]:
+def guess_template(
+    dataset: Dataset, items: Sequence[Item], measures: Mapping[str, Measure]
+) -> dict[str, Guess]:
     """The views that this template's items support."""
     folds = _folds(items)
     if folds is None:
@@ -54,9 +56,14 @@ def guess_template(dataset: Dataset, items: Sequence[Item], measures: Mapping[st
     for view, parts_of in views.items():
         parts = [parts_of(item) for item in items]
         if None not in parts:
-            features = [_crossed(item.question, seen or ()) for item, seen in zip(items, parts, strict=True)]
+            features = [
+                _crossed(item.question, seen or ()) for item, seen in zip(items, parts, strict=True)
+            ]
             guesses[view] = _held_out(
-                LogisticRegression(C=10, solver="liblinear", random_state=0), features, labels, folds
+                LogisticRegression(C=10, solver="liblinear", random_state=0),
+                features,
+                labels,
+                folds,
             )
     if all(item.id in measures for item in items):
         tree = DecisionTreeClassifier(min_samples_leaf=3, random_state=0)
@@ -67,7 +74,9 @@ def guess_template(dataset: Dataset, items: Sequence[Item], measures: Mapping[st
 def _words(item: Item) -> Sequence[str]:
     if item.transcript is None:
         return slot_values(item, *_WORD_SLOTS)
-    return item.transcript.removeprefix(item.question).replace("?", ".").split(".")[:-1] or [item.transcript]
+    return item.transcript.removeprefix(item.question).replace("?", ".").split(".")[:-1] or [
+        item.transcript
+    ]
 
 
 def _all_but_words(dataset: Dataset, item: Item) -> Sequence[str] | None:
@@ -76,7 +85,11 @@ def _all_but_words(dataset: Dataset, item: Item) -> Sequence[str] | None:
         return [f"{clip and (clip.speaker or clip.label)} {change}" for clip, change in clips]
     if item.pair_id or not item.slots:
         return None
-    return [f"{key} {value}" for key, value in sorted(item.slots.items()) if not key.startswith(_WORD_SLOTS)]
+    return [
+        f"{key} {value}"
+        for key, value in sorted(item.slots.items())
+        if not key.startswith(_WORD_SLOTS)
+    ]
 
 
 def _crossed(question: str, parts: Sequence[str]) -> Features:
@@ -88,13 +101,22 @@ def _crossed(question: str, parts: Sequence[str]) -> Features:
 
 def _measured(items: Sequence[Item], measures: Mapping[str, Measure]) -> list[Features]:
     by_question = grouped(items, lambda item: item.question)
-    usual = {question: np.mean([measures[i.id] for i in members], axis=0) for question, members in by_question.items()}
+    usual = {
+        question: np.mean([measures[i.id] for i in members], axis=0)
+        for question, members in by_question.items()
+    }
     features = []
     for item in items:
         seconds, loudness = measures[item.id]
         longer, louder = np.subtract(measures[item.id], usual[item.question])
         features.append(
-            {item.question: 1, "seconds": seconds, "loudness": loudness, "longer": longer, "louder": louder}
+            {
+                item.question: 1,
+                "seconds": seconds,
+                "loudness": loudness,
+                "longer": longer,
+                "louder": louder,
+            }
         )
     return features
 
@@ -104,18 +126,28 @@ def _folds(items: Sequence[Item]) -> NDArray[np.int_] | None:
     families = grouped(items, lambda item: item.family)
     if len(families) < 2:
         return None
-    order = sorted(families, key=lambda name: (sum(i.answer == "yes" for i in families[name]), rank(name)))
-    fold_of = {item.id: index % _FOLDS for index, name in enumerate(order) for item in families[name]}
+    order = sorted(
+        families, key=lambda name: (sum(i.answer == "yes" for i in families[name]), rank(name))
+    )
+    fold_of = {
+        item.id: index % _FOLDS for index, name in enumerate(order) for item in families[name]
+    }
     return np.array([fold_of[item.id] for item in items])
 
 
-def _held_out(guesser: Any, features: list[Features], labels: NDArray[np.bool_], folds: NDArray[np.int_]) -> Guess:
+def _held_out(
+    guesser: Any, features: list[Features], labels: NDArray[np.bool_], folds: NDArray[np.int_]
+) -> Guess:
     matrix = DictVectorizer().fit_transform(features)
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
     right = 0
     for fold in np.unique(folds):
         train, test = folds != fold, folds == fold
         mixed = len(set(labels[train])) == 2
-        guessed = guesser.fit(matrix[train], labels[train]).predict(matrix[test]) if mixed else labels[train][0]
+        guessed = (
+            guesser.fit(matrix[train], labels[train]).predict(matrix[test])
+            if mixed
+            else labels[train][0]
+        )
         right += int((guessed == labels[test]).sum())
     return Guess(right, len(labels))

@@ -24,7 +24,9 @@ def slot_values(item: Item, *prefixes: str) -> list[str]:
 
 def speaker_genders(item: Item) -> list[str] | None:
     """Official speaker codes look like E2mA: accent, age, gender, letter."""
-    codes = [re.fullmatch(r"[A-Z]\d([mf])[A-Z]?", speaker) for speaker in slot_values(item, "speaker")]
+    codes = [
+        re.fullmatch(r"[A-Z]\d([mf])[A-Z]?", speaker) for speaker in slot_values(item, "speaker")
+    ]
     known = [{"m": "man", "f": "woman"}[code[1]] for code in codes if code]
     return known if known and len(known) == len(codes) else None
 
@@ -35,7 +37,9 @@ def answer_from_slots(item: Item, facts: Facts) -> bool | None:
     if item.task == "aa":
         return _counted(item)
     if item.task == "crli" and speakers:
-        return _languages(item, [as_label(speaker.partition("_")[0]) for speaker in speakers], facts)
+        return _languages(
+            item, [as_label(speaker.partition("_")[0]) for speaker in speakers], facts
+        )
     match item.template, speakers:
         case "crsi_0" | "crsi_1", [first, second]:
             return first == second

@@ -23,18 +23,28 @@ _ADAPTER_PREFIX = "base_model.model."
 
 
 class Gama:
-    def __init__(self, checkout: Path, base_model: str, checkpoint: str, device: str | None, dtype: str) -> None:
+    def __init__(
+        self, checkout: Path, base_model: str, checkpoint: str, device: str | None, dtype: str
+    ) -> None:
         sys.path[:0] = [str(checkout / fork) for fork in _FORKS]
         import torch
         import transformers
 
         peft = import_module("peft")
         self._kaldi = import_module("torchaudio.compliance.kaldi")
-        self._template = json.loads((checkout / _TEMPLATE).read_text(encoding="utf-8"))["prompt_no_input"]
+        self._template = json.loads((checkout / _TEMPLATE).read_text(encoding="utf-8"))[
+            "prompt_no_input"
+        ]
         self._tokenizer = transformers.LlamaTokenizer.from_pretrained(base_model)
-        model, report = transformers.LlamaForCausalLM.from_pretrained(base_model, output_loading_info=True)
+        model, report = transformers.LlamaForCausalLM.from_pretrained(
+            base_model, output_loading_info=True
+        )
         adapter = peft.LoraConfig(
-            r=8, lora_alpha=16, lora_dropout=0.0, target_modules=["q_proj", "v_proj"], task_type="CAUSAL_LM"
+            r=8,
+            lora_alpha=16,
+            lora_dropout=0.0,
+            target_modules=["q_proj", "v_proj"],
+            task_type="CAUSAL_LM",
         )
         model = peft.get_peft_model(model, adapter)
         weights = torch.load(checkpoint, map_location="cpu", weights_only=True)
@@ -47,7 +57,9 @@ class Gama:
             if name in not_in_checkpoint and (name in not_in_base or "lora_" in name)
         ]
         if missing:
-            raise ValueError(f"neither set of weights holds {len(missing)} of the model's, such as {missing[0]}")
+            raise ValueError(
+                f"neither set of weights holds {len(missing)} of the model's, such as {missing[0]}"
+            )
         self._device = serving.choose_device(None if device == "auto" else device)
         self._dtype = torch.float32 if dtype == "auto" else getattr(torch, dtype)
         self._model = model.to(self._device, self._dtype).eval()
@@ -70,13 +82,19 @@ class Gama:
             bos_token_id=_START,
             eos_token_id=_STOP,
         )
-        prompt = self._tokenizer(self._text(request), return_tensors="pt").input_ids.to(self._device)
+        prompt = self._tokenizer(self._text(request), return_tensors="pt").input_ids.to(
+            self._device
+        )
         audio = self._filterbank(clips[0]) if clips else None
-        output = self._model.generate(input_ids=prompt, audio_input=audio, generation_config=settings)
+        output = self._model.generate(
+            input_ids=prompt, audio_input=audio, generation_config=settings
+        )
         tokens = output[0, prompt.shape[1] :].tolist()
         text = self._tokenizer.decode(tokens, skip_special_tokens=True)
         audio_tokens = _AUDIO_TOKENS * len(clips)
-        return serving.reply(text, tokens[-1] == _STOP, prompt.shape[1] + audio_tokens, len(tokens), audio_tokens)
+        return serving.reply(
+            text, tokens[-1] == _STOP, prompt.shape[1] + audio_tokens, len(tokens), audio_tokens
+        )
 
     def _text(self, request: serving.Message) -> str:
         """GAMA's template has one turn and no roles, so a system prompt and an example go before it."""
@@ -90,7 +108,11 @@ class Gama:
 
         samples = torch.from_numpy(serving.read_clip(path))[None]
         frames = self._kaldi.fbank(
-            samples - samples.mean(), num_mel_bins=_MEL_BINS, window_type="hanning", htk_compat=True, dither=0.0
+            samples - samples.mean(),
+            num_mel_bins=_MEL_BINS,
+            window_type="hanning",
+            htk_compat=True,
+            dither=0.0,
         )[:_FRAMES]
         padded = torch.zeros(1, _FRAMES, _MEL_BINS)
         padded[0, : len(frames)] = frames
@@ -109,8 +131,15 @@ def main() -> None:
         if not (checkout / part).exists():
             sys.exit(f"{checkout} is not a checkout of GAMA: it has no {part}.")
     with serving.loading("GAMA", "gama-requirements.txt"):
-        model = Gama(checkout, arguments.base_model, arguments.checkpoint, arguments.device, arguments.dtype)
-    serving.serve(model.answer, default_temperature=0.1, keeps_seconds=_FRAMES / _FRAMES_PER_SECOND, max_clips=1)
+        model = Gama(
+            checkout, arguments.base_model, arguments.checkpoint, arguments.device, arguments.dtype
+        )
+    serving.serve(
+        model.answer,
+        default_temperature=0.1,
+        keeps_seconds=_FRAMES / _FRAMES_PER_SECOND,
+        max_clips=1,
+    )
 
 
 if __name__ == "__main__":

@@ -4,10 +4,18 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
 from eartest.audio.io import Samples, encode_wav
-from eartest.models.protocol import Reply, Request, Status
+from eartest.models.interface import Reply, Request, Status
 
 VERSION = 1
 
@@ -70,7 +78,11 @@ def request_message(request: Request, request_id: str, folder: Path) -> dict[str
         "audio": saved(request.audio, "clip.wav"),
         "system": request.system,
         "example": example
-        and {"prompt": example.prompt, "audio": saved(example.audio, "example.wav"), "answer": example.answer},
+        and {
+            "prompt": example.prompt,
+            "audio": saved(example.audio, "example.wav"),
+            "answer": example.answer,
+        },
         "n": request.n,
         "decoding": asdict(request.decoding),
     }

@@ -30,7 +30,9 @@ class WorkerExitedError(Exception):
 
 
 class WorkerProcess:
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str], redactor: Redactor) -> None:
+    def __init__(
+        self, command: Sequence[str], environment: Mapping[str, str], redactor: Redactor
+    ) -> None:
         self._redactor = redactor
         self._messages: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
         self._outbox: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
@@ -40,10 +42,17 @@ class WorkerProcess:
         pipe = subprocess.PIPE
         # In a process group of its own, so that a launcher such as `conda run` leaves no model behind.
         self._process = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=pipe, env={**os.environ, **environment}, start_new_session=True
+            command,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            env={**os.environ, **environment},
+            start_new_session=True,
         )
         streams = (self._process.stdout, self._process.stderr)
-        self._readers = [threading.Thread(target=self._read, args=(stream,), daemon=True) for stream in streams]
+        self._readers = [
+            threading.Thread(target=self._read, args=(stream,), daemon=True) for stream in streams
+        ]
         # Writing has a thread too: a worker that stops reading would block it past any timeout.
         for thread in (*self._readers, threading.Thread(target=self._write, daemon=True)):
             thread.start()
@@ -121,7 +130,9 @@ class WorkerProcess:
                 for message in messages:
                     self._messages.put(message)
                 # A progress bar redraws itself with carriage returns, and only its last state is of use.
-                if not messages and (text := self._redactor.clean(line.rstrip().rpartition("\r")[2])):
+                if not messages and (
+                    text := self._redactor.clean(line.rstrip().rpartition("\r")[2])
+                ):
                     _log.debug("worker %d: %s", self._process.pid, text)
                     self._last_lines.append(text[:_LINE_LENGTH])
         if carries_messages:

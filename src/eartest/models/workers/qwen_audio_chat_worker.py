@@ -10,7 +10,12 @@ if TYPE_CHECKING:
 else:
     import serving
 
-_PRECISION_FLAGS = {"auto": {}, "float32": {"fp32": True}, "bfloat16": {"bf16": True}, "float16": {"fp16": True}}
+_PRECISION_FLAGS = {
+    "auto": {},
+    "float32": {"fp32": True},
+    "bfloat16": {"bf16": True},
+    "float16": {"fp16": True},
+}
 
 
 class _TokenRecorder:
@@ -46,7 +51,11 @@ class QwenAudioChat:
     def answer(self, request: serving.Message, temperature: float) -> serving.Message:
         decoding, example, tokenizer = request["decoding"], request["example"], self._tokenizer
         settings = copy.deepcopy(self._defaults)
-        settings.update(do_sample=temperature > 0, temperature=temperature or 1, max_new_tokens=decoding["max_tokens"])
+        settings.update(
+            do_sample=temperature > 0,
+            temperature=temperature or 1,
+            max_new_tokens=decoding["max_tokens"],
+        )
         settings.top_p = decoding["top_p"] or settings.top_p
         seen = _TokenRecorder()
         self._model.chat(
@@ -58,12 +67,16 @@ class QwenAudioChat:
             **({"system": request["system"]} if request["system"] else {}),
         )
         prompt, tokens = seen.steps[0], [token for (token,) in seen.steps[1:]]
-        if prompt.count(tokenizer.audio_start_id) != sum(bool(turn["audio"]) for turn in serving.user_turns(request)):
+        if prompt.count(tokenizer.audio_start_id) != sum(
+            bool(turn["audio"]) for turn in serving.user_turns(request)
+        ):
             sys.exit("Qwen-Audio-Chat's tokenizer dropped the audio.")
         stops = {tokenizer.im_start_id, tokenizer.im_end_id, tokenizer.eod_id}
         end = next((index for index, token in enumerate(tokens) if token in stops), None)
         text = tokenizer.decode(tokens[:end], errors="replace")
-        return serving.reply(text, end is not None, len(prompt), len(tokens), prompt.count(tokenizer.audio_pad_id))
+        return serving.reply(
+            text, end is not None, len(prompt), len(tokens), prompt.count(tokenizer.audio_pad_id)
+        )
 
     def _query(self, turn: serving.Message) -> str:
         audio = [{"audio": turn["audio"]}] if turn["audio"] else []
@@ -73,7 +86,9 @@ class QwenAudioChat:
 def main() -> None:
     arguments = serving.parse_arguments(__doc__, repo="a repository id or a folder")
     if not shutil.which("ffmpeg"):
-        sys.exit("Qwen-Audio-Chat reads audio with the ffmpeg program, which is not on PATH. Install it.")
+        sys.exit(
+            "Qwen-Audio-Chat reads audio with the ffmpeg program, which is not on PATH. Install it."
+        )
     with serving.loading(arguments.repo, "qwen-audio-chat-requirements.txt"):
         model = QwenAudioChat(arguments.repo, arguments.device, arguments.dtype)
     serving.serve(model.answer, model.default_temperature, keeps_seconds=30)

@@ -27,8 +27,16 @@ class Redactor:
         self.command = []
         secrets = {value for name, value in os.environ.items() if _SECRET_NAME.fullmatch(name)}
         for before, word in zip(["", *command], command, strict=False):
-            follows_flag = before.startswith("-") and _SECRET_NAME.fullmatch(before) and not word.startswith("--")
-            found = [word] if follows_flag else [value for form in _SECRET_VALUES for value in form.findall(word)]
+            follows_flag = (
+                before.startswith("-")
+                and _SECRET_NAME.fullmatch(before)
+                and not word.startswith("--")
+            )
+            found = (
+                [word]
+                if follows_flag
+                else [value for form in _SECRET_VALUES for value in form.findall(word)]
+            )
             secrets.update(found)
             self.command.append(_hide(word, found))
         self._secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]

@@ -21,8 +21,12 @@ def parse_arguments(description: str | None, **positional: str) -> argparse.Name
     parser = argparse.ArgumentParser(description=description)
     for name, meaning in positional.items():
         parser.add_argument(name, help=meaning)
-    parser.add_argument("--device", help="cpu, cuda, cuda:N or auto; by default cuda if there is one")
-    parser.add_argument("--dtype", default="auto", choices=["auto", "float32", "bfloat16", "float16"])
+    parser.add_argument(
+        "--device", help="cpu, cuda, cuda:N or auto; by default cuda if there is one"
+    )
+    parser.add_argument(
+        "--dtype", default="auto", choices=["auto", "float32", "bfloat16", "float16"]
+    )
     parser.add_argument("--trust-remote-code", action="store_true")
     arguments = parser.parse_args()
     if not arguments.trust_remote_code:
@@ -46,7 +50,9 @@ def loading(model: str, requirements: str) -> Iterator[None]:
 
 def _version(package: str) -> str:
     try:
-        return str(getattr(sys.modules.get(package), "__version__", None) or metadata.version(package))
+        return str(
+            getattr(sys.modules.get(package), "__version__", None) or metadata.version(package)
+        )
     except metadata.PackageNotFoundError:
         return "missing"
 
@@ -74,8 +80,14 @@ def user_turns(request: Message) -> list[Message]:
     return [request["example"], request] if request["example"] else [request]
 
 
-def reply(text: str, finished: bool, input_tokens: int, output_tokens: int, audio_tokens: int) -> Message:
-    counts = {"input_tokens": input_tokens, "output_tokens": output_tokens, "audio_tokens": audio_tokens}
+def reply(
+    text: str, finished: bool, input_tokens: int, output_tokens: int, audio_tokens: int
+) -> Message:
+    counts = {
+        "input_tokens": input_tokens,
+        "output_tokens": output_tokens,
+        "audio_tokens": audio_tokens,
+    }
     return {"text": text.strip(), "status": "ok" if finished else "cut_off", **counts}
 
 
@@ -96,7 +108,9 @@ def _replies(answer: Answer, request: Message, default_temperature: float) -> li
     import torch
 
     decoding = request["decoding"]
-    temperature = default_temperature if decoding["temperature"] is None else decoding["temperature"]
+    temperature = (
+        default_temperature if decoding["temperature"] is None else decoding["temperature"]
+    )
     if decoding["seed"] is not None:
         torch.manual_seed(decoding["seed"])
     with torch.no_grad():

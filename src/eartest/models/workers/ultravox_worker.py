@@ -18,7 +18,9 @@ class Ultravox:
         device = serving.choose_device(device)
         placement = {"device_map": "auto"} if device == "auto" else {"device": device}
         precision = "auto" if dtype == "auto" else getattr(torch, dtype)
-        self._pipeline = transformers.pipeline(model=repo, trust_remote_code=True, torch_dtype=precision, **placement)
+        self._pipeline = transformers.pipeline(
+            model=repo, trust_remote_code=True, torch_dtype=precision, **placement
+        )
         # Each repository carries its own copy of the code. Windows and several clips came in the same revision.
         self.takes_long_audio = "audios" in inspect.signature(self._pipeline.processor).parameters
         tokenizer = self._pipeline.tokenizer
@@ -26,10 +28,18 @@ class Ultravox:
 
     def answer(self, request: serving.Message, temperature: float) -> serving.Message:
         model, decoding = self._pipeline.model, request["decoding"]
-        clips = [serving.read_clip(turn["audio"]) for turn in serving.user_turns(request) if turn["audio"]]
+        clips = [
+            serving.read_clip(turn["audio"])
+            for turn in serving.user_turns(request)
+            if turn["audio"]
+        ]
         # The pipeline's own generation ignores top_p and does not say whether the reply ended.
         inputs = self._pipeline.preprocess(
-            {"turns": _turns(request), "audio": self._audio(clips), "sampling_rate": serving.SAMPLE_RATE}
+            {
+                "turns": _turns(request),
+                "audio": self._audio(clips),
+                "sampling_rate": serving.SAMPLE_RATE,
+            }
         )
         if clips and not ("audio_values" in inputs and "audio_token_start_idx" in inputs):
             sys.exit("Ultravox's processor dropped the audio.")
@@ -47,7 +57,9 @@ class Ultravox:
         tokens = output[0, input_tokens:].tolist()
         text = self._pipeline.tokenizer.decode(tokens, skip_special_tokens=True)
         audio_tokens = int(inputs["audio_token_len"].sum()) if clips else 0
-        return serving.reply(text, tokens[-1] in self._stops, input_tokens, len(tokens), audio_tokens)
+        return serving.reply(
+            text, tokens[-1] in self._stops, input_tokens, len(tokens), audio_tokens
+        )
 
     def _audio(self, clips: list[Any]) -> Any:
         if self.takes_long_audio or not clips:
@@ -60,7 +72,9 @@ class Ultravox:
 def _turns(request: serving.Message) -> list[serving.Message]:
     turns = [{"role": "system", "content": request["system"]}] if request["system"] else []
     for turn in serving.user_turns(request):
-        turns.append({"role": "user", "content": turn["prompt"] + (" <|audio|>" if turn["audio"] else "")})
+        turns.append(
+            {"role": "user", "content": turn["prompt"] + (" <|audio|>" if turn["audio"] else "")}
+        )
         if "answer" in turn:
             turns.append({"role": "assistant", "content": turn["answer"]})
     return turns

@@ -7,8 +7,8 @@ from random import Random
 from typing import Any, NamedTuple, TypeVar, cast
 
 from eartest.bank.store import Bank
-from eartest.datasets.layout import fits
-from eartest.datasets.subsets import in_turn
+from eartest.generation.layout import fits
+from eartest.ordering import in_turn
 from eartest.tasks.template import Evidence, Question, Template
 
 T = TypeVar("T")
@@ -24,7 +24,9 @@ class Group(NamedTuple):
     pairs: tuple[Twins, ...]
 
 
-def groups(bank: Bank, template: Template, questions: Iterable[Question], random: Random) -> Iterator[Group]:
+def groups(
+    bank: Bank, template: Template, questions: Iterable[Question], random: Random
+) -> Iterator[Group]:
     """Every group that the template has, lazily, spread over its questions and pools."""
 
     def of_question(question: Question) -> Iterator[Group]:
@@ -33,7 +35,11 @@ def groups(bank: Bank, template: Template, questions: Iterable[Question], random
 
     def of_pool(question: Question, pool: Any) -> Iterator[Group]:
         answered = _answered(bank, template, question, pool)
-        matched = _fours(answered, random) if template.crossed else _pairs(bank, template, question, answered, random)
+        matched = (
+            _fours(answered, random)
+            if template.crossed
+            else _pairs(bank, template, question, answered, random)
+        )
         return (Group(template, question, pairs) for pairs in matched)
 
     return in_turn(map(of_question, _shuffled(questions, random)))
@@ -43,7 +49,9 @@ def has_items(bank: Bank, template: Template, question: Question) -> bool:
     return next(groups(bank, template, [question], Random(0)), None) is not None
 
 
-def _answered(bank: Bank, template: Template, question: Question, pool: Any) -> dict[Evidence, bool]:
+def _answered(
+    bank: Bank, template: Template, question: Question, pool: Any
+) -> dict[Evidence, bool]:
     spoken = bank.question(question.text)
     answers = {}
     for candidate in template.candidates(bank, question.slots, pool):
@@ -64,17 +72,25 @@ def _all_but_words(evidence: Evidence) -> Hashable:
 
 
 def _pairs(
-    bank: Bank, template: Template, question: Question, answers: dict[Evidence, bool], random: Random
+    bank: Bank,
+    template: Template,
+    question: Question,
+    answers: dict[Evidence, bool],
+    random: Random,
 ) -> Iterator[tuple[Twins, ...]]:
     sides: dict[Hashable, tuple[list[Evidence], list[Evidence]]] = defaultdict(lambda: ([], []))
     for evidence in _shuffled(answers, random):
-        sides[_words(evidence) if template.twins_share_words else None][answers[evidence]].append(evidence)
+        sides[_words(evidence) if template.twins_share_words else None][answers[evidence]].append(
+            evidence
+        )
 
     def matched(noes: list[Evidence], yeses: list[Evidence]) -> Iterator[tuple[Twins, ...]]:
         while yeses and noes:
             yes = yeses.pop()
             searched = range(min(len(noes), _HARD_SEARCH) if random.random() < _HARD_SHARE else 0)
-            index = next((i for i in searched if template.is_hard(bank, question.slots, yes, noes[i])), 0)
+            index = next(
+                (i for i in searched if template.is_hard(bank, question.slots, yes, noes[i])), 0
+            )
             noes[index], noes[-1] = noes[-1], noes[index]
             yield ((yes, noes.pop()),)
 
@@ -83,8 +99,12 @@ def _pairs(
 
 def _fours(answers: dict[Evidence, bool], random: Random) -> list[tuple[Twins, ...]]:
     """Find two texts and two sounds whose four answers form a chequerboard, until none is left."""
-    fixed = Random(len(answers))  # How many fours are found depends on the order, so the set's seed may not.
-    rows: dict[Hashable, tuple[dict[Hashable, Evidence], dict[Hashable, Evidence]]] = defaultdict(lambda: ({}, {}))
+    fixed = Random(
+        len(answers)
+    )  # How many fours are found depends on the order, so the set's seed may not.
+    rows: dict[Hashable, tuple[dict[Hashable, Evidence], dict[Hashable, Evidence]]] = defaultdict(
+        lambda: ({}, {})
+    )
     for evidence in _shuffled(answers, fixed):
         rows[_words(evidence)][answers[evidence]][_all_but_words(evidence)] = evidence
     fours: list[tuple[Twins, ...]] = []
@@ -94,7 +114,12 @@ def _fours(answers: dict[Evidence, bool], random: Random) -> list[tuple[Twins, .
         one = next((heard for heard in first_yes if heard in second_no), None)
         other = next((heard for heard in second_yes if heard in first_no), None)
         if one is not None and other is not None:
-            fours.append(((first_yes.pop(one), first_no.pop(other)), (second_yes.pop(other), second_no.pop(one))))
+            fours.append(
+                (
+                    (first_yes.pop(one), first_no.pop(other)),
+                    (second_yes.pop(other), second_no.pop(one)),
+                )
+            )
             open_rows.append(both)
     return _shuffled(fours, random)
 

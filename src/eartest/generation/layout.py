@@ -38,9 +38,18 @@ class Recipe(NamedTuple):
 
 def fits(question: Clip | None, evidence: Evidence) -> bool:
     """Whether the item stays within the limit even with the longest gaps."""
-    frames = (question.frames if question else _USUAL_QUESTION) + 2 * _EDGE + _AFTER_QUESTION - _BETWEEN_RECORDINGS
+    frames = (
+        (question.frames if question else _USUAL_QUESTION)
+        + 2 * _EDGE
+        + _AFTER_QUESTION
+        - _BETWEEN_RECORDINGS
+    )
     for recording in evidence:
-        frames += _BETWEEN_RECORDINGS - _BETWEEN_CLIPS + (SCENE_ALONE + _SCENE_AFTER if recording.scene else 0)
+        frames += (
+            _BETWEEN_RECORDINGS
+            - _BETWEEN_CLIPS
+            + (SCENE_ALONE + _SCENE_AFTER if recording.scene else 0)
+        )
         for clip in recording.clips:
             frames += _length(clip, recording) + _BETWEEN_CLIPS + _GAP_JITTER
     return frames <= _LONGEST_ITEM
@@ -49,26 +58,41 @@ def fits(question: Clip | None, evidence: Evidence) -> bool:
 def lay_out(bank: Bank, question: Clip, twins: Sequence[Evidence], random: Random) -> list[Recipe]:
     """Recipes of one length and one total energy, so that neither hints at the answer."""
     gaps = [_BETWEEN_CLIPS + int(random.random() * _GAP_JITTER) for _ in range(8)]
-    placed = [_place(evidence, _EDGE + question.frames + _AFTER_QUESTION, gaps) for evidence in twins]
+    placed = [
+        _place(evidence, _EDGE + question.frames + _AFTER_QUESTION, gaps) for evidence in twins
+    ]
     energies = [_energy(bank, tracks) for tracks in placed]
-    loudest = min(energy + _CEILING - _peak(bank, tracks) for energy, tracks in zip(energies, placed, strict=True))
+    loudest = min(
+        energy + _CEILING - _peak(bank, tracks)
+        for energy, tracks in zip(energies, placed, strict=True)
+    )
     target = min(sum(energies) / len(energies), loudest) - random.random() * _LEVEL_JITTER
     frames = max(track.start + track.frames for tracks in placed for track in tracks) + _EDGE
     asked = Track(question.id, "question", 0, _EDGE, question.frames)
     return [
-        Recipe((asked, *(track._replace(gain=round(track.gain + target - energy, 2)) for track in tracks)), frames)
+        Recipe(
+            (
+                asked,
+                *(track._replace(gain=round(track.gain + target - energy, 2)) for track in tracks),
+            ),
+            frames,
+        )
         for energy, tracks in zip(energies, placed, strict=True)
     ]
 
 
 def evidence_of(bank: Bank, tracks: Sequence[Track]) -> Evidence:
     recordings = []
-    for number, grouped in groupby(sorted(tracks, key=lambda t: (t.recording, t.start)), key=lambda t: t.recording):
+    for number, grouped in groupby(
+        sorted(tracks, key=lambda t: (t.recording, t.start)), key=lambda t: t.recording
+    ):
         members = list(grouped)
         front = [track for track in members if track.role != "scene"]
         scene = next((bank.clips[track.clip] for track in members if track.role == "scene"), None)
         if number and front:
-            recordings.append(Recording(tuple(bank.clips[track.clip] for track in front), scene, front[0].change))
+            recordings.append(
+                Recording(tuple(bank.clips[track.clip] for track in front), scene, front[0].change)
+            )
     return tuple(recordings)
 
 
@@ -86,7 +110,9 @@ def _place(evidence: Evidence, now: int, gaps: Sequence[int]) -> list[Track]:
         for index, clip in enumerate(recording.clips):
             now += gaps[index % len(gaps)] if index else 0
             role: Role = "speech" if clip.kind == "speech" else "sound"
-            tracks.append(Track(clip.id, role, number, now, _length(clip, recording), 0.0, recording.change))
+            tracks.append(
+                Track(clip.id, role, number, now, _length(clip, recording), 0.0, recording.change)
+            )
             now += tracks[-1].frames
         if recording.scene:
             now += _SCENE_AFTER
@@ -103,7 +129,10 @@ def _energy(bank: Bank, tracks: Sequence[Track]) -> Decibels:
         frames: float = track.frames
         if track.role == "scene":
             frames = SCENE_ALONE + (frames - SCENE_ALONE) * amplitude(SCENE_DUCKING) ** 2
-        total += frames * amplitude(bank.clips[track.clip].rms + track.gain + change_gain(track.change)) ** 2
+        total += (
+            frames
+            * amplitude(bank.clips[track.clip].rms + track.gain + change_gain(track.change)) ** 2
+        )
     return decibels(math.sqrt(total))
 
 
@@ -113,5 +142,7 @@ def _peak(bank: Bank, tracks: Sequence[Track]) -> Decibels:
     for track in tracks:
         growth = change_gain(track.change) + PEAK_GROWTH if track.change else 0
         peak = amplitude(bank.clips[track.clip].peak + track.gain + growth)
-        front, scene = (front, max(scene, peak)) if track.role == "scene" else (max(front, peak), scene)
+        front, scene = (
+            (front, max(scene, peak)) if track.role == "scene" else (max(front, peak), scene)
+        )
     return decibels(max(scene, front + scene * amplitude(SCENE_DUCKING)))
