@@ -1,4 +1,4 @@
-"""The baseline with five repeats, beside a plain loop that transcribes and generates one item at a time."""
+"""The baseline cascade beside a plain transformers loop: one item and one repeat at a time."""
 
 import os
 import tempfile

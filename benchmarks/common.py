@@ -17,7 +17,7 @@ class Cost(NamedTuple):
 
 
 def measure(*command: object, cwd: Path, **environment: str) -> Cost:
-    """Wall time, CPU time and peak memory, start-up included. A child inherits its parent's peak memory."""
+    """Wall time, CPU time and peak memory, with start-up. A child inherits its parent's peak."""
     started = time.perf_counter()
     with (cwd / "output.log").open("w") as log:
         process = subprocess.Popen(

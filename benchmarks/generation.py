@@ -28,10 +28,10 @@ def write_large_bank(folder: Path) -> None:
 
 def rendering(folder: Path) -> None:
     import eartest
-    from eartest.datasets.render import Renderer
+    from eartest.datasets.recipes import Recipes
 
     dataset = eartest.open_dataset(folder)
-    renderer = Renderer(dataset.bank, cache_megabytes=2000)
+    renderer = Recipes(dataset.bank, cache_megabytes=2000)
     for label in ("decoding as it goes", "already decoded"):
         started = time.process_time()
         seconds = (
@@ -60,7 +60,8 @@ def main() -> None:
         )
         print(f"9,000 items: {usual.seconds:.1f} s, {usual.megabytes:.0f} MB")
         print(
-            f"90,000 items: {large.seconds:.1f} s ({large.seconds / usual.seconds:.1f} times), {large.megabytes:.0f} MB"
+            f"90,000 items: {large.seconds:.1f} s ({large.seconds / usual.seconds:.1f} "
+            f"times), {large.megabytes:.0f} MB"
         )
         rendering(folder / "usual")
 

@@ -1,4 +1,4 @@
-"""How often a judge, and the rule-based reader, agree with the model-labelled replies. Usage: judge.py [MODEL]"""
+"""How well a small real judge agrees with the model-labelled replies. Usage: judge.py [MODEL]"""
 
 import json
 import sys

@@ -1,4 +1,7 @@
-"""Peak memory of a run at 9,000 and at 90,000 replies. Each resumes with 1,000 items to go, then scores the whole."""
+"""Peak memory of a run at 9,000 and at 90,000 replies.
+
+Each resumes with 1,000 items to go, then scores the whole.
+"""
 
 import sys
 import tempfile
@@ -13,7 +16,8 @@ import json, sys
 with open("run/replies.jsonl", "a") as log:
     for line in open(sys.argv[1] + "/items.jsonl").readlines()[1000:]:
         for repeat in range(int(sys.argv[2])):
-            print(json.dumps({"id": json.loads(line)["id"], "repeat": repeat, "text": "Yes", "seconds": 0.1}), file=log)
+            reply = {"id": json.loads(line)["id"], "repeat": repeat, "text": "Yes", "seconds": 0.1}
+            print(json.dumps(reply), file=log)
 """
 
 
@@ -59,6 +63,7 @@ if __name__ == "__main__":
         base = peak(root, address, "usual", 1)
         for label, size in {"9,000 x 10": ("usual", 10), "90,000 x 1": ("large", 1)}.items():
             print(
-                f"{label}: {peak(root, address, *size) / base:.2f} times the {base:.0f} MB of 9,000 x 1",
+                f"{label}: {peak(root, address, *size) / base:.2f} times the "
+                f"{base:.0f} MB of 9,000 x 1",
                 flush=True,
             )

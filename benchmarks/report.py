@@ -24,7 +24,7 @@ FAILURES = [
 def write_run(folder: Path, dataset: eartest.Dataset, chance: random.Random) -> None:
     identity = {
         "model": folder.name,
-        **eartest.Protocol().identity(),
+        **eartest.Condition().identity(),
         "dataset": dataset.fingerprint,
     }
     write_settings(
@@ -34,7 +34,10 @@ def write_run(folder: Path, dataset: eartest.Dataset, chance: random.Random) -> 
     with (folder / "replies.jsonl").open("w") as log:
         for item in dataset.items:
             for repeat in range(5):
-                answer = f"{chance.choice([item.answer, 'yes', 'no']).title()}, I counted {chance.randrange(10**6)} of them."
+                answer = (
+                    f"{chance.choice([item.answer, 'yes', 'no']).title()}, I counted "
+                    f"{chance.randrange(10**6)} of them."
+                )
                 text = chance.choice(FAILURES) if chance.random() < 0.1 else answer
                 print(
                     json.dumps({"id": item.id, "repeat": repeat, "text": text, "seconds": 0.2}),
@@ -54,5 +57,6 @@ if __name__ == "__main__":
         page.goto((root / "report/index.html").as_uri())
         page.wait_for_selector(".unit")
         print(
-            f"Built in {cost.seconds:.1f} s, {size:.1f} MB, opens in {time.perf_counter() - started:.2f} s"
+            f"Built in {cost.seconds:.1f} s, {size:.1f} MB, opens in "
+            f"{time.perf_counter() - started:.2f} s"
         )

@@ -20,8 +20,11 @@ from inspect_ai.scorer import match
 
 @task
 def peer():
-    contents = ([ContentText(text="Answer."), ContentAudio(audio=str(p), format="wav")] for p in Path().glob("*.wav"))
-    return Task([Sample([ChatMessageUser(content=content)], target="yes") for content in contents], scorer=match())
+    samples = []
+    for path in Path().glob("*.wav"):
+        content = [ContentText(text="Answer."), ContentAudio(audio=str(path), format="wav")]
+        samples.append(Sample([ChatMessageUser(content=content)], target="yes"))
+    return Task(samples, scorer=match())
 """
 WRITE_WAVS = """
 import eartest
@@ -104,7 +107,8 @@ def main(folder: Path, server: Server) -> None:
     assert len(server.times) == 2000
     for name, cost in {"eartest": mine, "inspect_ai": peer}.items():
         print(
-            f"{name}: {cost.cpu_seconds:.1f} ms of CPU an item, {cost.megabytes:.0f} MB, {cost.seconds:.1f} s"
+            f"{name}: {cost.cpu_seconds:.1f} ms of CPU an item, "
+            f"{cost.megabytes:.0f} MB, {cost.seconds:.1f} s"
         )
     print(f"CPU ratio: {mine.cpu_seconds / peer.cpu_seconds:.2f}")
 
@@ -112,7 +116,8 @@ def main(folder: Path, server: Server) -> None:
     whole, ideal = ours("--limit", 2000, "--concurrency", 16), 2000 * 0.2 / 16
     asking = server.times[-1] + 0.2 - server.times[0]
     print(
-        f"At 200 ms and concurrency 16: {ideal / asking:.1%} of ideal; {ideal / whole.seconds:.1%} with start-up"
+        f"At 200 ms and concurrency 16: {ideal / asking:.1%} of ideal; "
+        f"{ideal / whole.seconds:.1%} with start-up"
     )
 
 

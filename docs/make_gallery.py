@@ -12,7 +12,8 @@ def gallery(dataset: eartest.Dataset) -> str:
     lines = [
         "# Gallery",
         "",
-        "One pair of twins for each template in the default set. `docs/make_gallery.py` writes this page.",
+        "One pair of twins for each template in the default set. "
+        "`docs/make_gallery.py` writes this page.",
     ]
     templates, task = grouped(dataset.items, lambda item: item.template), ""
     for name in in_template_order(templates):

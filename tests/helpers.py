@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from eartest.runs.controls import stimulus
-from eartest.runs.folder import RunSettings, write_items, write_settings
-from eartest.runs.settings import Protocol
+from eartest.runs.folder import write_items, write_manifest
+from eartest.runs.records import RunIdentity, RunManifest
+from eartest.runs.settings import Condition
 
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent
@@ -59,7 +60,7 @@ class Able(Coin):
     def __init__(self, dataset, items, *controls):
         super().__init__()
         self.known = {
-            key_of(*stimulus(dataset, i, Protocol(control=c))): i.answer
+            key_of(*stimulus(dataset, i, Condition(control=c))): i.answer
             for i in items
             for c in controls
         }
@@ -69,20 +70,13 @@ class Able(Coin):
 
 
 def stored_run(
-    folder, dataset, reply, *, items=None, repeats=1, name="model", protocol=None, **settings
+    folder, dataset, reply, *, items=None, repeats=1, name="model", condition=None, **settings
 ):
     """Write a run in which `reply(item, repeat)` gives each text, or None for a missing reply."""
     folder, items = Path(folder), dataset.items if items is None else items
-    identity = {
-        "model": name,
-        "model_settings": {},
-        **(protocol or Protocol()).identity(),
-        "dataset": dataset.fingerprint,
-    }
-    write_settings(
-        folder,
-        RunSettings(identity, dataset.location, dataset.origin, len(dataset), repeats, **settings),
-    )
+    identity = RunIdentity(name, dataset.fingerprint, condition=condition or Condition())
+    described = (dataset.location, dataset.origin, len(dataset))
+    write_manifest(folder, RunManifest(identity, *described, repeats, **settings))
     write_items(folder, items)
     replies = (
         {"id": item.id, "repeat": n, "text": reply(item, n)}

@@ -4,9 +4,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+_CHOICES_SHOWN = 30
+
 
 class EartestError(Exception):
     """A mistake that the user can mend. The message names the cause and the fix."""
+
+
+class MissingAudioError(EartestError):
+    """Audio is not where it should be, as opposed to being there but unreadable."""
 
 
 @contextmanager
@@ -23,6 +29,8 @@ def needs_extra(extra: str) -> Iterator[None]:
 def unknown(what: str, name: str, known: Iterable[str]) -> EartestError:
     """The error for a name that is not among the known ones."""
     choices = list(known)
-    close = get_close_matches(name, choices, n=1)
-    hint = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices[:30])}."
+    if close := get_close_matches(name, choices, n=1):
+        hint = f"Did you mean {close[0]!r}?"
+    else:
+        hint = f"Choose from: {', '.join(choices[:_CHOICES_SHOWN])}."
     return EartestError(f"Unknown {what} {name!r}. {hint}")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,11 @@ PathLike = str | os.PathLike[str]
 
 def cache_folder() -> Path:
     return Path(os.environ.get("EARTEST_CACHE") or user_cache_path("eartest"))
+
+
+def safe_file_name(name: str) -> str:
+    """A name such as a model's, made fit to be part of a file's name."""
+    return re.sub(r"[^\w.]+", "-", name).strip("-.")[-80:] or "model"
 
 
 def read_text(path: Path, max_megabytes: int = 1000) -> str:
@@ -60,7 +66,8 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
         raise EartestError(f"{path} was not written by eartest: it has no format version.")
     if record["format"] > newest:
         raise EartestError(
-            f"{path} has format {record['format']}, and this eartest reads up to {newest}. Upgrade it."
+            f"{path} has format {record['format']}, and this eartest reads up to {newest}. "
+            "Upgrade it."
         )
     return record
 

@@ -12,7 +12,7 @@ from eartest.audio.io import encode_wav
 from eartest.datasets.base import Dataset
 from eartest.datasets.sources import open_dataset
 from eartest.datasets.subsets import select
-from eartest.runs.settings import Protocol
+from eartest.runs.settings import Condition
 from eartest.scoring.reader import read_answer, strict_reading
 
 
@@ -24,8 +24,8 @@ def art(
     subset: str | None = None,
     mode: str = "yesno",
 ) -> Task:
-    """The arguments mean what those of `eartest run` do. Samples are ordered so that any prefix is balanced."""
-    opened, protocol = open_dataset(dataset), Protocol(mode)
+    """The arguments mean what those of `eartest run` do. Any prefix of the samples is balanced."""
+    opened, condition = open_dataset(dataset), Condition(mode)
     items = select(
         opened.items,
         tasks=[tasks] if isinstance(tasks, str) else tasks or (),
@@ -34,7 +34,7 @@ def art(
     )
     samples = [
         Sample(
-            protocol.text,
+            condition.text,
             target=item.answer,
             id=item.id,
             metadata={"task": item.task, "family": item.family},
@@ -45,7 +45,7 @@ def art(
         samples,
         solver=_spoken_question(opened),
         scorer=yes_or_no(),
-        config=GenerateConfig(max_tokens=protocol.decoding.max_tokens),
+        config=GenerateConfig(max_tokens=condition.decoding.max_tokens),
         metadata={"dataset": opened.fingerprint, "origin": opened.origin},
     )
 

@@ -1,21 +1,32 @@
 """An item, and the recipe from which its audio is mixed."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias
 
 from eartest.audio.changes import Change
+from eartest.audio.effects import Effect
 from eartest.audio.io import Decibels, Seconds
+from eartest.audio.mix import Ducking
+from eartest.errors import EartestError
 
 Answer = Literal["yes", "no"]
 Role = Literal["question", "speech", "sound", "scene"]
+Facets: TypeAlias = Mapping[str, tuple[str, ...]]
 
 MAX_SECONDS: Seconds = 30
-_NO_SLOTS: Mapping[str, Any] = {}  # Shared, because runs hold many thousands of items.
+_NOTHING: Mapping[str, Any] = {}  # Shared, because runs hold many thousands of items.
+_RELEASED_TRACK = ("clip", "role", "recording", "start", "frames", "gain", "change")
 
 
-class Track(NamedTuple):
-    """One clip, placed. Times are in frames at 16 kHz; `recording` is 0 for the question, then 1, 2, ..."""
+@dataclass(frozen=True, slots=True)
+class Track:
+    """One clip, placed in an item. It holds every amount that mixing needs.
+
+    The clip goes through `effects` in order, is looped or cut to `frames`, is ducked, and is added
+    at `start` with `gain`. Times are in frames at 16 kHz. `recording` is 0 for the question, and
+    counts the recordings of the evidence from 1.
+    """
 
     clip: str
     role: Role
@@ -23,31 +34,85 @@ class Track(NamedTuple):
     start: int
     frames: int
     gain: Decibels = 0.0
-    change: Change | None = None
+    effects: tuple[Effect, ...] = ()
+    ducking: Ducking | None = None
+
+    @property
+    def end(self) -> int:
+        return self.start + self.frames
+
+    @property
+    def change(self) -> Change | None:
+        """The effect that a question may ask about, by name."""
+        for effect in self.effects:
+            if effect.change:
+                return effect.change
+        return None
+
+    # A track was released as a named tuple, and programs may still treat it as one.
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._asdict().values())
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return tuple(self)[index]
+
+    def _asdict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _RELEASED_TRACK}
+
+    def _replace(self, **fields: Any) -> "Track":
+        return replace(self, **fields)
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """A spoken question with its evidence. Items that were not generated here have no tracks."""
+    """A spoken yes/no question with its evidence.
+
+    Args:
+        id: Unique within its dataset.
+        task: The task's code, such as `sr`.
+        template: The template's id, such as `sr_7`.
+        question: The words of the spoken question. A model hears them and is not sent the text.
+        answer: The label, `yes` or `no`.
+        slots: What was filled into the template's question.
+        pair_id: Shared with its twin, if it has one.
+        four_id: Shared with the three others of its crossed four, if it is in one.
+        transcript: Every word spoken, the question included, if that is known.
+        frames: Its length at 16 kHz, if it has a recipe.
+        tracks: Its recipe. Items that were imported have none.
+        facets: What is heard in it, such as `{"voice": ("cori", "john")}`. A facet that does not
+            apply is left out. An imported item's facets are its slots.
+    """
 
     id: str
     task: str
     template: str
     question: str
     answer: Answer
-    slots: Mapping[str, Any] = field(default_factory=lambda: _NO_SLOTS)
+    slots: Mapping[str, Any] = field(default_factory=lambda: _NOTHING)
     pair_id: str | None = None
     four_id: str | None = None
     transcript: str | None = None
     frames: int | None = None
     tracks: Sequence[Track] = ()
+    facets: Facets = field(default_factory=lambda: _NOTHING, compare=False)
 
     @property
     def family(self) -> str:
-        """Items of one pair or four share evidence, so they are never independent."""
+        """The id of its four, or else its pair. They share evidence, so are never independent."""
         return self.four_id or self.pair_id or self.id
 
     @property
     def identity(self) -> tuple[str, tuple[tuple[str, Change | None], ...]]:
-        """What makes a generated item distinct. Gaps and gains do not count."""
+        """What makes a generated item distinct. Gaps and amounts do not count."""
         return self.question, tuple((track.clip, track.change) for track in self.tracks)
+
+
+def checked_answer(value: object, item_id: str) -> Answer:
+    """A label as a file gives it, in any letter case."""
+    match value.strip().casefold() if isinstance(value, str) else value:
+        case "yes":
+            return "yes"
+        case "no":
+            return "no"
+    raise EartestError(f"The item {item_id} has the answer {value!r}; it must be yes or no.")

@@ -5,12 +5,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+Advance = Callable[[int], None]
+
 _LOG_EVERY_SECONDS = 30
 
 
 @contextmanager
-def progress(title: str, total: int, show: bool = True) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances by so many steps: a bar on a terminal, an occasional line in a log."""
+def progress(title: str, total: int, show: bool = True) -> Iterator[Advance]:
+    """Yield a function that advances by so many steps.
+
+    A terminal gets a bar, and a log gets an occasional line.
+    """
     if not show or not total:
         yield lambda steps: None
     elif sys.stderr.isatty():

@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eartest import EartestError
-from eartest.audio.changes import Change, apply_change, changed_frames
+from eartest.audio.changes import Change
 from eartest.audio.io import encode_flac, encode_wav, read_audio
 from eartest.audio.level import count_onsets, level, peak_db, rms_db, trim
 from eartest.audio.mix import with_noise
+from eartest.generation.amounts import EFFECTS
 
 
 @pytest.mark.parametrize("form", ["WAV", "FLAC", "MP3", "OGG"])
@@ -51,7 +52,7 @@ def test_bad_audio_is_named_with_its_cause():
 )
 def test_each_change_alters_one_property(change, seconds, hertz, gain):
     original = tone(600, 2) / 4
-    changed = apply_change(original, Change(change))
+    changed = EFFECTS[Change(change)].apply(original)
     assert len(changed) == round(seconds * 16_000)
     assert pitch(changed) == pytest.approx(hertz, abs=2)
     assert rms_db(changed) - rms_db(original) == pytest.approx(gain, abs=0.2)
@@ -59,7 +60,7 @@ def test_each_change_alters_one_property(change, seconds, hertz, gain):
 
 @given(st.integers(4000, 20_000), st.sampled_from(Change))
 def test_a_change_has_the_length_that_recipes_assume(frames, change):
-    assert len(apply_change(tone(300, 2)[:frames], change)) == changed_frames(frames, change)
+    assert len(EFFECTS[change].apply(tone(300, 2)[:frames])) == EFFECTS[change].frames_after(frames)
 
 
 @given(st.integers(0, 1000), st.integers(1, 9))

@@ -9,8 +9,8 @@ import pytest
 
 import eartest
 from eartest.audio.level import rms_db
+from eartest.datasets.recipes import evidence_of
 from eartest.datasets.subsets import select
-from eartest.generation.layout import SCENE_ALONE, evidence_of
 from eartest.ordering import grouped
 from eartest.tasks.evidence import genders
 
@@ -126,7 +126,7 @@ def test_a_scene_plays_alone_then_lies_ten_decibels_under_the_speech(full):
     gaps = []
     for item in [item for item in full.items if item.template == "ttlr_1"][:80]:
         _, speech, scene = item.tracks
-        assert speech.start - scene.start == SCENE_ALONE
+        assert speech.start - scene.start == scene.ducking.at == 2 * 16_000
         levels = [
             rms_db(full.render([t], item.frames)[speech.start : speech.start + speech.frames])
             for t in (speech, scene)
@@ -140,7 +140,8 @@ def test_a_seed_gives_the_same_set_in_another_process(small, monkeypatch):
     monkeypatch.setenv("PYTHONHASHSEED", "12345")
     program = (
         "import eartest, hashlib; d = eartest.generate(seed=5, per_task=60); "
-        "print(d.fingerprint, hashlib.sha256(b''.join(d.audio(i).tobytes() for i in d.items[::9])).hexdigest())"
+        "print(d.fingerprint, hashlib.sha256(b''.join(d.audio(i).tobytes() for i "
+        "in d.items[::9])).hexdigest())"
     )
     printed = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=True

@@ -74,8 +74,8 @@ def test_replies_and_names_stay_text_in_every_export(report):
     assert "<" not in markdown
     assert r"\\input{x} 50% a\_b &amp; \$ # \|" in markdown
     assert (
-        r"\textbackslash{}input\{x\} 50\% a\_b \& \$ \# \textbar{} \textasciitilde{} \textasciicircum{}"
-        in latex
+        r"\textbackslash{}input\{x\} 50\% a\_b \& \$ \# \textbar{} "
+        r"\textasciitilde{} \textasciicircum{}" in latex
     )
     figures = list((report.parent / "figures").glob("*.svg"))
     assert len(figures) == 3

@@ -11,7 +11,7 @@ from fake_server import completion
 from helpers import EARTEST, Coin, official_layout, read_lines, wait_until
 
 import eartest
-from eartest import Decoding, EartestError, Protocol
+from eartest import Condition, Decoding, EartestError
 from eartest.datasets.subsets import select
 from eartest.ordering import grouped
 from eartest.runs.examples import choose_examples
@@ -35,9 +35,9 @@ def test_only_what_is_new_is_asked(small):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"protocol": Protocol(prompt="Well?")}, "prompt"),
+        ({"condition": Condition(prompt="Well?")}, "prompt"),
         ({"name": "b"}, "name"),
-        ({"protocol": Protocol(decoding=Decoding(9))}, "max_tokens"),
+        ({"condition": Condition(decoding=Decoding(9))}, "max_tokens"),
     ],
 )
 def test_another_run_in_the_same_folder_is_refused_or_set_aside(small, change, named):
@@ -182,7 +182,7 @@ def test_an_example_shares_no_evidence_and_is_the_same_for_twins(full, shot):
 
 def test_a_one_clip_model_gets_both_clips_joined_and_overflow_is_flagged(full):
     model = type("OneClip", (Coin,), {"max_clips": 1, "keeps_seconds": 30})()
-    score = eartest.evaluate(model, full, limit=36, protocol=Protocol(shot="same-template")).score
+    score = eartest.evaluate(model, full, limit=36, condition=Condition(shot="same-template")).score
     over = sum(len(request.audio) > 30 * 16_000 for request in model.requests)
     assert all(
         request.example is None and "solved example" in request.prompt for request in model.requests
@@ -194,7 +194,7 @@ def test_a_one_clip_model_gets_both_clips_joined_and_overflow_is_flagged(full):
 def test_each_control_sends_what_it_says(small):
     def sent(control):
         model = Coin()
-        eartest.evaluate(model, small, tasks=["tsr"], limit=2, protocol=Protocol(control=control))
+        eartest.evaluate(model, small, tasks=["tsr"], limit=2, condition=Condition(control=control))
         return model.requests
 
     item = select(small.items, tasks=["tsr"], limit=2)[0]
@@ -218,11 +218,11 @@ def test_each_control_sends_what_it_says(small):
 def test_an_unsupported_control_says_so(small, tmp_path):
     with pytest.raises(EartestError, match="needs recipes"):
         eartest.evaluate(
-            Coin(), official_layout(tmp_path / "art", 1), protocol=Protocol(control="described")
+            Coin(), official_layout(tmp_path / "art", 1), condition=Condition(control="described")
         )
     with pytest.raises(EartestError, match="sends no audio"):
         eartest.evaluate(
             type("AudioOnly", (Coin,), {"takes_text_alone": False})(),
             small,
-            protocol=Protocol(control="transcript"),
+            condition=Condition(control="transcript"),
         )

@@ -6,7 +6,7 @@ import pytest
 from helpers import official_layout, opposite, right_with, stored_run
 
 import eartest
-from eartest import Decoding, EartestError, Protocol
+from eartest import Condition, Decoding, EartestError
 from eartest.datasets.subsets import select
 
 
@@ -135,7 +135,7 @@ def test_only_the_papers_protocol_stands_beside_the_paper(tmp_path, small, cli):
         )
         return cli("score", "run")[1]
 
-    comparable = printed(protocol=Protocol(decoding=Decoding(temperature=0)))
+    comparable = printed(condition=Condition(decoding=Decoding(temperature=0)))
     assert all(
         text in comparable
         for text in ("Cite strict accuracy", "temperature 0", "sampling settings", "92.9%", "GAMA")
@@ -144,7 +144,7 @@ def test_only_the_papers_protocol_stands_beside_the_paper(tmp_path, small, cli):
     for other in (
         {"repeats": 1},
         {"items": official.items[:900]},
-        {"protocol": Protocol(prompt="Well?")},
+        {"condition": Condition(prompt="Well?")},
         {"dataset": small},
     ):
         text = printed(**other)

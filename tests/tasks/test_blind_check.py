@@ -1,4 +1,4 @@
-"""Model-labelled: a model answered these from the question and a description, with no sight of code or labels."""
+"""Model-labelled: a model answered these from a description, with no sight of code or labels."""
 
 from collections import Counter
 

@@ -1,4 +1,4 @@
-"""Recover the answers of `atd` from the mixed audio and the question's words, with no sight of the recipe."""
+"""Recover the answers of `atd` from the mixed audio and the question, without the recipe."""
 
 import numpy as np
 from scipy.signal import stft

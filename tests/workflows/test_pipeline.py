@@ -98,6 +98,6 @@ def test_a_model_that_listens_is_right(full, correlator):
 
 
 def test_it_falls_to_chance_when_the_evidence_is_muted(full, correlator):
-    muted = eartest.Protocol(control="question-only")
-    score = eartest.evaluate(correlator, full, tasks=["aa", "sr"], limit=100, protocol=muted).score
+    muted = eartest.Condition(control="question-only")
+    score = eartest.evaluate(correlator, full, tasks=["aa", "sr"], limit=100, condition=muted).score
     assert [metrics.accuracy for metrics in score.tasks.values()] == [0.5, 0.5]

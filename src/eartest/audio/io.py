@@ -9,7 +9,7 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from eartest.errors import EartestError
+from eartest.errors import EartestError, MissingAudioError
 
 SAMPLE_RATE = 16_000
 Samples: TypeAlias = NDArray[np.float32]
@@ -27,7 +27,7 @@ def read_audio(source: Path | bytes, name: str = "", max_seconds: Seconds = 600)
     """Decode WAV, FLAC, MP3 or Ogg of any rate and channel count."""
     name = name or (str(source) if isinstance(source, Path) else "the audio")
     if isinstance(source, Path) and not source.is_file():
-        raise EartestError(f"{name} is missing.")
+        raise MissingAudioError(f"{name} is missing.")
     try:
         with soundfile.SoundFile(
             source if isinstance(source, Path) else io.BytesIO(source)
@@ -59,23 +59,24 @@ def to_pcm(samples: Samples) -> NDArray[np.int16]:
 
 
 def encode_wav(samples: Samples) -> bytes:
-    """16-bit WAV. The header is packed here because this runs once a request."""
+    """Encode audio as a 16-bit WAV file, such as a server takes.
+
+    Args:
+        samples: Mono floats between -1 and 1, at `SAMPLE_RATE`, as in `Request.audio`.
+
+    Returns:
+        The file's bytes.
+
+    Raises:
+        Nothing: samples beyond full scale are limited to it.
+    """
+    # The header is packed here, and not by a library, because this runs once a request.
     size = 2 * len(samples)
-    fields = (
-        b"RIFF",
-        36 + size,
-        b"WAVEfmt ",
-        16,
-        1,
-        1,
-        SAMPLE_RATE,
-        2 * SAMPLE_RATE,
-        2,
-        16,
-        b"data",
-        size,
-    )
-    return struct.pack("<4sI8sIHHIIHH4sI", *fields) + to_pcm(samples).astype("<i2", copy=False).data
+    riff = struct.pack("<4sI4s", b"RIFF", 36 + size, b"WAVE")
+    # PCM, one channel, frames a second, bytes a second, bytes a frame, bits a sample.
+    layout = struct.pack("<4sIHHIIHH", b"fmt ", 16, 1, 1, SAMPLE_RATE, 2 * SAMPLE_RATE, 2, 16)
+    header = riff + layout + struct.pack("<4sI", b"data", size)
+    return header + to_pcm(samples).astype("<i2", copy=False).data
 
 
 def encode_flac(samples: Samples) -> bytes:

@@ -1,12 +1,21 @@
 """Adding clips into one timeline."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from eartest.audio.io import Decibels, Samples, to_frames
+from eartest.audio.io import Decibels, Samples
 from eartest.audio.level import amplitude, fade, rms_db
 
-_DUCKING_TIME = to_frames(0.2)
 _FULL_SCALE = 0.999
+
+
+class Ducking(NamedTuple):
+    """A fall in level of `gain`, which takes `ramp` frames and is complete at frame `at`."""
+
+    at: int
+    gain: Decibels
+    ramp: int
 
 
 def fit(samples: Samples, frames: int) -> Samples:
@@ -14,12 +23,12 @@ def fit(samples: Samples, frames: int) -> Samples:
     return samples if len(samples) == frames else fade(np.resize(samples, frames), 0.02, 0.25)
 
 
-def duck(samples: Samples, at: int, gain: Decibels) -> Samples:
-    """Turn a clip down, so that it has fallen by `gain` at frame `at`."""
+def duck(samples: Samples, ducking: Ducking) -> Samples:
     ducked = samples.copy()
-    ramp = ducked[at - _DUCKING_TIME : at]
-    ramp *= np.linspace(1, amplitude(gain), _DUCKING_TIME, dtype=np.float32)[: len(ramp)]
-    ducked[at:] *= np.float32(amplitude(gain))
+    falling = ducked[ducking.at - ducking.ramp : ducking.at]
+    slope = np.linspace(1, amplitude(ducking.gain), ducking.ramp, dtype=np.float32)
+    falling *= slope[: len(falling)]
+    ducked[ducking.at :] *= np.float32(amplitude(ducking.gain))
     return ducked
 
 
@@ -34,6 +43,6 @@ def unclipped(samples: Samples) -> Samples:
 
 
 def with_noise(samples: Samples, snr: Decibels, seed: int) -> Samples:
-    """Add white noise that lies `snr` under the clip's overall RMS."""
+    """Add white noise that lies `snr` under the audio's overall RMS."""
     noise = np.random.default_rng(seed).standard_normal(len(samples), dtype=np.float32)
     return unclipped(samples + noise * np.float32(amplitude(rms_db(samples) - rms_db(noise) - snr)))

@@ -7,7 +7,7 @@ from eartest.authoring.script import missing_lines, missing_questions
 from eartest.bank.facts import Thing
 from eartest.bank.store import open_bank
 from eartest.files import PathLike
-from eartest.generation.generate import shortfall, supply
+from eartest.generation.drawing import shortfall, supply
 from eartest.tasks.registry import all_templates
 
 

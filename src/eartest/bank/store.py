@@ -10,7 +10,7 @@ from typing import Literal
 from eartest.audio.io import Samples, read_audio
 from eartest.bank.clips import Clip, ClipKind, digest, read_index, write_index
 from eartest.bank.facts import Facts, Line, Speaker, Thing
-from eartest.errors import EartestError
+from eartest.errors import EartestError, MissingAudioError
 from eartest.files import PathLike, read_versioned, write_file, write_json
 from eartest.tables import format_table
 
@@ -75,7 +75,7 @@ class Bank:
     def encoded(self, clip: Clip) -> bytes:
         path = self.folders[clip.id] / clip.file
         if not path.is_file():
-            raise EartestError(
+            raise MissingAudioError(
                 f"The clip {path} is missing. Restore it, or make the bank or dataset again."
             )
         content = path.read_bytes()

@@ -1,1 +1,1 @@
-"""Generated and official sets of items: make, store, render, export and audit them."""
+"""Opens, mixes, exports and audits datasets. The package `generation` makes them."""

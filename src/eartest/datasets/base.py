@@ -3,42 +3,78 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 from eartest.audio.io import Samples
+from eartest.datasets.recipes import Recipes
+from eartest.datasets.slots import slot_values
 from eartest.errors import EartestError
-from eartest.items import Answer, Item
+from eartest.items import Item
 
-# "official" is the whole release; "imported" is anything else that was not made here.
 Origin = Literal["generated", "official", "imported"]
+
+PAPER = (
+    'Christop et al., "A Benchmark for Audio Reasoning Capabilities of Multimodal Large Language '
+    'Models", EACL 2026'
+)
+
+
+class Terms(NamedTuple):
+    """What a dataset's card says of it."""
+
+    licence: str
+    about: str
 
 
 class Dataset(ABC):
+    """Items with their audio. `open_dataset` and `generate` return one.
+
+    Attributes:
+        items: All its items.
+        fingerprint: A hash of its questions, labels and audio.
+        origin: `generated` by eartest, the whole `official` release, or `imported`.
+        location: What `open_dataset` takes to open it again.
+        recipes: The means to take its items apart, or None if it holds only finished audio.
+    """
+
     items: Sequence[Item]
     fingerprint: str
     origin: Origin
     location: str
-    """What `open_dataset` takes to open it again."""
+    recipes: Recipes | None = None
 
     @abstractmethod
     def audio(self, item: Item) -> Samples:
-        """16 kHz mono."""
+        """The whole audio of `item`, as 16 kHz mono floats."""
 
     def reading_order(self, items: Sequence[Item]) -> Sequence[Item]:
-        """The order in which these items' audio is cheapest to read."""
+        """These `items`, in the order in which their audio is cheapest to read."""
         return items
+
+    def was_edited(self) -> bool:
+        """Whether it is known to differ from what was first saved."""
+        return False
+
+    def evidence_parts(self, item: Item) -> list[str] | None:
+        """Names for what `item` plays, to find items that share none. None if it cannot tell."""
+        if self.origin == "generated":
+            return None  # An export's slots describe only its question.
+        return slot_values(item, "sound", "utterance", "dialogue") or slot_values(item, "speaker")
+
+    def terms(self) -> Terms:
+        """Its licence and a description, for the card of an export."""
+        return Terms(
+            licence="cc-by-4.0" if self.origin == "official" else "other",
+            about="A copy, with its labels unchanged, under the licence of its source. "
+            f"The tasks are those of {PAPER}.",
+        )
+
+    def write_credits(self, folder: Path, items: Iterable[Item]) -> None:  # noqa: B027
+        """Write into `folder` the credits, if it has any, that go with the audio of `items`."""
 
     def __len__(self) -> int:
         return len(self.items)
-
-
-def checked_answer(value: object, item_id: str) -> Answer:
-    match value.strip().casefold() if isinstance(value, str) else value:
-        case "yes":
-            return "yes"
-        case "no":
-            return "no"
-    raise EartestError(f"The item {item_id} has the answer {value!r}; it must be yes or no.")
 
 
 def require_unique_ids(items: Iterable[Item], source: str) -> None:

@@ -1,53 +1,75 @@
-"""A written account of what an item's evidence sounds like. It states what is heard and draws no conclusion."""
+"""A written account of an item's evidence. It states what is heard and draws no conclusion.
 
-from eartest.audio.changes import Change
+The `described` control sends these words, so stored runs depend on them.
+"""
+
+from collections.abc import Sequence
+
+from eartest.audio.effects import Effect, Pitch, Reverse, Stretch, Truncate, Volume
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
-from eartest.generation.layout import evidence_of
-from eartest.items import Item
-from eartest.tasks.template import Recording
+from eartest.datasets.recipes import as_recording, recordings_of
+from eartest.items import Item, Track
 
-_CHANGES = {
-    None: "as originally recorded",
-    Change.TRUNCATED: "stopping halfway through",
-    Change.FASTER: "at 150% of its original speed",
-    Change.SLOWER: "at 67% of its original speed",
-    Change.LOUDER: "10 dB above its original volume",
-    Change.QUIETER: "10 dB below its original volume",
-    Change.REVERSED: "running from its end to its beginning",
-    Change.HIGHER: "five semitones above its original pitch",
-    Change.LOWER: "five semitones below its original pitch",
-}
+_NUMBER_WORDS = {2: "two", 3: "three", 4: "four", 5: "five", 6: "six", 7: "seven", 8: "eight"}
+
+
+class _Letters(dict[str, str]):
+    """Calls voices and tunes A, B, C as they come, since a listener does not know their names."""
+
+    def __missing__(self, name: str) -> str:
+        return self.setdefault(name, chr(ord("A") + len(self)))
 
 
 def describe(bank: Bank, item: Item) -> str:
-    evidence = evidence_of(bank, item.tracks)
-    letters: dict[str, str] = {}
+    """One line for each recording."""
+    letters = _Letters()
     return "\n".join(
-        f"Recording {n}: {_recording(bank, r, letters)}" for n, r in enumerate(evidence, 1)
+        f"Recording {number}: {_recording(bank, tracks, letters)}"
+        for number, tracks in enumerate(recordings_of(item.tracks), 1)
     )
 
 
-def _recording(bank: Bank, recording: Recording, letters: dict[str, str]) -> str:
-    def letter(identity: str) -> str:
-        return letters.setdefault(identity, chr(ord("A") + len(letters)))
-
+def _recording(bank: Bank, tracks: Sequence[Track], letters: _Letters) -> str:
+    recording = as_recording(bank, tracks)
     first = recording.clip
     if first.kind == "tune":
-        account = f"tune {letter(first.label)}, {_CHANGES[recording.change]}."
+        changes = [_change(effect) for track in tracks for effect in track.effects if effect.change]
+        account = f"tune {letters[first.label]}, {', '.join(changes) or 'as originally recorded'}."
     elif first.kind == "speech":
-        account = " Then ".join(
-            f"voice {letter(clip.speaker)} {_speech(bank, clip)}" for clip in recording.clips
-        )
+        turns = (f"voice {letters[clip.speaker]} {_speech(bank, clip)}" for clip in recording.clips)
+        account = " Then ".join(turns)
     elif len(recording.clips) == 1:
         account = f"the sound of {_name(bank, first)}."
     else:
-        account = f"separate sounds, in this order: {', '.join(_name(bank, clip) for clip in recording.clips)}."
-    return (
-        f"{account} In the background: {_name(bank, recording.scene)}."
-        if recording.scene
-        else account
-    )
+        names = ", ".join(_name(bank, clip) for clip in recording.clips)
+        account = f"separate sounds, in this order: {names}."
+    if recording.scene:
+        account += f" In the background: {_name(bank, recording.scene)}."
+    return account
+
+
+def _change(effect: Effect) -> str:
+    match effect:
+        case Truncate(share=0.5):
+            return "stopping halfway through"
+        case Truncate(share=share):
+            return f"stopping {share:.0%} of the way through"
+        case Stretch(length=length):
+            return f"at {1 / length:.0%} of its original speed"
+        case Volume(decibels=decibels):
+            return f"{abs(decibels):g} dB {_direction(decibels)} its original volume"
+        case Pitch(semitones=semitones):
+            size = abs(semitones)
+            amount = _NUMBER_WORDS.get(int(size)) if size == int(size) else None
+            return f"{amount or f'{size:g}'} semitones {_direction(semitones)} its original pitch"
+        case Reverse():
+            return "running from its end to its beginning"
+    raise TypeError(f"{effect!r} has no description")
+
+
+def _direction(amount: float) -> str:
+    return "above" if amount > 0 else "below"
 
 
 def _speech(bank: Bank, clip: Clip) -> str:

@@ -3,23 +3,22 @@
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from eartest.audio.io import SAMPLE_RATE, encode_flac
-from eartest.bank.store import CREDITS_FILE, NOTICES_FILE, write_credits
 from eartest.datasets.base import Dataset
-from eartest.datasets.generated import GeneratedDataset
-from eartest.datasets.official import METADATA_FILE, record_from_item
+from eartest.datasets.official import METADATA_FILE
+from eartest.datasets.official_codec import encode_record, encode_row
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.datasets.subsets import select
 from eartest.errors import unknown
 from eartest.files import PathLike, new_folder, write_json
 from eartest.items import Item
 from eartest.ordering import grouped
-from eartest.progress import progress
+from eartest.progress import Advance, progress
 from eartest.tasks.names import TASK_FOLDERS
 
 _ROW_GROUP = 50
-_PAPER = 'Christop et al., "A Benchmark for Audio Reasoning Capabilities of Multimodal Large Language Models", EACL 2026'
 
 
 def export(
@@ -32,10 +31,26 @@ def export(
     subset: str | None = None,
     show_progress: bool = False,
 ) -> int:
-    """Write the official layout (`art`) or Parquet, with a card and credits. Returns the number of items."""
-    writers = {"art": _write_folder, "parquet": _write_parquet}
-    if format not in writers:
-        raise unknown("format", format, writers)
+    """Write a dataset with its audio mixed, for other tools, with a card and credits.
+
+    Args:
+        dataset: Anything that `open_dataset` takes.
+        out: A new folder.
+        format: `art` for the official layout, or `parquet` for Hugging Face `datasets`.
+        limit: Write only so many items, even over tasks and answers, in whole pairs.
+        tasks: Write only the tasks with these codes.
+        subset: `human` writes only the 216 items of the listening test.
+        show_progress: Show progress on stderr.
+
+    Returns:
+        The number of items written.
+
+    Raises:
+        EartestError: If `out` is in use, a name is unknown, or audio cannot be read. Nothing is
+            left behind.
+    """
+    if format not in _WRITERS:
+        raise unknown("format", format, _WRITERS)
     opened = open_dataset(dataset)
     items = select(opened.items, tasks=tasks, subset=subset, limit=limit)
     by_folder = grouped(
@@ -47,72 +62,69 @@ def export(
     ):
         for name, members in by_folder.items():
             (folder / name).mkdir()
-            writers[format](opened, members, folder / name, advance)
-        _write_card(opened, items, folder, list(by_folder) if format == "parquet" else [])
+            _WRITERS[format](opened, members, folder / name, advance)
+        opened.write_credits(folder, items)
+        card = _card(opened, len(items), configs=list(by_folder) if format == "parquet" else [])
+        (folder / "README.md").write_text(card, encoding="utf-8")
     return len(items)
 
 
-def _write_folder(
-    dataset: Dataset, items: Sequence[Item], folder: Path, advance: Callable[[int], None]
-) -> None:
+def _write_folder(dataset: Dataset, items: Sequence[Item], folder: Path, advance: Advance) -> None:
     for item in items:
         (folder / f"{item.id}.flac").write_bytes(encode_flac(dataset.audio(item)))
         advance(1)
-    write_json(folder / METADATA_FILE, [record_from_item(item) for item in items])
+    write_json(folder / METADATA_FILE, [encode_record(item) for item in items])
 
 
-def _write_parquet(
-    dataset: Dataset, items: Sequence[Item], folder: Path, advance: Callable[[int], None]
-) -> None:
+def _write_parquet(dataset: Dataset, items: Sequence[Item], folder: Path, advance: Advance) -> None:
     import pyarrow
     import pyarrow.parquet
 
-    texts = list(record_from_item(items[0]))
-    features: dict[str, object] = {name: {"_type": "Value", "dtype": "string"} for name in texts}
-    features["audio"] = {"_type": "Audio", "sampling_rate": SAMPLE_RATE}
-    audio = pyarrow.struct([("bytes", pyarrow.binary()), ("path", pyarrow.string())])
-    columns = [*((name, pyarrow.string()) for name in texts), ("audio", audio)]
-    schema = pyarrow.schema(columns, {"huggingface": json.dumps({"info": {"features": features}})})
+    def row(item: Item) -> dict[str, object]:
+        audio = {"bytes": encode_flac(dataset.audio(item)), "path": f"{item.id}.flac"}
+        return {**encode_row(item), "audio": audio}
+
+    schema = _parquet_schema(text_columns=list(encode_row(items[0])))
     with pyarrow.parquet.ParquetWriter(folder / "test.parquet", schema) as writer:
         for start in range(0, len(items), _ROW_GROUP):
-            rows = [
-                record_from_item(item)
-                | {"slots": json.dumps(dict(item.slots))}
-                | {"audio": {"bytes": encode_flac(dataset.audio(item)), "path": f"{item.id}.flac"}}
-                for item in items[start : start + _ROW_GROUP]
-            ]
+            rows = [row(item) for item in items[start : start + _ROW_GROUP]]
             writer.write_table(pyarrow.Table.from_pylist(rows, schema))
             advance(len(rows))
 
 
-def _write_card(
-    dataset: Dataset, items: Sequence[Item], folder: Path, configs: Sequence[str]
-) -> None:
-    if isinstance(dataset, GeneratedDataset):
-        used = {track.clip for item in items for track in item.tracks}
-        write_credits(folder, (dataset.bank.clips[clip] for clip in used), dataset.bank.notices())
-        licence = dataset.licence.lower()
-        about = (
-            f"Generated by eartest with seed {dataset.seed}, from the tasks of "
-            f"{_PAPER}. Scores on it are not comparable "
-            "with the paper's. Labels are computed by rule from model-labelled clips; listeners have not checked them. "
-            f"Items with one `pair_id` are twins with opposite answers.\n\nEach clip's author and licence are in "
-            f"{CREDITS_FILE}; any further licence texts are in {NOTICES_FILE}."
-        )
-    else:
-        licence = "cc-by-4.0" if dataset.origin == "official" else "other"
-        about = f"A copy, with its labels unchanged, under the licence of its source. The tasks are those of {_PAPER}."
-    header = [f"license: {licence}", "task_categories: [audio-text-to-text]"]
+_WRITERS: dict[str, Callable[[Dataset, Sequence[Item], Path, Advance], None]] = {
+    "art": _write_folder,
+    "parquet": _write_parquet,
+}
+
+
+def _parquet_schema(text_columns: Sequence[str]) -> Any:
+    """The columns, and the metadata by which `datasets` knows that one of them is audio."""
+    import pyarrow
+
+    audio = pyarrow.struct([("bytes", pyarrow.binary()), ("path", pyarrow.string())])
+    columns = [*((name, pyarrow.string()) for name in text_columns), ("audio", audio)]
+    features = {
+        **{name: {"_type": "Value", "dtype": "string"} for name in text_columns},
+        "audio": {"_type": "Audio", "sampling_rate": SAMPLE_RATE},
+    }
+    return pyarrow.schema(columns, {"huggingface": json.dumps({"info": {"features": features}})})
+
+
+def _card(dataset: Dataset, items: int, configs: Sequence[str]) -> str:
+    terms = dataset.terms()
+    header = [f"license: {terms.licence}", "task_categories: [audio-text-to-text]"]
     if configs:
-        header.append("configs:")
-        for name, path in {"all": "*", **{name: name for name in configs}}.items():
-            config = {
-                "config_name": name,
-                "data_files": [{"split": "test", "path": f"{path}/test.parquet"}],
-            }
-            header.append(f"- {json.dumps(config | ({'default': True} if name == 'all' else {}))}")
-    summary = f"{len(items):,} spoken yes/no questions, 16 kHz mono, from the dataset {dataset.fingerprint}."
-    card = "\n".join(
-        ["---", *header, "---", "", "# Audio reasoning tasks", "", summary, "", about, ""]
+        entries = [_config("all", folder="*") | {"default": True}]
+        entries += [_config(name, folder=name) for name in configs]
+        header += ["configs:", *(f"- {json.dumps(entry)}" for entry in entries)]
+    summary = (
+        f"{items:,} spoken yes/no questions, 16 kHz mono, from the dataset {dataset.fingerprint}."
     )
-    (folder / "README.md").write_text(card, encoding="utf-8")
+    body = ["# Audio reasoning tasks", "", summary, "", terms.about, ""]
+    return "\n".join(["---", *header, "---", "", *body])
+
+
+def _config(name: str, folder: str) -> dict[str, object]:
+    files = {"split": "test", "path": f"{folder}/test.parquet"}
+    return {"config_name": name, "data_files": [files]}

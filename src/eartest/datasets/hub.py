@@ -1,17 +1,19 @@
-"""The official data on the Hugging Face hub."""
+"""The official data on the Hugging Face hub, and a downloaded copy of it."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from eartest.datasets.official import OFFICIAL_ITEMS
+from eartest.datasets.official import OFFICIAL_ID, OFFICIAL_ITEMS
 from eartest.datasets.parquet import ParquetDataset
 from eartest.errors import EartestError
 from eartest.files import PathLike, read_versioned, write_json
+from eartest.validation import validated
 
-OFFICIAL_ID = "amu-cai/ART"
-DOWNLOAD_FILE = "download.json"
 FORMAT = 1
+_MANIFEST_FILE = "download.json"
 
 
 class Download(NamedTuple):
@@ -19,41 +21,80 @@ class Download(NamedTuple):
     items: int
 
 
-def open_hub(repo: str) -> ParquetDataset:
-    return _fetch(repo, None, None)[0]
+@dataclass(frozen=True)
+class _Manifest:
+    repo: str
+    revision: str
+    items: int
 
 
 def download(out: PathLike, *, repo: str = OFFICIAL_ID, revision: str | None = None) -> Download:
-    """Save a hub dataset for use offline. Run it again to resume."""
+    """Save a dataset from the Hugging Face hub for use offline. Calling it again resumes.
+
+    Args:
+        out: A new folder, or one that holds part of the same download.
+        repo: The dataset's id on the hub. The default is the official release.
+        revision: A commit, branch or tag. The default is the newest.
+
+    Returns:
+        The `revision` that was saved, and its number of `items`.
+
+    Raises:
+        EartestError: If the folder holds something else, or the hub does not supply the whole set.
+    """
     folder = Path(out)
-    record = folder / DOWNLOAD_FILE
-    if record.exists():
-        earlier = read_versioned(record, FORMAT)
-        if earlier["repo"] != repo or revision not in (None, earlier["revision"]):
+    if earlier := _read_manifest(folder):
+        if earlier.repo != repo or revision not in (None, earlier.revision):
             raise EartestError(
-                f"{folder} holds {earlier['repo']} at {earlier['revision']}. Choose another folder."
+                f"{folder} holds {earlier.repo} at {earlier.revision}. Choose another folder."
             )
-        revision = earlier["revision"]
+        revision = earlier.revision
     elif folder.exists() and not (folder / ".cache").exists() and any(folder.iterdir()):
         raise EartestError(f"{folder} already holds other files. Choose another folder.")
     dataset, revision = _fetch(repo, revision, folder)
-    write_json(
-        record, {"format": FORMAT, "repo": repo, "revision": revision, "items": len(dataset)}
-    )
+    _write_manifest(folder, _Manifest(repo, revision, len(dataset)))
     return Download(revision, len(dataset))
 
 
+def open_hub(repo: str) -> ParquetDataset:
+    dataset, _ = _fetch(repo, revision=None, folder=None)
+    return dataset
+
+
+def open_parquet(path: Path, files: Sequence[Path]) -> ParquetDataset:
+    """Open local Parquet files. If they were downloaded, all their items must still be there."""
+    dataset = ParquetDataset(files, str(path.resolve()))
+    downloaded = _read_manifest(path)
+    if downloaded and downloaded.items != len(dataset):
+        raise EartestError(
+            f"{path} has {len(dataset):,} of the {downloaded.items:,} items downloaded. "
+            "Copy it again."
+        )
+    return dataset
+
+
+def _read_manifest(folder: Path) -> _Manifest | None:
+    path = folder / _MANIFEST_FILE
+    return validated(_Manifest, read_versioned(path, FORMAT), str(path)) if path.is_file() else None
+
+
+def _write_manifest(folder: Path, manifest: _Manifest) -> None:
+    record = {
+        "format": FORMAT,
+        "repo": manifest.repo,
+        "revision": manifest.revision,
+        "items": manifest.items,
+    }
+    write_json(folder / _MANIFEST_FILE, record)
+
+
 def _fetch(repo: str, revision: str | None, folder: Path | None) -> tuple[ParquetDataset, str]:
+    """The dataset, and the commit that it came from."""
     import huggingface_hub
 
     try:
         info = huggingface_hub.dataset_info(repo, revision=revision)
-        names = sorted(
-            file.rfilename for file in info.siblings or () if file.rfilename.endswith(".parquet")
-        )
-        names = [name for name in names if "all" in re.split(r"[/_.-]", name)] or names
-        if not names:
-            raise EartestError(f"The hub dataset {repo} has no Parquet files.")
+        names = _wanted_files(repo, [file.rfilename for file in info.siblings or ()])
         root = huggingface_hub.snapshot_download(
             repo, repo_type="dataset", revision=info.sha, allow_patterns=names, local_dir=folder
         )
@@ -71,3 +112,11 @@ def _fetch(repo: str, revision: str | None, folder: Path | None) -> tuple[Parque
             f"{repo} at {info.sha} has {len(dataset):,} items, not {OFFICIAL_ITEMS:,}."
         )
     return dataset, str(info.sha)
+
+
+def _wanted_files(repo: str, names: Sequence[str]) -> list[str]:
+    """The Parquet files of the config `all`, which the others repeat, or else every one."""
+    parquet = sorted(name for name in names if name.endswith(".parquet"))
+    if not parquet:
+        raise EartestError(f"The hub dataset {repo} has no Parquet files.")
+    return [name for name in parquet if "all" in re.split(r"[/_.-]", name)] or parquet

@@ -1,31 +1,40 @@
-"""Tracks packed into bytes. As tuples they would be most of a large dataset's memory."""
+"""Tracks packed into bytes. As objects they would be most of a large dataset's memory."""
 
 import struct
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, get_args, overload
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, overload
 
-from eartest.audio.changes import Change
+from eartest.audio.effects import Effect
+from eartest.audio.mix import Ducking
 from eartest.items import Role, Track
 
-_TRACK = struct.Struct("<IBBIIdB")
-_ROLES: tuple[Role, ...] = get_args(Role)
-_CHANGES = (None, *Change)
+PLACING = struct.Struct("<IBIId")
+"""One packed track: the number of its `Part`, then its recording, start, frames and gain."""
+
+
+class Part(NamedTuple):
+    """What many tracks have in common. A dataset holds each part once."""
+
+    clip: str
+    role: Role
+    effects: tuple[Effect, ...]
+    ducking: Ducking | None
 
 
 class PackedTracks(Sequence[Track]):
-    __slots__ = ("_clips", "_packed")
+    __slots__ = ("_packed", "_parts")
 
-    def __init__(self, packed: bytes, clips: list[str]) -> None:
-        self._packed, self._clips = packed, clips
+    def __init__(self, packed: bytes, parts: Sequence[Part]) -> None:
+        self._packed = packed
+        self._parts = parts
 
     def __len__(self) -> int:
-        return len(self._packed) // _TRACK.size
+        return len(self._packed) // PLACING.size
 
     def __iter__(self) -> Iterator[Track]:
-        for clip, role, recording, start, frames, gain, change in _TRACK.iter_unpack(self._packed):
-            yield Track(
-                self._clips[clip], _ROLES[role], recording, start, frames, gain, _CHANGES[change]
-            )
+        for number, recording, start, frames, gain in PLACING.iter_unpack(self._packed):
+            clip, role, effects, ducking = self._parts[number]
+            yield Track(clip, role, recording, start, frames, gain, effects, ducking)
 
     @overload
     def __getitem__(self, index: int) -> Track: ...
@@ -39,24 +48,3 @@ class PackedTracks(Sequence[Track]):
 
     def __repr__(self) -> str:
         return repr(tuple(self))
-
-
-class TrackPacker:
-    """Holds the clip ids that one dataset's tracks share."""
-
-    def __init__(self) -> None:
-        self._clips: list[str] = []
-        self._numbers: dict[str, int] = {}
-
-    def pack(self, tracks: Iterable[Sequence[Any]]) -> PackedTracks:
-        packed = b""
-        for clip, role, *placing, change in tracks:
-            if self._numbers.setdefault(clip, len(self._clips)) == len(self._clips):
-                self._clips.append(clip)
-            try:
-                packed += _TRACK.pack(
-                    self._numbers[clip], _ROLES.index(role), *placing, _CHANGES.index(change)
-                )
-            except struct.error as error:
-                raise ValueError(f"a track of {clip} is out of range") from error
-        return PackedTracks(packed, self._clips)

@@ -1,8 +1,8 @@
-"""Datasets in Parquet, as the Hugging Face hub stores them. The audio is read a row group at a time."""
+"""Datasets in Parquet, as the Hugging Face hub stores them. Audio is read a row group at a time."""
 
 import json
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,17 +11,28 @@ import pyarrow.parquet
 
 from eartest.audio.io import Samples, read_audio
 from eartest.datasets.base import Dataset, require_unique_ids
-from eartest.datasets.official import REQUIRED_FIELDS, fingerprint_of, item_from_record, origin_of
-from eartest.errors import EartestError
+from eartest.datasets.official import fingerprint_of, origin_of
+from eartest.datasets.official_codec import FIELDS, REQUIRED_FIELDS, decode_record
+from eartest.errors import EartestError, MissingAudioError
 from eartest.items import Item
 
-_FIELDS = (*REQUIRED_FIELDS, "slots", "pair_id", "four_id", "transcript")
+
+class _RowGroup(NamedTuple):
+    file: Path
+    number: int
 
 
 class _Place(NamedTuple):
-    file: Path
-    group: int
+    group: _RowGroup
     row: int
+
+
+class _Contents(NamedTuple):
+    """What one file holds, apart from its audio."""
+
+    items: list[Item]
+    places: list[_Place]
+    group_sizes: list[int]
 
 
 class ParquetDataset(Dataset):
@@ -29,47 +40,67 @@ class ParquetDataset(Dataset):
         self.location = location
         self._places: dict[str, _Place] = {}
         self._lock = threading.Lock()
-        self._open: tuple[tuple[Path, int], Any] | None = None
+        self._open_group: _RowGroup | None = None
+        self._open_audio: Any = None
         items: dict[str, Item] = {}
-        sizes: list[bytes] = []
+        group_sizes: list[int] = []
         for file in files:
-            try:
-                rows = list(_rows(file, sizes))
-            except (pyarrow.ArrowException, OSError) as error:
-                raise EartestError(
-                    f"{file} is not readable Parquet ({error}). Download it again."
-                ) from error
-            require_unique_ids((item for item, _ in rows), str(file))
-            for item, place in rows:
+            contents = _read_contents(file)
+            require_unique_ids(contents.items, str(file))
+            group_sizes += contents.group_sizes
+            for item, place in zip(contents.items, contents.places, strict=True):
                 # The hub's task configs repeat the rows of `all`.
                 first = items.setdefault(item.id, item)
+                first_place = self._places.setdefault(item.id, place)
                 if (first.question, first.answer) != (item.question, item.answer):
                     raise EartestError(
-                        f"{file} and {self._places[item.id].file} disagree about the item {item.id}."
+                        f"{file} and {first_place.group.file} disagree about the item {item.id}."
                     )
-                self._places.setdefault(item.id, place)
         if not items:
             raise EartestError(f"{location} holds no items.")
         self.items = list(items.values())
         self.origin = origin_of(self.items)
-        self.fingerprint = fingerprint_of(self.items, sizes)
+        self.fingerprint = fingerprint_of(self.items, (b"%d," % size for size in group_sizes))
 
     def reading_order(self, items: Sequence[Item]) -> Sequence[Item]:
         return sorted(items, key=lambda item: self._places[item.id])
 
     def audio(self, item: Item) -> Samples:
-        file, group, row = self._places[item.id]
+        group, row = self._places[item.id]
         with self._lock:
-            if self._open is None or self._open[0] != (file, group):
-                self._open = (file, group), _audio_column(file, group)
-            cell = self._open[1][row].as_py()
+            if group != self._open_group:
+                self._open_audio = _audio_column(group)
+                self._open_group = group
+            cell = self._open_audio[row].as_py()
         content = cell.get("bytes") if isinstance(cell, dict) else cell
         if not isinstance(content, bytes):
-            raise EartestError(f"The audio of {item.id} is missing from {file}.")
+            raise MissingAudioError(f"The audio of {item.id} is missing from {group.file}.")
         return read_audio(content, f"The audio of {item.id}")
 
 
+def _read_contents(file: Path) -> _Contents:
+    contents = _Contents([], [], [])
+    try:
+        with pyarrow.parquet.ParquetFile(file) as table:
+            columns = _columns(file, table, REQUIRED_FIELDS)
+            wanted = [columns[name] for name in FIELDS if name in columns]
+            class_names = _class_names(table)
+            for number in range(table.num_row_groups):
+                contents.group_sizes.append(table.metadata.row_group(number).total_byte_size)
+                for row, record in enumerate(table.read_row_group(number, wanted).to_pylist()):
+                    for column in record.keys() & class_names.keys():
+                        record[column] = class_names[column].get(record[column])
+                    contents.items.append(decode_record(record, str(file)))
+                    contents.places.append(_Place(_RowGroup(file, number), row))
+    except (pyarrow.ArrowException, OSError) as error:
+        raise EartestError(
+            f"{file} is not readable Parquet ({error}). Download it again."
+        ) from error
+    return contents
+
+
 def _columns(file: Path, table: Any, required: Sequence[str]) -> dict[str, str]:
+    """Each column's name as the file spells it, by its name in lower case."""
     columns = {name.casefold(): name for name in table.schema_arrow.names}
     if missing := [name for name in required if name not in columns]:
         raise EartestError(
@@ -78,38 +109,23 @@ def _columns(file: Path, table: Any, required: Sequence[str]) -> dict[str, str]:
     return columns
 
 
-def _audio_column(file: Path, group: int) -> Any:
+def _class_names(table: Any) -> dict[str, dict[int, str]]:
+    """`datasets` stores a class label as a number, and its names in the schema."""
+    metadata = table.schema_arrow.metadata or {}
+    features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
+    return {
+        column: dict(enumerate(feature["names"]))
+        for column, feature in features.items()
+        if "names" in feature
+    }
+
+
+def _audio_column(group: _RowGroup) -> Any:
     try:
-        with pyarrow.parquet.ParquetFile(file) as table:
-            return table.read_row_group(group, [_columns(file, table, ["audio"])["audio"]]).column(
-                0
-            )
+        with pyarrow.parquet.ParquetFile(group.file) as table:
+            column = _columns(group.file, table, ["audio"])["audio"]
+            return table.read_row_group(group.number, [column]).column(0)
     except (pyarrow.ArrowException, OSError) as error:
         raise EartestError(
-            f"The audio in {file} is corrupt ({error}). Download it again."
+            f"The audio in {group.file} is corrupt ({error}). Download it again."
         ) from error
-
-
-def _rows(file: Path, sizes: list[bytes]) -> Iterator[tuple[Item, _Place]]:
-    with pyarrow.parquet.ParquetFile(file) as table:
-        columns = _columns(file, table, REQUIRED_FIELDS)
-        # `datasets` stores a class label as a number, and its names in the schema.
-        features = json.loads((table.schema_arrow.metadata or {}).get(b"huggingface", "{}")).get(
-            "info", {}
-        )
-        classes = {
-            name: dict(enumerate(f["names"]))
-            for name, f in features.get("features", {}).items()
-            if "names" in f
-        }
-        for group in range(table.num_row_groups):
-            sizes.append(b"%d," % table.metadata.row_group(group).total_byte_size)
-            records = table.read_row_group(
-                group, [columns[name] for name in _FIELDS if name in columns]
-            ).to_pylist()
-            for row, record in enumerate(records):
-                named = {
-                    name: classes[name].get(value) if name in classes else value
-                    for name, value in record.items()
-                }
-                yield item_from_record(named, str(file)), _Place(file, group, row)

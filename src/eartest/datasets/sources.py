@@ -1,86 +1,77 @@
 """Opening whatever `--dataset` names."""
 
-import hashlib
 import re
 from pathlib import Path
 
-from filelock import FileLock
-
-from eartest.bank.store import BUNDLED
 from eartest.datasets.base import Dataset
-from eartest.datasets.generated import MANIFEST_FILE, open_generated
+from eartest.datasets.codec import MANIFEST_FILE
+from eartest.datasets.editions import DEFAULT_EDITION, edition_with, open_edition
+from eartest.datasets.generated import open_generated
 from eartest.datasets.official import FolderDataset, metadata_files
 from eartest.errors import EartestError
-from eartest.files import PathLike, cache_folder, read_versioned
+from eartest.files import PathLike
 
 DatasetSource = Dataset | PathLike | None
 
+_HUB_ID = re.compile(r"\w[\w-]*/[\w.-]+")
+
 
 def open_dataset(source: DatasetSource = None) -> Dataset:
-    """A dataset folder, the official layout, Parquet, or a hub id. With no source: seed 0, cached."""
+    """Open a dataset of any kind. Its audio is read only when asked for.
+
+    Args:
+        source: A folder from `generate`, a copy of the official layout, Parquet files, or the id
+            of a dataset on the Hugging Face hub. None gives the default set, and a dataset that
+            is open already is returned as it is.
+
+    Returns:
+        The dataset.
+
+    Raises:
+        EartestError: If there is no dataset there, or it is damaged.
+    """
     if isinstance(source, Dataset):
         return source
     if source is None:
-        return open_generated(_default_folder())
+        return open_edition(DEFAULT_EDITION)
     path = Path(source).expanduser()
     if (path / MANIFEST_FILE).is_file():
         return open_generated(path)
     if metadata_files(path):
         return FolderDataset(path)
     if files := _parquet_files(path):
-        return _open_parquet(path, files)
+        from eartest.datasets.hub import open_parquet  # It imports pyarrow, which is slow.
+
+        return open_parquet(path, files)
     if path.exists():
         raise EartestError(
             f"{path} is not a dataset: it has no {MANIFEST_FILE}, metadata.json or Parquet files."
         )
-    if (
-        isinstance(source, str)
-        and re.fullmatch(r"\w[\w-]*/[\w.-]+", source)
-        and not path.parent.exists()
-    ):
+    if isinstance(source, str) and _HUB_ID.fullmatch(source) and not path.parent.exists():
         from eartest.datasets.hub import open_hub
 
         return open_hub(source)
     raise EartestError(f"There is no dataset at {path}. Make one with `eartest generate {path}`.")
 
 
+def find_dataset(fingerprint: str, location: str, *, download: bool) -> Dataset | None:
+    """The dataset that a run was asked on, or None if it has gone or changed.
+
+    Without `download`, a location on the hub counts as gone.
+    """
+    try:
+        if edition := edition_with(fingerprint):
+            dataset: Dataset = open_edition(edition)
+        elif location:
+            dataset = open_dataset(location if download else Path(location))
+        else:
+            return None
+        return dataset if dataset.fingerprint == fingerprint else None
+    except (EartestError, OSError):
+        return None
+
+
 def _parquet_files(path: Path) -> list[Path]:
     if path.is_dir():
         return sorted(path.rglob("*.parquet"))
     return sorted(path.parent.glob(path.name)) if path.suffix == ".parquet" else []
-
-
-def _open_parquet(path: Path, files: list[Path]) -> Dataset:
-    from eartest.datasets.hub import DOWNLOAD_FILE, FORMAT
-    from eartest.datasets.parquet import ParquetDataset
-
-    dataset = ParquetDataset(files, str(path.resolve()))
-    if (path / DOWNLOAD_FILE).is_file():
-        expected = read_versioned(path / DOWNLOAD_FILE, FORMAT)["items"]
-        if len(dataset) != expected:
-            raise EartestError(
-                f"{path} has {len(dataset):,} of the {expected:,} items downloaded. Copy it again."
-            )
-    return dataset
-
-
-def _default_folder() -> Path:
-    """Keyed by all that decides the set, so that an upgrade never finds a stale one."""
-    package = BUNDLED.parent.parent
-    inputs = [
-        *BUNDLED.glob("*.csv"),
-        *BUNDLED.glob("*.jsonl"),
-        *package.glob("tasks/*.py"),
-        *package.glob("audio/*.py"),
-    ]
-    inputs += package.glob("generation/*.py")
-    key = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(inputs))).hexdigest()[:12]
-    folder = cache_folder() / "datasets" / f"seed-0-{key}"
-    if not folder.exists():
-        from eartest.generation.generate import generate
-
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"):
-            if not folder.exists():
-                generate(folder, plug_ins=False)
-    return folder

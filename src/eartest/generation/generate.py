@@ -1,27 +1,25 @@
-"""Making a dataset from a bank: draw groups from each template, then lay them out as items."""
+"""Making a dataset from a bank: draw families from each template, then lay them out as items."""
 
 import hashlib
-import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 from random import Random
 
 from eartest.bank.store import Bank, open_bank
+from eartest.datasets.facets import RecipeFacets
 from eartest.datasets.generated import GeneratedDataset
+from eartest.datasets.recipes import evidence_of
 from eartest.errors import EartestError
 from eartest.files import PathLike, require_unused
-from eartest.generation.layout import Recipe, evidence_of, lay_out
-from eartest.generation.pairing import Group, groups, has_items
+from eartest.generation.drawing import draw, open_supply, share_notices, shortfall
+from eartest.generation.layout import Recipe, lay_out
+from eartest.generation.pairing import Family
 from eartest.items import Answer, Item
+from eartest.ordering import grouped
 from eartest.tasks.names import select_tasks
 from eartest.tasks.registry import all_templates
-from eartest.tasks.template import Question, Template
-
-MAX_TEMPLATE_SHARE = 0.4
-_CROSSED_SHARE = 0.62
-_SHARES_MATTER_FROM = 100
+from eartest.tasks.template import Evidence, Recording, Template
 
 
 def generate(
@@ -34,144 +32,129 @@ def generate(
     templates: Iterable[Template] = (),
     plug_ins: bool = True,
 ) -> GeneratedDataset:
-    """Generate `per_task` items for each task, and save them if `out` is given. `templates` are added to ours."""
+    """Generate a set of twins from a bank. It needs no model and no network.
+
+    Args:
+        out: A new folder to save it in. With None it stays in memory.
+        seed: The same seed and bank give the same set on any machine.
+        per_task: The number of items in each task. It must be even.
+        tasks: Generate only the tasks with these codes.
+        bank: A bank or its folder. The default is the bundled bank.
+        templates: Templates of your own, which are used beside the built-in ones.
+        plug_ins: Use the templates that installed packages offer too.
+
+    Returns:
+        The dataset. Its `notices` name the templates that the bank could not fill.
+
+    Raises:
+        EartestError: If `out` is in use, or the bank has too few distinct items.
+    """
     if per_task < 2 or per_task % 2:
         raise EartestError(
-            f"Items come in pairs, so the number per task must be even and at least 2, not {per_task}."
+            "Items come in pairs, so the number per task must be even and at least 2, "
+            f"not {per_task}."
         )
     if out is not None:
         require_unused(Path(out))
     bank = bank if isinstance(bank, Bank) else open_bank(bank)
-    known, named = all_templates(templates, plug_ins).values(), list(tasks)
+    templates_of = grouped(all_templates(templates, plug_ins).values(), lambda t: t.task)
+    named_tasks = list(tasks)
+
     notices: list[str] = []
-    drawn: list[Group] = []
-    for task in select_tasks(named, (template.task for template in known)):
-        supplies = _supplies(
-            bank, [template for template in known if template.task == task], seed, notices
-        )
-        if supplies or named:
-            chosen = _draw(task, supplies, per_task)
-            notices += _share_notices(task, chosen)
+    drawn: list[Family] = []
+    for task in select_tasks(named_tasks, templates_of):
+        supplies = []
+        for template in templates_of[task]:
+            if supply := open_supply(bank, template, seed):
+                supplies.append(supply)
+            else:
+                notices.append(f"{template.id} is left out: {shortfall(bank, template)}.")
+        # A task that the bank cannot fill is passed over, unless it was asked for by name.
+        if supplies or named_tasks:
+            chosen = draw(task, supplies, per_task)
+            notices += share_notices(task, chosen)
             drawn += chosen
     if not drawn:
         raise EartestError(
             "This bank supports no template. `eartest bank show` says what it lacks."
         )
-    items = [item for group in drawn for item in _items(bank, group, seed)]
-    if len({item.id for item in items}) < len(items):
-        repeated = Counter((item.id, item.template) for item in items).most_common(1)[0][0][1]
-        raise EartestError(
-            f"The template {repeated} offers the same evidence in two pools. Pools must not overlap."
-        )
+
+    items = [item for family in drawn for item in _items(bank, family, seed)]
+    _require_distinct(items)
     dataset = GeneratedDataset(items, bank, seed, notices)
     if out is not None:
         dataset.save(out)
     return dataset
 
 
-def shortfall(bank: Bank, template: Template) -> str:
-    """Why a template yields no items from a bank."""
-    if any(has_items(bank, template, question) for question in template.questions(bank)):
-        return "its questions are not voiced yet (`eartest bank speak`)"
-    return f"it needs {template.needs}"
-
-
-def supply(bank: Bank, template: Template, seed: int = 0) -> Iterator[Group]:
-    voiced = [question for question in template.questions(bank) if bank.question(question.text)]
-    # Seeding with text hashes it, so that neighbouring seeds have nothing in common.
-    return groups(bank, template, voiced, Random(f"{seed}/{template.id}"))
-
-
-def _supplies(
-    bank: Bank, templates: Sequence[Template], seed: int, notices: list[str]
-) -> list[tuple[Template, Iterator[Group]]]:
-    supplies: list[tuple[Template, Iterator[Group]]] = []
-    for template in templates:
-        rest = supply(bank, template, seed)
-        if first := next(rest, None):
-            supplies.append((template, chain([first], rest)))
-        else:
-            notices.append(f"{template.id} is left out: {shortfall(bank, template)}.")
-    return supplies
-
-
-def _draw(
-    task: str, supplies: Sequence[tuple[Template, Iterator[Group]]], wanted: int
-) -> list[Group]:
-    """Always draw from the template that is furthest below its share; small ones run out and the rest go on."""
-    kinds = Counter(template.crossed for template, _ in supplies)
-    shares = {True: _CROSSED_SHARE, False: 1 - _CROSSED_SHARE}
-    queue = [(0.0, not template.crossed, index) for index, (template, _) in enumerate(supplies)]
-    heapq.heapify(queue)
-    chosen, count = [], 0
-    while count < wanted:
-        if not queue:
-            raise EartestError(
-                f"The task {task} has {count:,} distinct items in this bank, and {wanted:,} were asked for. "
-                "Ask for fewer, or add to the bank."
-            )
-        filled, rank, index = heapq.heappop(queue)
-        template, remaining = supplies[index]
-        if group := next(remaining, None):
-            chosen.append(group._replace(pairs=group.pairs[: (wanted - count) // 2]))
-            count += 2 * len(chosen[-1].pairs)
-            filled += len(group.pairs) * kinds[template.crossed] / shares[template.crossed]
-            heapq.heappush(queue, (filled, rank, index))
-    return chosen
-
-
-def _share_notices(task: str, chosen: Sequence[Group]) -> Iterator[str]:
-    sizes = Counter(group.template.id for group in chosen for _ in range(2 * len(group.pairs)))
-    total, (largest, size) = sizes.total(), sizes.most_common(1)[0]
-    if total < _SHARES_MATTER_FROM:
-        return
-    if len(sizes) > 2 and size > MAX_TEMPLATE_SHARE * total:
-        yield f"{largest} makes up {size / total:.0%} of {task}, because its other templates ran out."
-    in_fours = sum(4 for group in chosen if len(group.pairs) == 2)
-    if 0 < in_fours <= total / 2:
-        yield f"Only {in_fours / total:.0%} of {task} comes in crossed fours, because those ran out."
-
-
-def _items(bank: Bank, group: Group, seed: int) -> Iterator[Item]:
-    template, question = group.template, group.question
-    spoken = bank.question(question.text)
-    assert spoken is not None
+def _items(bank: Bank, family: Family, seed: int) -> Iterator[Item]:
+    template, question = family.template, family.question
+    spoken_question = bank.question(question.text)
+    assert spoken_question is not None  # Only voiced questions are drawn.
     four_id = None
-    for twins in group.pairs:
-        contents = [
-            repr([(str(r.change), r.scene and r.scene.id, [c.id for c in r.clips]) for r in twin])
-            for twin in twins
-        ]
-        ids = [f"{template.id}_{_hash(seed, question.text, content)}" for content in contents]
-        pair_id = f"pair_{_hash(*sorted(ids))}"
-        four_id = four_id or (pair_id.replace("pair", "four") if len(group.pairs) == 2 else None)
-        recipes = lay_out(bank, spoken, twins, Random(pair_id))
+    for twins in family.pairs:
+        ids = [_item_id(family, evidence, seed) for evidence in twins]
+        pair_hash = _hash(*sorted(ids))
+        pair_id = f"pair_{pair_hash}"
+        if family.size == 4 and four_id is None:  # A four is named after its first pair.
+            four_id = f"four_{pair_hash}"
+        recipes = dict(
+            zip(ids, lay_out(bank, spoken_question, twins, Random(pair_id)), strict=True)
+        )
         # In the order of their ids, which are hashes, so that position says nothing of the answer.
-        for item_id, recipe in sorted(zip(ids, recipes, strict=True)):
-            answer = _answer(bank, template, question, recipe)
-            words = " ".join(
-                text for track in recipe.tracks if (text := bank.clips[track.clip].text)
-            )
+        for item_id in sorted(ids):
+            recipe = recipes[item_id]
             yield Item(
-                item_id,
-                template.task,
-                template.id,
-                question.text,
-                answer,
-                dict(question.slots),
-                pair_id,
-                four_id,
-                words,
-                recipe.frames,
-                recipe.tracks,
+                id=item_id,
+                task=template.task,
+                template=template.id,
+                question=question.text,
+                answer=_answer(bank, family, recipe),
+                slots=dict(question.slots),
+                pair_id=pair_id,
+                four_id=four_id,
+                transcript=_transcript(bank, recipe),
+                frames=recipe.frames,
+                tracks=recipe.tracks,
+                facets=RecipeFacets(bank, template.task, recipe.tracks, recipe.frames),
             )
 
 
-def _answer(bank: Bank, template: Template, question: Question, recipe: Recipe) -> Answer:
-    answer = template.rule(bank, question.slots, evidence_of(bank, recipe.tracks))
+def _item_id(family: Family, evidence: Evidence, seed: int) -> str:
+    contents = [
+        (str(recording.change), recording.scene and recording.scene.id, _clip_ids(recording))
+        for recording in evidence
+    ]
+    return f"{family.template.id}_{_hash(seed, family.question.text, contents)}"
+
+
+def _clip_ids(recording: Recording) -> list[str]:
+    return [clip.id for clip in recording.clips]
+
+
+def _answer(bank: Bank, family: Family, recipe: Recipe) -> Answer:
+    """Computed again from the finished recipe, so that a slip in the layout cannot mislabel it."""
+    answer = family.template.rule(bank, family.question.slots, evidence_of(bank, recipe.tracks))
     if answer is None:
-        raise EartestError(f"The rule of {template.id} gave two answers for the same evidence.")
+        raise EartestError(
+            f"The rule of {family.template.id} gave two answers for the same evidence."
+        )
     return "yes" if answer else "no"
+
+
+def _transcript(bank: Bank, recipe: Recipe) -> str:
+    texts = (bank.clips[track.clip].text for track in recipe.tracks)
+    return " ".join(text for text in texts if text)
+
+
+def _require_distinct(items: Sequence[Item]) -> None:
+    uses = Counter(item.id for item in items)
+    for item in items:
+        if uses[item.id] > 1:
+            raise EartestError(
+                f"The template {item.template} offers the same evidence in two pools. "
+                "Pools must not overlap."
+            )
 
 
 def _hash(*parts: object) -> str:

@@ -1,129 +1,203 @@
-"""Matching a template's candidates into twin pairs and crossed fours. No candidate is used twice."""
+"""Matching a template's candidates into families: pairs of twins, or crossed fours.
+
+A template offers candidate evidence for a question, and its rule answers each candidate. This
+module sorts them into yes and no, and matches them so that half of an item never gives its answer
+away. No candidate is used twice.
+
+A pair is a yes and a no with the same words. A crossed four is two texts by two sounds, whose
+answers form a chequerboard. Each row is a pair, and each column has both answers too:
+
+                 sound 1   sound 2
+        text A     yes       no
+        text B     no        yes
+"""
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Iterator
-from itertools import combinations
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import combinations, islice
 from random import Random
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 from eartest.bank.store import Bank
 from eartest.generation.layout import fits
-from eartest.ordering import in_turn
+from eartest.ordering import in_turn, shuffled
 from eartest.tasks.template import Evidence, Question, Template
 
-T = TypeVar("T")
-Twins = tuple[Evidence, Evidence]
-
-_HARD_SHARE = 0.9
-_HARD_SEARCH = 400  # Bounds the cost of a pair in a large pool.
+_NEAR_MISS_SHARE = 0.9
+_NEAR_MISS_SEARCH = 400  # Bounds the cost of a pair in a large pool.
 
 
-class Group(NamedTuple):
+class Twins(NamedTuple):
+    """Evidence for the same question, with opposite answers."""
+
+    yes: Evidence
+    no: Evidence
+
+
+class Family(NamedTuple):
+    """One pair of twins, or the two pairs of a crossed four."""
+
     template: Template
     question: Question
     pairs: tuple[Twins, ...]
 
+    @property
+    def size(self) -> int:
+        """Its number of items."""
+        return 2 * len(self.pairs)
 
-def groups(
+
+def families(
     bank: Bank, template: Template, questions: Iterable[Question], random: Random
-) -> Iterator[Group]:
-    """Every group that the template has, lazily, spread over its questions and pools."""
+) -> Iterator[Family]:
+    """Every family that a template has, one from each question in turn.
 
-    def of_question(question: Question) -> Iterator[Group]:
-        pools = _shuffled(template.pools(bank, question.slots), random)
-        return in_turn(of_pool(question, pool) for pool in pools)
-
-    def of_pool(question: Question, pool: Any) -> Iterator[Group]:
-        answered = _answered(bank, template, question, pool)
-        matched = (
-            _fours(answered, random)
-            if template.crossed
-            else _pairs(bank, template, question, answered, random)
-        )
-        return (Group(template, question, pairs) for pairs in matched)
-
-    return in_turn(map(of_question, _shuffled(questions, random)))
+    Nothing is matched until it is asked for, so taking only the first few is cheap.
+    """
+    return in_turn(
+        _families_of_question(bank, template, question, random)
+        for question in shuffled(questions, random)
+    )
 
 
 def has_items(bank: Bank, template: Template, question: Question) -> bool:
-    return next(groups(bank, template, [question], Random(0)), None) is not None
+    """Whether the bank gives this question at least one family."""
+    return next(families(bank, template, [question], Random(0)), None) is not None
 
 
-def _answered(
+def _families_of_question(
+    bank: Bank, template: Template, question: Question, random: Random
+) -> Iterator[Family]:
+    """One from each of the question's pools in turn. Twins always come from the same pool."""
+    pools = shuffled(template.pools(bank, question.slots), random)
+    return in_turn(_families_of_pool(bank, template, question, pool, random) for pool in pools)
+
+
+def _families_of_pool(
+    bank: Bank, template: Template, question: Question, pool: Any, random: Random
+) -> Iterator[Family]:
+    answers = _answered_candidates(bank, template, question, pool)
+    if template.crossed:
+        return (Family(template, question, four) for four in _crossed_fours(answers, random))
+    is_near_miss = partial(template.is_hard, bank, question.slots)
+    pairs = _pairs(answers, template.twins_share_words, is_near_miss, random)
+    return (Family(template, question, (twins,)) for twins in pairs)
+
+
+def _answered_candidates(
     bank: Bank, template: Template, question: Question, pool: Any
 ) -> dict[Evidence, bool]:
-    spoken = bank.question(question.text)
+    """The rule's answer to each candidate that is recorded, clear and short enough."""
+    spoken_question = bank.question(question.text)
     answers = {}
     for candidate in template.candidates(bank, question.slots, pool):
-        if None not in candidate:
-            evidence = cast(Evidence, candidate)
-            answer = template.rule(bank, question.slots, evidence)
-            if answer is not None and fits(spoken, evidence):
-                answers[evidence] = bool(answer)
+        if None in candidate:  # The bank has no recording of one of its lines.
+            continue
+        evidence = cast(Evidence, candidate)
+        answer = template.rule(bank, question.slots, evidence)
+        if answer is not None and fits(spoken_question, evidence):
+            answers[evidence] = bool(answer)
     return answers
 
 
-def _words(evidence: Evidence) -> Hashable:
+def _text(evidence: Evidence) -> Hashable:
+    """The half of the evidence that a transcript shows."""
     return tuple([clip.text for recording in evidence for clip in recording.clips if clip.text])
 
 
-def _all_but_words(evidence: Evidence) -> Hashable:
-    return tuple([(*[c.speaker or c.id for c in r.clips], r.scene, r.change) for r in evidence])
+def _sound(evidence: Evidence) -> Hashable:
+    """The other half: who speaks or what sounds, over which scene, under which change."""
+    parts = []
+    for recording in evidence:
+        sources = tuple([clip.speaker or clip.id for clip in recording.clips])
+        parts.append((sources, recording.scene, recording.change))
+    return tuple(parts)
+
+
+@dataclass
+class _Unmatched:
+    """Candidates that may be each other's twins."""
+
+    yeses: list[Evidence] = field(default_factory=list)
+    noes: list[Evidence] = field(default_factory=list)
 
 
 def _pairs(
-    bank: Bank,
-    template: Template,
-    question: Question,
     answers: dict[Evidence, bool],
+    share_words: bool,
+    is_near_miss: Callable[[Evidence, Evidence], bool],
     random: Random,
-) -> Iterator[tuple[Twins, ...]]:
-    sides: dict[Hashable, tuple[list[Evidence], list[Evidence]]] = defaultdict(lambda: ([], []))
-    for evidence in _shuffled(answers, random):
-        sides[_words(evidence) if template.twins_share_words else None][answers[evidence]].append(
-            evidence
-        )
-
-    def matched(noes: list[Evidence], yeses: list[Evidence]) -> Iterator[tuple[Twins, ...]]:
-        while yeses and noes:
-            yes = yeses.pop()
-            searched = range(min(len(noes), _HARD_SEARCH) if random.random() < _HARD_SHARE else 0)
-            index = next(
-                (i for i in searched if template.is_hard(bank, question.slots, yes, noes[i])), 0
-            )
-            noes[index], noes[-1] = noes[-1], noes[index]
-            yield ((yes, noes.pop()),)
-
-    return in_turn(matched(*side) for side in sides.values())
+) -> Iterator[Twins]:
+    """Pair the candidates within each text, and take one pair from each text in turn."""
+    by_text: dict[Hashable, _Unmatched] = defaultdict(_Unmatched)
+    for evidence in shuffled(answers, random):
+        # Where twins need not share words, as in `crli`, all candidates count as one text.
+        unmatched = by_text[_text(evidence) if share_words else None]
+        if answers[evidence]:
+            unmatched.yeses.append(evidence)
+        else:
+            unmatched.noes.append(evidence)
+    return in_turn(_match(unmatched, is_near_miss, random) for unmatched in by_text.values())
 
 
-def _fours(answers: dict[Evidence, bool], random: Random) -> list[tuple[Twins, ...]]:
-    """Find two texts and two sounds whose four answers form a chequerboard, until none is left."""
-    fixed = Random(
-        len(answers)
-    )  # How many fours are found depends on the order, so the set's seed may not.
-    rows: dict[Hashable, tuple[dict[Hashable, Evidence], dict[Hashable, Evidence]]] = defaultdict(
-        lambda: ({}, {})
+def _match(
+    unmatched: _Unmatched, is_near_miss: Callable[[Evidence, Evidence], bool], random: Random
+) -> Iterator[Twins]:
+    """Give each yes a no: mostly a near miss if there is one, and otherwise the first."""
+    yeses, noes = unmatched.yeses, unmatched.noes
+    while yeses and noes:
+        yes = yeses.pop()
+        chosen = 0
+        if random.random() < _NEAR_MISS_SHARE:
+            for index, no in enumerate(islice(noes, _NEAR_MISS_SEARCH)):
+                if is_near_miss(yes, no):
+                    chosen = index
+                    break
+        # The last one fills the gap, since removing from the middle of a long list is slow.
+        noes[chosen], noes[-1] = noes[-1], noes[chosen]
+        yield Twins(yes, noes.pop())
+
+
+@dataclass
+class _Row:
+    """The unused candidates with one text, each under its sound."""
+
+    yeses: dict[Hashable, Evidence] = field(default_factory=dict)
+    noes: dict[Hashable, Evidence] = field(default_factory=dict)
+
+
+def _crossed_fours(answers: dict[Evidence, bool], random: Random) -> list[tuple[Twins, Twins]]:
+    """Take one chequerboard from each two rows in turn, until no two rows have one left."""
+    # The order of the search decides how many fours it finds. That number must be the same for
+    # every seed, so the search has an order of its own and only its result is shuffled.
+    search_order = Random(len(answers))
+    rows: dict[Hashable, _Row] = defaultdict(_Row)
+    for evidence in shuffled(answers, search_order):
+        row = rows[_text(evidence)]
+        if answers[evidence]:
+            row.yeses[_sound(evidence)] = evidence
+        else:
+            row.noes[_sound(evidence)] = evidence
+
+    fours = []
+    to_try = deque(shuffled(combinations(rows.values(), 2), search_order))
+    while to_try:
+        row_a, row_b = to_try.popleft()
+        if four := _take_chequerboard(row_a, row_b):
+            fours.append(four)
+            to_try.append((row_a, row_b))
+    return shuffled(fours, random)
+
+
+def _take_chequerboard(row_a: _Row, row_b: _Row) -> tuple[Twins, Twins] | None:
+    """Remove the four candidates of the picture at the top of this file, if there are such."""
+    sound_1 = next((sound for sound in row_a.yeses if sound in row_b.noes), None)
+    sound_2 = next((sound for sound in row_b.yeses if sound in row_a.noes), None)
+    if sound_1 is None or sound_2 is None:
+        return None
+    return (
+        Twins(yes=row_a.yeses.pop(sound_1), no=row_a.noes.pop(sound_2)),
+        Twins(yes=row_b.yeses.pop(sound_2), no=row_b.noes.pop(sound_1)),
     )
-    for evidence in _shuffled(answers, fixed):
-        rows[_words(evidence)][answers[evidence]][_all_but_words(evidence)] = evidence
-    fours: list[tuple[Twins, ...]] = []
-    open_rows = deque(_shuffled(combinations(rows.values(), 2), fixed))
-    while open_rows:
-        (first_no, first_yes), (second_no, second_yes) = both = open_rows.popleft()
-        one = next((heard for heard in first_yes if heard in second_no), None)
-        other = next((heard for heard in second_yes if heard in first_no), None)
-        if one is not None and other is not None:
-            fours.append(
-                (
-                    (first_yes.pop(one), first_no.pop(other)),
-                    (second_yes.pop(other), second_no.pop(one)),
-                )
-            )
-            open_rows.append(both)
-    return _shuffled(fours, random)
-
-
-def _shuffled(values: Iterable[T], random: Random) -> list[T]:
-    # Python promises the same stream across versions for random() alone, not for shuffle().
-    return sorted(values, key=lambda _: random.random())

@@ -2,174 +2,175 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from eartest.audio.io import SAMPLE_RATE, encode_mp3
-from eartest.bank.store import write_credits
+from eartest.audio.io import SAMPLE_RATE, Seconds, encode_mp3
+from eartest.bank.store import Bank
 from eartest.datasets.base import Dataset
-from eartest.datasets.generated import GeneratedDataset
-from eartest.datasets.sources import open_dataset
+from eartest.datasets.subsets import Unit
 from eartest.errors import EartestError
 from eartest.files import write_file
-from eartest.items import Item
+from eartest.items import Item, Track
 from eartest.ordering import grouped, in_turn, rank
+from eartest.runs.folder import Run
 from eartest.scoring.outcomes import NO_ANSWER, RIGHT, WRONG, kind_of
 from eartest.scoring.score import Score
 
-SAMPLE_CLIPS = 300
+SAMPLE_ITEMS = 300
 _OUTCOMES = {NO_ANSWER: "no answer", WRONG: "wrong", RIGHT: "right"}
 _LONGEST_REPLY = 1500
 _MOST_REPLIES = 10
 
 
-def browser_data(
-    scores: Sequence[Score], folder: Path, datasets: Sequence[Dataset]
-) -> dict[str, Any]:
-    """Writes the sample's audio under `folder`."""
-    everything = {item.id: item for score in scores for item in score.outcomes.items}
-    units = _sample(scores, list(everything.values()))
-    entries = {item.id: _entry(item) for unit in units for item in unit}
+# The page's script reads these three records as JSON.
+
+
+@dataclass
+class _ShownReply:
+    run: str
+    text: str
+    outcome: str
+    kind: str
+    heard: str
+    """A cascade's transcript."""
+    times: int = 1
+
+
+@dataclass
+class _ShownTrack:
+    role: str
+    what: str
+    start: Seconds
+    seconds: Seconds
+
+
+@dataclass
+class _ShownItem:
+    id: str
+    task: str
+    template: str
+    question: str
+    answer: str
+    replies: list[_ShownReply] = field(default_factory=list)
+    audio: str | None = None
+    seconds: Seconds | None = None
+    tracks: list[_ShownTrack] = field(default_factory=list)
+
+
+class Browser(NamedTuple):
+    units: list[list[dict[str, Any]]]
+    """The sample, with twins together."""
+    total: int
+    notes: list[str]
+
+
+def build_browser(scores: Sequence[Score], folder: Path, datasets: Sequence[Dataset]) -> Browser:
+    """Writes the sample's audio under `folder`. It is looked for in `datasets` first."""
+    runs = [(score, score.run) for score in scores if score.run]
+    all_items = {item.id: item for score in scores for item in score.outcomes.items}
+    units = _sample(runs, list(all_items.values()))
+    shown = {
+        item.id: _ShownItem(item.id, item.task, item.template, item.question, item.answer)
+        for unit in units
+        for item in unit
+    }
+    for score, run in runs:
+        _add_replies(score, run, shown)
+
     notes = []
-    for score in scores:
-        _add_replies(score, entries)
-    for (fingerprint, location), score in {
-        _source(score): score for score in scores if score.run
-    }.items():
-        try:
-            dataset = next((d for d in datasets if d.fingerprint == fingerprint), None)
-            dataset = dataset or (open_dataset(location) if location else None)
-            if dataset is None or dataset.fingerprint != fingerprint:
-                raise EartestError("not the dataset that was run")
-            _add_audio(dataset, entries, folder)
-            if isinstance(dataset, GeneratedDataset):
-                write_credits(
-                    folder / "audio" / fingerprint,
-                    dataset.bank.clips.values(),
-                    dataset.bank.notices(),
-                )
-        except EartestError:
+    one_run_a_dataset = {
+        (run.identity.dataset, run.manifest.dataset_location): (score, run) for score, run in runs
+    }
+    for score, run in one_run_a_dataset.values():
+        given = (dataset for dataset in datasets if dataset.fingerprint == run.identity.dataset)
+        dataset = next(given, None) or run.dataset(download=True)
+        if dataset is None or not _add_audio(dataset, shown, folder):
             notes.append(
-                f"The audio of {score.name} was not found, or has changed. Pass --dataset if it has moved."
+                f"The audio of {score.name} was not found, or has changed. "
+                "Pass --dataset if it has moved."
             )
-    return {
-        "units": [[entries[item.id] for item in unit] for unit in units],
-        "total": len(everything),
-        "notes": notes,
-    }
+    as_json = [[asdict(shown[item.id]) for item in unit] for unit in units]
+    return Browser(as_json, total=len(all_items), notes=notes)
 
 
-def _source(score: Score) -> tuple[str, str]:
-    assert score.run is not None
-    return score.run.settings.identity["dataset"], score.run.settings.dataset_location
+def _sample(runs: Sequence[tuple[Score, Run]], items: Sequence[Item]) -> list[Unit]:
+    """Whole pairs: an example of each kind of failure, then evenly over templates and outcomes."""
 
+    def how_each_run_did(unit: Unit) -> tuple[tuple[int, ...], ...]:
+        results = []
+        for score, run in runs:
+            rows = [run.positions[item.id] for item in unit if item.id in run.positions]
+            results.append(tuple(sorted(score.outcomes.grid.item(row, 0) for row in rows)))
+        return tuple(results)
 
-def _sample(scores: Sequence[Score], items: Sequence[Item]) -> list[list[Item]]:
-    """Whole pairs: the examples of each kind of failure first, then evenly over templates and outcomes."""
-    examples = {
-        e.item for score in scores for shown in score.outcomes.examples.values() for e in shown[:1]
-    }
-    rows = [
-        (score.outcomes.grid[:, 0].tolist(), score.run.positions) for score in scores if score.run
-    ]
-
-    def outcomes(unit: list[Item]) -> object:
-        return tuple(
-            tuple(sorted(grid[at[item.id]] for item in unit if item.id in at)) for grid, at in rows
-        )
-
-    units = sorted(
-        grouped(items, lambda item: item.pair_id or item.id).values(),
-        key=lambda unit: rank(unit[0].id),
+    units: list[Unit] = list(grouped(items, lambda item: item.pair_id or item.id).values())
+    units.sort(key=lambda unit: rank(unit[0].id))
+    example_ids = {shown[0].item for score, _ in runs for shown in score.outcomes.examples.values()}
+    examples = (unit for unit in units if any(item.id in example_ids for item in unit))
+    evenly = in_turn(
+        in_turn(grouped(of_template, how_each_run_did).values())
+        for of_template in grouped(units, lambda unit: unit[0].template).values()
     )
-    templates = grouped(units, lambda unit: unit[0].template)
-    spread = in_turn(in_turn(grouped(members, outcomes).values()) for members in templates.values())
-    chosen: dict[str, list[Item]] = {}
-    clips = 0
-    for unit in chain(
-        (unit for unit in units if any(item.id in examples for item in unit)), spread
-    ):
-        if clips < SAMPLE_CLIPS and unit[0].id not in chosen:
+    chosen: dict[str, Unit] = {}
+    size = 0
+    for unit in chain(examples, evenly):
+        if size >= SAMPLE_ITEMS:
+            break
+        if unit[0].id not in chosen:
             chosen[unit[0].id] = unit
-            clips += len(unit)
+            size += len(unit)
     return list(chosen.values())
 
 
-def _entry(item: Item) -> dict[str, Any]:
-    return {
-        name: getattr(item, name) for name in ("id", "task", "template", "question", "answer")
-    } | {"replies": []}
-
-
-def _add_replies(score: Score, entries: dict[str, dict[str, Any]]) -> None:
-    assert score.run is not None
-    listeners = score.run.settings.listeners
-    for reply in score.run.replies():
-        item = score.run.items[reply.item]
-        if item.id not in entries:
+def _add_replies(score: Score, run: Run, shown: dict[str, _ShownItem]) -> None:
+    """Equal replies of one run are shown once, with their number."""
+    for row, item, reply in run.counted_replies():
+        if item.id not in shown:
             continue
-        outcome, text = (
-            int(score.outcomes.grid[reply.item, reply.repeat]),
-            reply.text[:_LONGEST_REPLY],
-        )
-        own = [shown for shown in entries[item.id]["replies"] if shown["run"] == score.name]
-        if same := next(
-            (
-                shown
-                for shown in own
-                if (shown["text"], shown["outcome"]) == (text, _OUTCOMES[outcome])
-            ),
-            None,
-        ):
-            same["times"] += 1
-        elif len(own) < _MOST_REPLIES:
-            kind = (
-                kind_of(reply, item).replace("_", " ")
-                if outcome == NO_ANSWER and listeners is None
-                else ""
-            )
-            heard = str(reply.record.get("details", {}).get("transcript") or "")[:_LONGEST_REPLY]
-            shown = {
-                "run": score.name,
-                "text": text,
-                "outcome": _OUTCOMES[outcome],
-                "kind": kind,
-                "heard": heard,
-            }
-            entries[item.id]["replies"].append(shown | {"times": 1})
+        cell = int(score.outcomes.grid[row, reply.repeat])
+        outcome, text = _OUTCOMES[cell], reply.text[:_LONGEST_REPLY]
+        earlier = [other for other in shown[item.id].replies if other.run == score.name]
+        equal = [other for other in earlier if (other.text, other.outcome) == (text, outcome)]
+        if equal:
+            equal[0].times += 1
+        elif len(earlier) < _MOST_REPLIES:
+            has_kind = cell == NO_ANSWER and not score.outcomes.people
+            kind = kind_of(reply, item).replace("_", " ") if has_kind else ""
+            heard = str((reply.details or {}).get("transcript") or "")[:_LONGEST_REPLY]
+            shown[item.id].replies.append(_ShownReply(score.name, text, outcome, kind, heard))
 
 
-def _add_audio(dataset: Dataset, entries: dict[str, dict[str, Any]], folder: Path) -> None:
+def _add_audio(dataset: Dataset, shown: dict[str, _ShownItem], folder: Path) -> bool:
+    """Whether all of this dataset's sampled items could be heard."""
+
     def add(item: Item) -> None:
         samples, name = dataset.audio(item), f"audio/{rank(item.id):x}.mp3"
         write_file(folder / name, encode_mp3(samples))
-        entries[item.id] |= {
-            "audio": name,
-            "seconds": len(samples) / SAMPLE_RATE,
-            "tracks": _timeline(dataset, item),
-        }
+        entry = shown[item.id]
+        entry.audio, entry.seconds = name, len(samples) / SAMPLE_RATE
+        if dataset.recipes:
+            entry.tracks = [_shown_track(dataset.recipes.bank, track) for track in item.tracks]
 
-    wanted = [
-        item for item in dataset.items if item.id in entries and "audio" not in entries[item.id]
-    ]
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(add, dataset.reading_order(wanted)))
+    sampled = [item for item in dataset.items if item.id in shown]
+    dataset.write_credits(folder / "audio" / dataset.fingerprint, sampled)
+    wanted = [item for item in sampled if shown[item.id].audio is None]
+    try:
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(add, dataset.reading_order(wanted)))
+    except EartestError:
+        return False
+    return True
 
 
-def _timeline(dataset: Dataset, item: Item) -> list[dict[str, Any]]:
-    if not isinstance(dataset, GeneratedDataset):
-        return []
-    timeline = []
-    for track in item.tracks:
-        clip = dataset.bank.clips[track.clip]
-        what = (
-            f"{clip.speaker}: {clip.text}"
-            if clip.speaker
-            else " ".join(filter(None, (clip.label, track.change)))
-        )
-        times = {"start": track.start / SAMPLE_RATE, "seconds": track.frames / SAMPLE_RATE}
-        timeline.append(
-            {"role": track.role, "what": "question" if track.role == "question" else what, **times}
-        )
-    return timeline
+def _shown_track(bank: Bank, track: Track) -> _ShownTrack:
+    clip = bank.clips[track.clip]
+    if track.role == "question":
+        what = "question"
+    elif clip.speaker:
+        what = f"{clip.speaker}: {clip.text}"
+    else:
+        what = f"{clip.label} {track.change}" if track.change else clip.label
+    return _ShownTrack(track.role, what, track.start / SAMPLE_RATE, track.frames / SAMPLE_RATE)

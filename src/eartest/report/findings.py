@@ -5,152 +5,141 @@ from typing import TYPE_CHECKING
 
 from eartest.ordering import grouped
 from eartest.report.tables import Cell, Table, interval, number, percent
-from eartest.scoring.compare import Comparison
-from eartest.scoring.diagnosis import HEARING, REASONING, SPEECH, Diagnosis, Loss
+from eartest.scoring.compare import Comparison, Contrast
+from eartest.scoring.diagnosis import HEARING, REASONING, SPEECH, Diagnosis, Finding
+from eartest.scoring.intervals import Interval
+from eartest.scoring.usage import Usage
 
 if TYPE_CHECKING:  # It imports scikit-learn, which only an audit should wait for.
     from eartest.datasets.audit.summary import Audit, Properties
 
 _VIEWS = ("question alone", "words alone", "all but words", "length, loudness")
+_TEST_COLUMNS = ("p", "detectable", "")
 _NAMED_PER_KIND = 25
 
 
 def audit_tables(audit: "Audit") -> list[Table]:
-    rows = {**audit.tasks, "overall": audit.overall}
+    tasks = {**audit.tasks, "overall": audit.overall}
     header = ["task", "items", "templates", "speakers", "utterances", "sounds", "hours"]
-    properties: list[list[Cell]] = [
-        [
-            name,
-            *map(number, (p.items, p.templates, p.speakers, p.utterances, p.sounds)),
-            number(p.hours, ".2f"),
-        ]
-        for name, p in rows.items()
-    ]
-    by_kind = grouped(audit.defects, lambda defect: defect.kind)
-    named: list[list[Cell]] = [
-        list(defect) for defects in by_kind.values() for defect in defects[:_NAMED_PER_KIND]
-    ]
-    counts = [f"{kind}: {len(defects):,}" for kind, defects in by_kind.items()]
-    summary = f"Defects found ({', '.join(counts)})." if counts else "No defects found."
-    cut = ["--json lists them all."] if len(named) < len(audit.defects) else []
+    rows: list[list[Cell]] = []
+    for name, row in tasks.items():
+        counts = (row.items, row.templates, row.speakers, row.utterances, row.sounds)
+        rows.append([name, *map(number, counts), number(row.hours, ".2f")])
     return [
-        Table("properties", f"Dataset {audit.fingerprint}", header, properties),
+        Table("properties", f"Dataset {audit.fingerprint}", header, rows),
         _guesses("template", audit.templates),
-        _guesses("task", rows),
-        Table(
-            "defects", "Defects", ["item", "kind", "detail"], named, [*audit.notices, summary, *cut]
-        ),
+        _guesses("task", tasks),
+        _defects(audit),
     ]
 
 
-def _guesses(first: str, rows: Mapping[str, "Properties"]) -> Table:
-    cells: list[list[Cell]] = [
-        [
-            name,
-            *map(number, (p.yes, p.no, p.unbalanced_questions)),
-            *map(percent, p.guesses.values()),
-            ", ".join(p.above_chance),
-        ]
-        for name, p in rows.items()
-    ]
-    header = [first, "yes", "no", "unbalanced questions", *_VIEWS, "above chance"]
-    return Table(
-        f"{first}_guesses",
-        f"Balance, and held-out accuracy from a partial view, by {first}",
-        header,
-        cells,
-    )
-
-
-def comparison_tables(comparison: Comparison) -> list[Table]:
+def _guesses(first_column: str, properties: Mapping[str, "Properties"]) -> Table:
     rows: list[list[Cell]] = [
         [
             name,
-            number(c.n),
-            percent(c.first),
-            percent(c.second),
-            percent(c.difference, "+"),
-            *interval(c.ci95, "+"),
-            number(c.p_adjusted, ".3f"),
-            percent(c.detectable),
-            "differs" if c.significant else "",
+            *map(number, (row.yes, row.no, row.unbalanced_questions)),
+            *map(percent, row.guesses.values()),
+            ", ".join(row.above_chance),
         ]
-        for name, c in {**comparison.tasks, "overall": comparison.overall}.items()
+        for name, row in properties.items()
     ]
-    header = [
-        "task",
-        "n",
-        "first",
-        "second",
-        "difference",
-        "95% low",
-        "95% high",
-        "p",
-        "detectable",
-        "",
+    header = [first_column, "yes", "no", "unbalanced questions", *_VIEWS, "above chance"]
+    title = f"Balance, and held-out accuracy from a partial view, by {first_column}"
+    return Table(f"{first_column}_guesses", title, header, rows)
+
+
+def _defects(audit: "Audit") -> Table:
+    by_kind = grouped(audit.defects, lambda defect: defect.kind)
+    named: list[list[Cell]] = [
+        [defect.item, defect.kind, defect.detail]
+        for of_kind in by_kind.values()
+        for defect in of_kind[:_NAMED_PER_KIND]
     ]
-    usage: list[list[Cell]] = [
-        [
-            name,
-            number(u.input_tokens),
-            number(u.output_tokens),
-            number(u.cost, ".4f"),
-            number(u.median_seconds, ".2f"),
-            number(u.p95_seconds, ".2f"),
-        ]
-        for name, u in zip(comparison.names, comparison.usage, strict=True)
-    ]
-    detectable = "Detectable: the smallest true difference that this many items would find four times in five."
+    counts = ", ".join(f"{kind}: {len(of_kind):,}" for kind, of_kind in by_kind.items())
+    notes = [*audit.notices, f"Defects found ({counts})." if counts else "No defects found."]
+    if len(named) < len(audit.defects):
+        notes.append("--json lists them all.")
+    return Table("defects", "Defects", ["item", "kind", "detail"], named, notes)
+
+
+def comparison_tables(comparison: Comparison) -> list[Table]:
+    first, second = comparison.names
+    contrasts = {**comparison.tasks, "overall": comparison.overall}
+    detectable = (
+        "Detectable: the smallest true difference that this many items would find four times in "
+        "five."
+    )
+    differences = Table(
+        "comparison",
+        f"First: {first}. Second: {second}",
+        ["task", "n", "first", "second", "difference", "95% low", "95% high", *_TEST_COLUMNS],
+        [[name, *_contrast_cells(contrast)] for name, contrast in contrasts.items()],
+        [*comparison.notes, detectable],
+    )
+    usages = zip(comparison.names, comparison.usage, strict=True)
+    costs = Table(
+        "usage",
+        "Cost and latency",
+        ["run", "tokens in", "tokens out", "cost", "median s", "95th percentile s"],
+        [[name, *_usage_cells(usage)] for name, usage in usages],
+    )
+    return [differences, costs]
+
+
+def _contrast_cells(contrast: Contrast) -> list[Cell]:
     return [
-        Table(
-            "comparison",
-            "First: {}. Second: {}".format(*comparison.names),
-            header,
-            rows,
-            [*comparison.notes, detectable],
-        ),
-        Table(
-            "usage",
-            "Cost and latency",
-            ["run", "tokens in", "tokens out", "cost", "median s", "95th percentile s"],
-            usage,
-        ),
+        number(contrast.n),
+        percent(contrast.first),
+        percent(contrast.second),
+        percent(contrast.difference, "+"),
+        *interval(contrast.ci95, "+"),
+        number(contrast.p_adjusted, ".3f"),
+        percent(contrast.detectable),
+        "differs" if contrast.significant else "",
+    ]
+
+
+def _usage_cells(usage: Usage) -> list[Cell]:
+    return [
+        number(usage.input_tokens),
+        number(usage.output_tokens),
+        number(usage.cost, ".4f"),
+        number(usage.median_seconds, ".2f"),
+        number(usage.p95_seconds, ".2f"),
     ]
 
 
 def diagnosis_tables(diagnosis: Diagnosis) -> list[Table]:
     findings = {**diagnosis.tasks, "overall": diagnosis.overall}
-    accuracy: list[list[Cell]] = [
-        [
-            name,
-            *(
-                _ranged(Loss(m.accuracy, m.ci95) if m.accuracy is not None else None)
-                for m in f.conditions.values()
-            ),
-        ]
-        for name, f in findings.items()
-    ]
-    losses: list[list[Cell]] = [
-        [name, *(_ranged(f.losses.get(cause)) for cause in (SPEECH, HEARING, REASONING)), f.verdict]
-        for name, f in findings.items()
-    ]
-    header = ["task", "spoken question", "hearing", "reasoning", "verdict"]
-    return [
-        Table(
-            "conditions",
-            "Accuracy in % under each control [95% interval]",
-            ["task", *diagnosis.overall.conditions],
-            accuracy,
-        ),
-        Table(
-            "diagnosis", "Points lost at each step [95% interval]", header, losses, diagnosis.notes
-        ),
-    ]
-
-
-def _ranged(loss: Loss | None) -> Cell:
-    if loss is None:
-        return number(None)
-    return f"{loss.size * 100:.0f}" + (
-        " [{:.0f}, {:.0f}]".format(*(100 * bound for bound in loss.ci95)) if loss.ci95 else ""
+    accuracies = Table(
+        "conditions",
+        "Accuracy in % under each control [95% interval]",
+        ["task", *diagnosis.overall.conditions],
+        [[name, *_accuracy_cells(finding)] for name, finding in findings.items()],
     )
+    losses = Table(
+        "diagnosis",
+        "Points lost at each step [95% interval]",
+        ["task", "spoken question", "hearing", "reasoning", "verdict"],
+        [[name, *_loss_cells(finding), finding.verdict] for name, finding in findings.items()],
+        diagnosis.notes,
+    )
+    return [accuracies, losses]
+
+
+def _accuracy_cells(finding: Finding) -> list[Cell]:
+    return [_points(metrics.accuracy, metrics.ci95) for metrics in finding.conditions.values()]
+
+
+def _loss_cells(finding: Finding) -> list[Cell]:
+    losses = (finding.losses.get(cause) for cause in (SPEECH, HEARING, REASONING))
+    return [_points(loss.size, loss.ci95) if loss else number(None) for loss in losses]
+
+
+def _points(share: float | None, bounds: Interval | None) -> Cell:
+    if share is None:
+        return number(None)
+    if bounds is None:
+        return f"{share * 100:.0f}"
+    low, high = bounds
+    return f"{share * 100:.0f} [{low * 100:.0f}, {high * 100:.0f}]"

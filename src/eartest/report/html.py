@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -14,8 +14,9 @@ from eartest.datasets.base import Dataset
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.errors import EartestError
 from eartest.files import PathLike, require_unused, write_file
+from eartest.notes import is_urgent
 from eartest.report import score_tables
-from eartest.report.browser import browser_data
+from eartest.report.browser import Browser, build_browser
 from eartest.report.tables import Table, as_csv, as_latex, as_markdown, one_line, percent
 from eartest.runs.folder import Run
 from eartest.scoring.score import Score, score
@@ -28,6 +29,14 @@ _FORMS = {"md": as_markdown, "tex": as_latex, "csv": as_csv}
 _FIGURES = ("leaderboard", "heat_map", "relevance")
 
 
+class _Sections(NamedTuple):
+    """The page's tables."""
+
+    leaderboard: Table
+    further: list[Table]
+    per_run: list[Table]
+
+
 def build_report(
     runs: Sequence[PathLike | Run],
     out: PathLike,
@@ -35,7 +44,21 @@ def build_report(
     items: bool = True,
     dataset: DatasetSource = None,
 ) -> Path:
-    """Compare runs on one page, and return its path. Without `items`, no audio, label or reply is written."""
+    """Write an HTML page that compares runs, with its tables and figures exported beside it.
+
+    Args:
+        runs: Runs or their folders.
+        out: A new folder, or that of an earlier report, which is replaced.
+        items: Include a sample of items to listen to. Without it, no audio, label or reply is
+            written.
+        dataset: Where the runs' dataset is now, if it has moved.
+
+    Returns:
+        The path of the page, which works offline.
+
+    Raises:
+        EartestError: If no run is given, one cannot be read, or `out` holds something else.
+    """
     if not runs:
         raise EartestError("Name at least one run to report on.")
     datasets = [] if dataset is None else [open_dataset(dataset)]
@@ -48,92 +71,83 @@ def write_report(
     if not (out / _MARKER).exists():
         require_unused(out)
     write_file(out / _MARKER, "")
-    for written_before in (
-        "audio",
-        "tables",
-        "figures",
-    ):  # Audio from an earlier report must not outlive --no-items.
+    # Audio from an earlier report must not outlive --no-items.
+    for written_before in ("audio", "tables", "figures"):
         shutil.rmtree(out / written_before, ignore_errors=True)
     scores = _distinctly_named(scores)
-    browser = browser_data(scores, out, datasets) if items else None
-    sections = _sections(scores, items, subsets=True)
-    for index, table in enumerate(sections["exported"]):
-        repeated = any(table.name == other.name for other in sections["exported"][:index])
-        for suffix, form in _FORMS.items():
-            write_file(
-                out / "tables" / f"{table.name}{f'_{index}' if repeated else ''}.{suffix}",
-                form(table),
-            )
+    browser = build_browser(scores, out, datasets) if items else None
+    sections = _sections(scores, items=items, subsets=True)
+    by_task = score_tables.by_task(scores)  # On the page, the heat map stands for it.
+    _export([sections.leaderboard, by_task, *sections.further, *sections.per_run], out / "tables")
     figures = _figures(scores)
     for name, figure in figures.items():
         write_file(out / "figures" / f"{name}.svg", figure)
-    write_file(
-        out / _PAGE,
-        _render("report.html", scores=scores, figures=figures, browser=browser, **sections),
-    )
+    write_file(out / _PAGE, _page(scores, sections, figures, browser))
     return out / _PAGE
 
 
 def write_light_report(result: Score, folder: Path) -> None:
+    """One small page, without audio, for a run's own folder."""
     sections = _sections([result], items=True, subsets=False)
-    page = _render(
-        "report.html", scores=[result], figures=_figures([result]), browser=None, **sections
-    )
-    write_file(folder / LIGHT_REPORT, page)
+    write_file(folder / LIGHT_REPORT, _page([result], sections, _figures([result]), browser=None))
 
 
-def _sections(scores: Sequence[Score], items: bool, subsets: bool) -> dict[str, list[Table]]:
-    found = [
+def _sections(scores: Sequence[Score], *, items: bool, subsets: bool) -> _Sections:
+    further = [
         score_tables.beside_the_paper(scores),
-        score_tables.failures(
-            scores, examples=3 if items else 0
-        ),  # A reply may repeat an item's words.
+        score_tables.failures(scores, examples=3 if items else 0),  # A reply may quote its item.
         score_tables.judges(scores),
         score_tables.agreement(scores),
         score_tables.controls(scores),
-        *(table for result in scores for table in score_tables.listening(result, clips=items)),
-        score_tables.subsets(scores) if subsets else None,
     ]
-    leaderboard, further = score_tables.leaderboard(scores), [table for table in found if table]
-    per_run = [
-        table(result)
-        for result in scores
-        for table in (score_tables.task_table, score_tables.template_table)
-    ]
-    exported = [leaderboard, score_tables.by_task(scores), *further, *per_run]
-    return {"leading": [leaderboard], "further": further, "per_run": per_run, "exported": exported}
+    per_run = []
+    for result in scores:
+        further += score_tables.listening(result, items=items)
+        per_run += [score_tables.task_table(result), score_tables.template_table(result)]
+    if subsets:
+        further.append(score_tables.subsets(scores))
+    return _Sections(score_tables.leaderboard(scores), list(filter(None, further)), per_run)
+
+
+def _export(tables: Sequence[Table], folder: Path) -> None:
+    """Where a name recurs, the later tables add their position to it."""
+    used_names = set()
+    for position, table in enumerate(tables):
+        stem = f"{table.name}_{position}" if table.name in used_names else table.name
+        used_names.add(table.name)
+        for suffix, form in _FORMS.items():
+            write_file(folder / f"{stem}.{suffix}", form(table))
 
 
 def _distinctly_named(scores: Sequence[Score]) -> list[Score]:
-    def full_name(result: Score) -> str:
-        identity = result.run.settings.identity if result.run else {}
-        variants = [
-            identity.get(key)
-            for key in ("mode", "shot", "control")
-            if identity.get(key) not in (None, "yesno")
-        ]
-        return f"{result.name} ({', '.join(map(str, variants))})" if variants else result.name
+    names = [_with_condition(result) for result in scores]
+    uses = Counter(names)
+    renamed = []
+    for number, (result, name) in enumerate(zip(scores, names, strict=True), 1):
+        if uses[name] > 1:
+            name = f"{name} #{number} ({result.run and result.run.folder.name})"
+        renamed.append(replace(result, name=name))
+    return renamed
 
-    names = [full_name(result) for result in scores]
-    counts = Counter(names)
-    return [
-        replace(
-            result,
-            name=name
-            if counts[name] == 1
-            else f"{name} #{number} ({result.run and result.run.folder.name})",
-        )
-        for number, (result, name) in enumerate(zip(scores, names, strict=True), 1)
-    ]
+
+def _with_condition(result: Score) -> str:
+    variants = result.run.identity.condition.variants() if result.run else []
+    return f"{result.name} ({', '.join(variants)})" if variants else result.name
 
 
 def _figures(scores: Sequence[Score]) -> dict[str, str]:
-    ranked = sorted(
-        (s for s in scores if s.overall.accuracy is not None),
-        key=lambda s: -(s.overall.accuracy or 0),
-    )
+    scored = [result for result in scores if result.overall.accuracy is not None]
     codes = in_task_order(code for result in scores for code in result.tasks)
+    ranked = score_tables.best_first(scored)
     return {name: _render(f"{name}.svg", scores=ranked, tasks=codes) for name in _FIGURES}
+
+
+def _page(
+    scores: Sequence[Score], sections: _Sections, figures: dict[str, str], browser: Browser | None
+) -> str:
+    return _render(
+        "report.html", scores=scores, sections=sections, figures=figures, browser=browser
+    )
 
 
 def _render(template: str, **values: Any) -> str:
@@ -142,9 +156,12 @@ def _render(template: str, **values: Any) -> str:
 
 @cache
 def _environment() -> Environment:
-    loader = PackageLoader("eartest.report")
     environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=PackageLoader("eartest.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
     )
     environment.filters.update(percent=percent, one_line=one_line, task_title=task_title)
+    environment.tests.update(urgent=is_urgent)
     return environment

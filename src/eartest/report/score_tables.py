@@ -1,121 +1,119 @@
-"""Tables of scores."""
+"""Tables of scores. A function gives None where its table would have no rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from eartest.notes import Note, remark_on, warning
 from eartest.report.tables import Cell, Table, interval, number, percent
+from eartest.scoring.agreement import JudgeScore
+from eartest.scoring.listeners import Tally
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.paper import HUMAN_ACCURACY, PUBLISHED
 from eartest.scoring.score import Score, subset_study
 from eartest.tasks.names import TASK_FOLDERS, in_task_order
 
-_METRICS = (
-    "n",
-    "accuracy",
-    "95% low",
-    "95% high",
-    "strict",
-    "relevance",
-    "relative",
-    "yes rate",
-    "pairs",
-)
+_ACCURACY_COLUMNS = ("n", "accuracy", "95% low", "95% high")
 _WORST_SHOWN = 20
 
 
+def best_first(scores: Iterable[Score]) -> list[Score]:
+    return sorted(scores, key=lambda score: -(score.overall.accuracy or 0))
+
+
+def _accuracy_cells(metrics: Metrics) -> list[Cell]:
+    return [number(metrics.n), percent(metrics.accuracy), *interval(metrics.ci95)]
+
+
 def _metrics_table(
-    name: str, title: str, first: str, rows: Sequence[tuple[str, Metrics]], notes: Sequence[str]
+    name: str, title: str, *, first_column: str, rows: Mapping[str, Metrics], notes: Sequence[str]
 ) -> Table:
-    optional = {
-        "repeat sd": any(m.repeat_sd is not None for _, m in rows),
-        "coverage": any(m.coverage < 1 for _, m in rows),
+    # Each further column, with the field of `Metrics` that it shows.
+    shares = {
+        "strict": "strict_accuracy",
+        "relevance": "relevance",
+        "relative": "relative_accuracy",
+        "yes rate": "yes_rate",
+        "pairs": "pair_accuracy",
     }
-
-    def cells(m: Metrics) -> list[Cell]:
-        shares = [m.strict_accuracy, m.relevance, m.relative_accuracy, m.yes_rate, m.pair_accuracy]
-        shares += [
-            value
-            for value, shown in zip((m.repeat_sd, m.coverage), optional.values(), strict=True)
-            if shown
-        ]
-        return [number(m.n), percent(m.accuracy), *interval(m.ci95), *map(percent, shares)]
-
-    header = [first, *_METRICS, *(column for column, shown in optional.items() if shown)]
-    return Table(name, title, header, [[label, *cells(m)] for label, m in rows], notes)
+    if any(metrics.repeat_sd is not None for metrics in rows.values()):
+        shares["repeat sd"] = "repeat_sd"
+    if any(metrics.coverage < 1 for metrics in rows.values()):
+        shares["coverage"] = "coverage"
+    cells: list[list[Cell]] = [
+        [label, *_accuracy_cells(metrics), *(percent(getattr(metrics, f)) for f in shares.values())]
+        for label, metrics in rows.items()
+    ]
+    return Table(name, title, [first_column, *_ACCURACY_COLUMNS, *shares], cells, notes)
 
 
 def task_table(score: Score) -> Table:
-    rows = [*score.tasks.items(), ("overall", score.overall)]
     return _metrics_table(
-        "tasks", score.name, "task", rows, [*paper_notes(score), *score.notes, *_usage_notes(score)]
+        "tasks",
+        score.name,
+        first_column="task",
+        rows={**score.tasks, "overall": score.overall},
+        notes=[*paper_notes(score), *score.notes, *_usage_notes(score)],
     )
 
 
 def template_table(score: Score) -> Table:
+    title = f"{score.name}, by template"
     return _metrics_table(
-        "templates", f"{score.name}, by template", "template", list(score.templates.items()), ()
+        "templates", title, first_column="template", rows=score.templates, notes=()
     )
 
 
 def leaderboard(scores: Sequence[Score]) -> Table:
-    ranked = sorted(scores, key=lambda score: -(score.overall.accuracy or 0))
+    """The scores must have distinct names."""
+    rows = {score.name: score.overall for score in best_first(scores)}
     return _metrics_table(
-        "leaderboard",
-        "Leaderboard",
-        "run",
-        [(s.name, s.overall) for s in ranked],
-        shared_notes(scores),
+        "leaderboard", "Leaderboard", first_column="run", rows=rows, notes=shared_notes(scores)
     )
 
 
 def shared_notes(scores: Sequence[Score]) -> list[str]:
     """Each note once, with the runs that it is about unless that is all of them."""
-    about: dict[str, list[str]] = {}
+    notes: list[str] = []
+    if len(scores) > 1 and not _same_items(scores):
+        notes.append(
+            warning(
+                "these runs were not asked the same items, so their scores do not compare directly."
+            )
+        )
+    runs_with: dict[Note, list[str]] = {}
     for score in scores:
         for note in (*paper_notes(score), *score.notes):
-            about.setdefault(note, []).append(score.name)
-    notes = [
-        note if len(names) == len(scores) else f"{note} ({', '.join(names)})"
-        for note, names in about.items()
-    ]
-    if (
-        len(
-            {frozenset(item.id for item in score.outcomes.items) for score in scores}
-            if scores[1:]
-            else ()
-        )
-        > 1
-    ):
-        notes.insert(
-            0,
-            "Warning: these runs were not asked the same items, so their scores do not compare directly.",
-        )
+            runs_with.setdefault(note, []).append(score.name)
+    for note, names in runs_with.items():
+        notes.append(note if len(names) == len(scores) else remark_on(note, ", ".join(names)))
     return notes
+
+
+def _same_items(scores: Sequence[Score]) -> bool:
+    return len({frozenset(item.id for item in score.outcomes.items) for score in scores}) == 1
 
 
 def by_task(scores: Sequence[Score]) -> Table:
     codes = in_task_order(code for score in scores for code in score.tasks)
-    rows: list[list[Cell]] = [
-        [
-            s.name,
-            percent(s.overall.accuracy),
-            *(percent(s.tasks[c].accuracy if c in s.tasks else None) for c in codes),
-        ]
-        for s in scores
-    ]
-    return Table(
-        "by_task", "Accuracy by task", ["run", "overall", *codes], rows, shared_notes(scores)
-    )
+    rows: list[list[Cell]] = []
+    for score in scores:
+        accuracies = [score.tasks[code].accuracy if code in score.tasks else None for code in codes]
+        rows.append([score.name, percent(score.overall.accuracy), *map(percent, accuracies)])
+    header = ["run", "overall", *codes]
+    return Table("by_task", "Accuracy by task", header, rows, shared_notes(scores))
 
 
-def paper_notes(score: Score) -> list[str]:
+def paper_notes(score: Score) -> list[Note]:
     if score.paper is None:
         return []
     deviations = "; ".join(score.paper.deviations) or "none"
     if not score.comparable:
-        return [f"Warning: NOT comparable with the paper: {deviations}."]
+        return [warning(f"NOT comparable with the paper: {deviations}.")]
+    strict = percent(score.overall.strict_accuracy)
     return [
-        f"Comparable with the paper. Cite strict accuracy: {percent(score.overall.strict_accuracy)}. "
-        f"Decoding: {score.paper.decoding}. Deviations: {deviations}."
+        Note(
+            f"Comparable with the paper. Cite strict accuracy: {strict}. "
+            f"Decoding: {score.paper.decoding}. Deviations: {deviations}."
+        )
     ]
 
 
@@ -123,194 +121,130 @@ def beside_the_paper(scores: Sequence[Score]) -> Table | None:
     ours = [score for score in scores if score.comparable]
     if not ours:
         return None
-    rows: list[list[Cell]] = [
-        [
-            s.name,
-            "this run",
-            *map(percent, (s.overall.strict_accuracy, s.overall.relevance)),
-            *(percent(s.tasks[code].strict_accuracy) for code in TASK_FOLDERS),
-        ]
-        for s in ours
-    ]
+    rows: list[list[Cell]] = []
+    notes = ["Published rows: Christop et al., EACL 2026."]
+    for score in ours:
+        overall = [score.overall.strict_accuracy, score.overall.relevance]
+        tasks = [score.tasks[code].strict_accuracy for code in TASK_FOLDERS]
+        rows.append([score.name, "this run", *map(percent, overall + tasks)])
+        notes += [f"{score.name}: {note}" for note in paper_notes(score)]
     rows += [[name, "published", *map(percent, values)] for name, values in PUBLISHED.items()]
-    rows.append(
-        [
-            "People, on 216 items",
-            "published",
-            percent(HUMAN_ACCURACY),
-            *[percent(None)] * (1 + len(TASK_FOLDERS)),
-        ]
-    )
-    notes = [
-        "Published rows: Christop et al., EACL 2026.",
-        *(f"{s.name}: {paper_notes(s)[0]}" for s in ours),
-    ]
-    return Table(
-        "paper",
-        "Strict accuracy beside the paper",
-        ["system", "source", "all", "relevance", *TASK_FOLDERS],
-        rows,
-        notes,
-    )
+    unpublished = [percent(None)] * (1 + len(TASK_FOLDERS))
+    rows.append(["People, on 216 items", "published", percent(HUMAN_ACCURACY), *unpublished])
+    header = ["system", "source", "all", "relevance", *TASK_FOLDERS]
+    return Table("paper", "Strict accuracy beside the paper", header, rows, notes)
 
 
 def _usage_notes(score: Score) -> list[str]:
-    usage, parts = score.usage, []
+    usage = score.usage
+    parts = []
     if usage and usage.input_tokens is not None:
         parts.append(f"Tokens: {usage.input_tokens:,} in, {usage.output_tokens or 0:,} out.")
     if usage and usage.cost is not None:
         parts.append(f"Cost: {usage.cost:.4f}.")
     if usage and usage.median_seconds is not None:
         parts.append(
-            f"Latency: median {usage.median_seconds:.2f} s, 95th percentile {usage.p95_seconds:.2f} s."
+            f"Latency: median {usage.median_seconds:.2f} s, "
+            f"95th percentile {usage.p95_seconds:.2f} s."
         )
     return [" ".join(parts)] if parts else []
 
 
 def failures(scores: Sequence[Score], examples: int = 3) -> Table | None:
-    rows: list[list[Cell]] = [
-        [
-            score.name,
-            kind.replace("_", " "),
-            percent(share),
-            " / ".join(f'"{e.reply}"' for e in shown[:examples]),
-        ]
-        for score in scores
-        for kind, (share, shown) in score.failures.items()
-    ]
-    header = ["run", "kind", "share of replies", "examples"][: 4 if examples else 3]
-    return (
-        Table("failures", "Replies without an answer", header, [row[: len(header)] for row in rows])
-        if rows
-        else None
-    )
+    rows: list[list[Cell]] = []
+    for score in scores:
+        for kind, (share, failed) in score.failures.items():
+            row: list[Cell] = [score.name, kind.replace("_", " "), percent(share)]
+            if examples:
+                row.append(" / ".join(f'"{failure.reply}"' for failure in failed[:examples]))
+            rows.append(row)
+    header = ["run", "kind", "share of replies", *(["examples"] if examples else [])]
+    return Table("failures", "Replies without an answer", header, rows) if rows else None
 
 
 def judges(scores: Sequence[Score]) -> Table | None:
     rows: list[list[Cell]] = [
-        [
-            s.name,
-            name,
-            number(j.judged),
-            percent(j.coverage),
-            *(
-                percent(v if j.source == "judge" else None)
-                for v in (j.accuracy, j.relevance, j.relative_accuracy)
-            ),
-            number(j.unreadable),
-            _counts(j.kinds),
-        ]
-        for s in scores
-        if s.judging
-        for name, j in s.judging.judges.items()
+        [score.name, name, *_judge_cells(judge)]
+        for score in scores
+        if score.judging
+        for name, judge in score.judging.judges.items()
     ]
-    header = [
-        "run",
-        "judge",
-        "judged",
-        "coverage",
-        "accuracy",
-        "relevance",
-        "relative",
-        "unreadable",
-        "kinds of failure",
-    ]
-    notes = [
-        "Unreadable verdicts count as not correct. People review a stratified sample, which gives no accuracy."
-    ]
-    return Table("judges", "Judges", header, rows, notes) if rows else None
+    header = ["run", "judge", "judged", "coverage", "accuracy", "relevance", "relative"]
+    header += ["unreadable", "kinds of failure"]
+    note = (
+        "Unreadable verdicts count as not correct. "
+        "People review a stratified sample, which gives no accuracy."
+    )
+    return Table("judges", "Judges", header, rows, [note]) if rows else None
 
 
-def _counts(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in counts.items())
+def _judge_cells(judge: JudgeScore) -> list[Cell]:
+    shares = [judge.accuracy, judge.relevance, judge.relative_accuracy]
+    kinds = (f"{kind.replace('_', ' ')} {count:,}" for kind, count in judge.kinds.items())
+    return [
+        number(judge.judged),
+        percent(judge.coverage),
+        *(percent(share if judge.source == "judge" else None) for share in shares),
+        number(judge.unreadable),
+        ", ".join(kinds),
+    ]
 
 
 def agreement(scores: Sequence[Score]) -> Table | None:
-    rows: list[list[Cell]] = [
-        [
-            score.name,
-            pair.first,
-            pair.second,
-            number(pair.n),
-            percent(pair.share),
-            number(pair.kappa, ".2f"),
-        ]
-        for score in scores
-        for part in (score.judging, score.listening)
-        if part
-        for pair in part.agreement
-    ]
-    return (
-        Table(
-            "agreement", "Agreement", ["run", "between", "and", "n", "share", "Cohen's kappa"], rows
-        )
-        if rows
-        else None
-    )
+    rows: list[list[Cell]] = []
+    for score in scores:
+        for raters in (score.judging, score.listening):
+            for two in raters.agreement if raters else ():
+                figures = [number(two.n), percent(two.share), number(two.kappa, ".2f")]
+                rows.append([score.name, two.first, two.second, *figures])
+    header = ["run", "between", "and", "n", "share", "Cohen's kappa"]
+    return Table("agreement", "Agreement", header, rows) if rows else None
 
 
-def listening(score: Score, clips: bool = True) -> list[Table]:
+def listening(score: Score, items: bool = True) -> list[Table]:
     if score.listening is None:
         return []
-    parts = {
-        "listener": ("listeners", score.listening.listeners),
-        "template": (
-            "templates that listeners miss most",
-            score.listening.templates[:_WORST_SHOWN],
-        ),
-        "clip": (
-            "clips that listeners miss most",
-            score.listening.clips[:_WORST_SHOWN] if clips else [],
-        ),
-    }
-    return [
-        Table(
-            f"listening_{first}s",
-            f"{score.name}: {title}",
-            [first, "answers", "wrong", "unclear", "missed"],
-            [
-                [t.name, number(t.answers), number(t.wrong), number(t.unclear), percent(t.missed)]
-                for t in tallies
-            ],
-        )
-        for first, (title, tallies) in parts.items()
-        if tallies
+
+    def table(first_column: str, title: str, tallies: Sequence[Tally]) -> Table:
+        header = [first_column, "answers", "wrong", "unclear", "missed"]
+        rows = [_tally_cells(tally) for tally in tallies]
+        return Table(f"listening_{first_column}s", f"{score.name}: {title}", header, rows)
+
+    worst_templates = score.listening.templates[:_WORST_SHOWN]
+    worst_items = score.listening.items[:_WORST_SHOWN] if items else []
+    tables = [
+        table("listener", "listeners", score.listening.listeners),
+        table("template", "templates that listeners miss most", worst_templates),
+        # The file and its first column keep their released names.
+        table("clip", "items that listeners miss most", worst_items),
     ]
+    return [table for table in tables if table.rows]
+
+
+def _tally_cells(tally: Tally) -> list[Cell]:
+    counts = (tally.answers, tally.wrong, tally.unclear)
+    return [tally.name, *map(number, counts), percent(tally.missed)]
 
 
 def controls(scores: Sequence[Score]) -> Table | None:
     """The runs of each model that was also run under a control."""
-    named = [
-        (score, score.run.name, score.run.settings.identity.get("control"))
-        for score in scores
-        if score.run
-    ]
-    tested = {model for _, model, control in named if control}
+    runs = [(score, score.run) for score in scores if score.run]
+    tested = {run.name for _, run in runs if run.identity.condition.control}
     rows: list[list[Cell]] = [
-        [
-            model,
-            control or "none",
-            number(s.overall.n),
-            percent(s.overall.accuracy),
-            *interval(s.overall.ci95),
-        ]
-        for s, model, control in named
-        if model in tested
+        [run.name, run.identity.condition.control or "none", *_accuracy_cells(score.overall)]
+        for score, run in runs
+        if run.name in tested
     ]
-    return (
-        Table("controls", "Controls", ["model", "control", *_METRICS[:4]], rows) if rows else None
-    )
+    header = ["model", "control", *_ACCURACY_COLUMNS]
+    return Table("controls", "Controls", header, rows) if rows else None
 
 
 def subsets(scores: Sequence[Score]) -> Table | None:
-    rows: list[list[Cell]] = [
-        [score.name, number(s.items), number(s.draws), *map(percent, (s.mean, s.sd, s.low, s.high))]
-        for score in scores
-        if (s := subset_study(score))
-    ]
+    rows: list[list[Cell]] = []
+    for score in scores:
+        if study := subset_study(score):
+            shares = map(percent, (study.mean, study.sd, study.low, study.high))
+            rows.append([score.name, number(study.items), number(study.draws), *shares])
     header = ["run", "items", "subsets", "mean", "sd", "2.5%", "97.5%"]
-    return (
-        Table("subsets", "Accuracy over random subsets of 24 items a task", header, rows)
-        if rows
-        else None
-    )
+    title = "Accuracy over random subsets of 24 items a task"
+    return Table("subsets", title, header, rows) if rows else None

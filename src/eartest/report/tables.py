@@ -1,4 +1,4 @@
-"""A table as data, and its forms as text. Cells may hold a model's words, which stay text in every form."""
+"""A table as data, and its forms as text. A model's words in a cell stay text in every form."""
 
 import re
 from collections.abc import Sequence
@@ -67,13 +67,9 @@ def one_line(cell: Cell) -> str:
 
 def as_csv(table: Table) -> str:
     def plain(cell: Cell) -> object:
-        return (
-            one_line(cell)
-            if isinstance(cell, str)
-            else None
-            if cell.value is None
-            else round(cell.value, 6)
-        )
+        if isinstance(cell, str):
+            return one_line(cell)
+        return None if cell.value is None else round(cell.value, 6)
 
     return format_table(table.header, ([plain(cell) for cell in row] for row in table.rows))
 
@@ -86,9 +82,9 @@ def as_markdown(table: Table) -> str:
     rule = "|".join(
         "---:" if table.is_numeric(column) else "---" for column in range(len(table.header))
     )
-    first, *rest = (f"| {' | '.join(map(escaped, row))} |" for row in (table.header, *table.rows))
+    header, *rows = (f"| {' | '.join(map(escaped, row))} |" for row in (table.header, *table.rows))
     notes = [f"\n{escaped(note)}" for note in table.notes]
-    return "\n".join([f"## {escaped(table.title)}", "", first, f"|{rule}|", *rest, *notes, ""])
+    return "\n".join([f"## {escaped(table.title)}", "", header, f"|{rule}|", *rows, *notes, ""])
 
 
 def as_latex(table: Table) -> str:
@@ -98,17 +94,19 @@ def as_latex(table: Table) -> str:
     columns = "".join(
         "r" if table.is_numeric(column) else "l" for column in range(len(table.header))
     )
-    first, *rest = (" & ".join(map(escaped, row)) + r" \\" for row in (table.header, *table.rows))
+    header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in (table.header, *table.rows))
     caption = escaped(" ".join([f"{table.title}.", *table.notes]))
-    body = [
+    lines = [
+        r"\begin{table}",
+        r"\centering",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\hline",
-        first,
+        header,
         r"\hline",
-        *rest,
+        *rows,
         r"\hline",
         r"\end{tabular}",
+        rf"\caption{{{caption}}}",
+        r"\end{table}",
     ]
-    return "\n".join(
-        [r"\begin{table}", r"\centering", *body, rf"\caption{{{caption}}}", r"\end{table}", ""]
-    )
+    return "\n".join(lines) + "\n"

@@ -8,6 +8,7 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
+from eartest.notes import is_urgent
 from eartest.report.tables import Table, one_line
 
 _UNWRAPPED = 400
@@ -16,25 +17,25 @@ _UNWRAPPED = 400
 def show(tables: Iterable[Table | None]) -> None:
     console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED, highlight=False)
     for table in filter(None, tables):
-        drawn = rich.table.Table(
-            box=rich.box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0)
-        )
-        for column, name in enumerate(table.header):
-            numeric = table.is_numeric(column)
-            # Where the terminal is narrow, headers give way and figures do not.
-            least = (
-                max((len(str(row[column])) for row in table.rows), default=0) if numeric else None
-            )
-            drawn.add_column(
-                Text(name), justify="right" if numeric else "left", min_width=least, overflow="fold"
-            )
-        for row in table.rows:
-            drawn.add_row(*(Text(one_line(cell)) for cell in row))
         console.print(Text(one_line(table.title), "bold"))
         if table.rows:
-            console.print(drawn, crop=False)
+            console.print(_drawn(table), crop=False)
         for note in table.notes:
-            console.print(
-                Text(one_line(note), "yellow" if note.startswith(("INCOMPLETE", "Warning")) else "")
-            )
+            console.print(Text(one_line(note), "yellow" if is_urgent(note) else ""))
         console.print()
+
+
+def _drawn(table: Table) -> rich.table.Table:
+    drawn = rich.table.Table(
+        box=rich.box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0)
+    )
+    for column, name in enumerate(table.header):
+        if table.is_numeric(column):
+            # Where the terminal is narrow, headers give way and figures do not.
+            widest = max(len(str(row[column])) for row in table.rows)
+            drawn.add_column(Text(name), justify="right", min_width=widest, overflow="fold")
+        else:
+            drawn.add_column(Text(name), overflow="fold")
+    for row in table.rows:
+        drawn.add_row(*(Text(one_line(cell)) for cell in row))
+    return drawn

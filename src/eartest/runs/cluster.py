@@ -1,21 +1,34 @@
-"""A model replicated over a Ray cluster. Audio travels in the requests, so workers need no shared disk."""
+"""A model replicated over a Ray cluster. Audio travels in requests, so no disk is shared."""
 
+import logging
 import os
 import queue
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from eartest.errors import EartestError, needs_extra
 from eartest.models.interface import Backend, FatalModelError, Model, Reply, Request, RetryableError
 from eartest.models.loading import load_model
 from eartest.models.options import ModelOptions
 
-_LIMITS = ("batch_size", "keeps_seconds", "max_clips", "takes_text_alone")
 _RESTARTS = 5
-_RESTART_POLLS = (
-    60  # Ray holds a batch while its worker restarts, so that our own retries are not used up.
-)
+# Ray holds a batch while its worker restarts, so that our own retries are not used up.
+_RESTART_POLLS = 60
+
+
+class _Limits(NamedTuple):
+    """What a back end knows of itself once it has started."""
+
+    batch_size: int
+    keeps_seconds: float | None
+    max_clips: int | None
+    takes_text_alone: bool
+
+
+class _Placement(NamedTuple):
+    replicas: int
+    gpus_each: float
 
 
 class _Replica:
@@ -32,11 +45,17 @@ class _Replica:
             self._backend = backend
         return self._backend
 
-    def limits(self) -> dict[str, Any] | EartestError:
+    def limits(self) -> _Limits | EartestError:
         try:
-            return {name: getattr(self._started(), name) for name in _LIMITS}
+            backend = self._started()
         except EartestError as error:
             return error
+        return _Limits(
+            batch_size=backend.batch_size,
+            keeps_seconds=backend.keeps_seconds,
+            max_clips=backend.max_clips,
+            takes_text_alone=backend.takes_text_alone,
+        )
 
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]] | EartestError:
         try:
@@ -77,40 +96,62 @@ class RayBackend(Backend):
         with needs_extra("ray"):
             import ray
         if not ray.is_initialized():
-            try:
-                own = {"include_dashboard": False} if self._address == "local" else {}
-                ray.init(self._address, logging_level="ERROR", log_to_driver=False, **own)  # type: ignore[arg-type]
-            except (ConnectionError, ValueError) as error:
-                raise FatalModelError(
-                    f"Cannot reach a Ray cluster at {self._address}: {error}"
-                ) from error
-            self._connected_here = True
-        resources = ray.cluster_resources()
-        available = resources.get("GPU", 0)
-        gpus = min(available, 1) if self._gpus is None else self._gpus
-        room = int(available / gpus if gpus else resources.get("CPU", 0))
-        nodes = ray.nodes()  # type: ignore[no-untyped-call]
-        count = self._replicas or (
-            room if gpus else min(room, sum(node["Alive"] for node in nodes))
-        )
-        if not 0 < count <= room:
-            raise FatalModelError(
-                f"The Ray cluster has room for {room} replicas. Lower --replicas or --gpus-per-replica."
-            )
-        actor: Any = ray.remote(_Replica)
-        placed = actor.options(
-            num_cpus=0 if gpus else 1,
-            num_gpus=gpus,
+            self._connect()
+        placement = self._placement()
+        replica_class: Any = ray.remote(_Replica)
+        placed = replica_class.options(
+            num_cpus=0 if placement.gpus_each else 1,
+            num_gpus=placement.gpus_each,
             max_restarts=_RESTARTS,
             max_task_retries=_RESTART_POLLS,
             scheduling_strategy="SPREAD",
         )
-        self._actors = [placed.remote(*self._arguments) for _ in range(count)]
+        self._actors = [placed.remote(*self._arguments) for _ in range(placement.replicas)]
+        # All are asked before any is waited for, so that they load side by side.
         for loading in [actor.limits.remote() for actor in self._actors]:
-            vars(self).update(_result(loading))
+            self._adopt(_result(loading))
         for actor in self._actors:
             self._idle.put(actor)
-        self.concurrency = count
+        self.concurrency = placement.replicas
+
+    def _connect(self) -> None:
+        import ray
+
+        of_own_cluster: Any = {"include_dashboard": False} if self._address == "local" else {}
+        try:
+            ray.init(
+                self._address, logging_level=logging.ERROR, log_to_driver=False, **of_own_cluster
+            )
+        except (ConnectionError, ValueError) as error:
+            message = f"Cannot reach a Ray cluster at {self._address}: {error}"
+            raise FatalModelError(message) from error
+        self._connected_here = True
+
+    def _placement(self) -> _Placement:
+        import ray
+
+        resources = ray.cluster_resources()
+        gpus = resources.get("GPU", 0)
+        gpus_each = min(gpus, 1) if self._gpus is None else self._gpus
+        if gpus_each:
+            room = usual = int(gpus / gpus_each)
+        else:
+            nodes = ray.nodes()  # type: ignore[no-untyped-call]
+            room = int(resources.get("CPU", 0))
+            usual = min(room, sum(node["Alive"] for node in nodes))
+        replicas = self._replicas or usual
+        if not 0 < replicas <= room:
+            raise FatalModelError(
+                f"The Ray cluster has room for {room} replicas. "
+                "Lower --replicas or --gpus-per-replica."
+            )
+        return _Placement(replicas, gpus_each)
+
+    def _adopt(self, limits: _Limits) -> None:
+        self.batch_size = limits.batch_size
+        self.keeps_seconds = limits.keeps_seconds
+        self.max_clips = limits.max_clips
+        self.takes_text_alone = limits.takes_text_alone
 
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
         actor = self._idle.get()

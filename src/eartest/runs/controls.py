@@ -1,4 +1,4 @@
-"""What is put to the model for an item: the clip itself, or a control that takes one difficulty away."""
+"""What is put to the model for an item: its audio, or a control that takes a difficulty away."""
 
 from typing import NamedTuple
 
@@ -6,12 +6,11 @@ from eartest.audio.io import Samples
 from eartest.audio.mix import with_noise
 from eartest.datasets.base import Dataset
 from eartest.datasets.describe import describe
-from eartest.datasets.generated import GeneratedDataset
 from eartest.errors import EartestError
 from eartest.items import Item
 from eartest.models.interface import Backend
 from eartest.ordering import rank
-from eartest.runs.settings import Protocol
+from eartest.runs.settings import Condition
 
 TEXT_ONLY = ("transcript", "described")
 _FROM_RECIPES = ("question-only", "described", "text-question")
@@ -27,7 +26,7 @@ class Stimulus(NamedTuple):
 
 
 def require_support(control: str | None, dataset: Dataset, backend: Backend) -> None:
-    if control in _FROM_RECIPES and not isinstance(dataset, GeneratedDataset):
+    if control in _FROM_RECIPES and dataset.recipes is None:
         problem = "needs recipes, which only a folder from `eartest generate` has"
     elif control == "transcript" and any(item.transcript is None for item in dataset.items):
         problem = "needs transcripts, which this dataset lacks"
@@ -38,37 +37,28 @@ def require_support(control: str | None, dataset: Dataset, backend: Backend) -> 
     raise UnsupportedControlError(f"The control {control} {problem}.")
 
 
-def stimulus(dataset: Dataset, item: Item, protocol: Protocol) -> Stimulus:
-    prompt = protocol.text
-    match protocol.control, dataset:
-        case "noisy", _:
-            return Stimulus(
-                prompt,
-                with_noise(dataset.audio(item), protocol.noise_snr, rank(item.pair_id or item.id)),
-            )
-        case "transcript", _:
-            return Stimulus(
-                f"{prompt}\n\nIn place of the audio, here is its transcript: {item.transcript}",
-                None,
-            )
-        case "described", GeneratedDataset(bank=bank):
-            account = f"Question: {item.question}\n{describe(bank, item)}"
-            return Stimulus(
-                f"{prompt}\n\nIn place of the audio, here is a written account of it.\n{account}",
-                None,
-            )
-        case "question-only", GeneratedDataset() as generated:
-            return Stimulus(
-                prompt,
-                generated.render(
-                    [t for t in item.tracks if t.role == "question"], item.frames or 0
-                ),
-            )
-        case "text-question", GeneratedDataset():
-            asked = max(
-                track.start + track.frames for track in item.tracks if track.role == "question"
-            )
-            return Stimulus(
-                f"{prompt}\n\nThe question is: {item.question}", dataset.audio(item)[asked:]
-            )
-    return Stimulus(prompt, dataset.audio(item))
+def stimulus(dataset: Dataset, item: Item, condition: Condition) -> Stimulus:
+    """The dataset must have passed `require_support`."""
+    prompt, control = condition.text, condition.control
+    if control is None:
+        return Stimulus(prompt, dataset.audio(item))
+    if control == "noisy":
+        seed = rank(item.pair_id or item.id)  # Twins get the same noise.
+        return Stimulus(prompt, with_noise(dataset.audio(item), condition.noise_snr, seed))
+    if control == "transcript":
+        written = f"In place of the audio, here is its transcript: {item.transcript}"
+        return Stimulus(f"{prompt}\n\n{written}", audio=None)
+
+    recipes = dataset.recipes
+    assert recipes is not None
+    if control == "described":
+        account = f"Question: {item.question}\n{describe(recipes.bank, item)}"
+        written = f"In place of the audio, here is a written account of it.\n{account}"
+        return Stimulus(f"{prompt}\n\n{written}", audio=None)
+    question_tracks = [track for track in item.tracks if track.role == "question"]
+    if control == "question-only":
+        return Stimulus(prompt, recipes.render(question_tracks, item.frames or 0))
+    assert control == "text-question"
+    question_end = max(track.end for track in question_tracks)
+    evidence = dataset.audio(item)[question_end:]
+    return Stimulus(f"{prompt}\n\nThe question is: {item.question}", evidence)

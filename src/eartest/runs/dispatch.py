@@ -1,14 +1,15 @@
-"""Keeping a back end busy: work prepared ahead, requests side by side, bounded retries, and a quick stop."""
+"""Keeping a back end busy: work prepared ahead, requests side by side, retries and a quick stop."""
 
 import queue
 import random
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
 from typing import TypeVar
 
+from eartest.audio.io import Seconds
 from eartest.errors import EartestError
 from eartest.models.interface import (
     Backend,
@@ -23,13 +24,13 @@ from eartest.models.interface import (
 T = TypeVar("T")
 
 DEFAULT_RETRIES = 4
-_FIRST_WAIT = 0.5
-_LONGEST_WAIT = 300
+_FIRST_WAIT: Seconds = 0.5
+_LONGEST_WAIT: Seconds = 300
 _UNREACHABLE_RETRIES = 2
 _FAILURES_IN_A_ROW = 16
-_GRACE_SECONDS = 2
-_POLL_SECONDS = 0.1
-_PREPARED_AHEAD = 4
+_GRACE: Seconds = 2
+_POLL: Seconds = 0.1
+_BATCHES_AHEAD = 4
 
 
 class Dispatcher:
@@ -45,18 +46,17 @@ class Dispatcher:
         return self._stopping.is_set()
 
     def stop(self, error: BaseException | None = None) -> None:
-        """Start nothing new. Without an error, requests under way are waited for, since they are paid for."""
+        """Start nothing new. Requests under way are paid for, so only an error abandons them."""
         self.error = self.error or error
         self._stopping.set()
 
     def ask(self, requests: Sequence[Request]) -> list[list[Reply] | RequestError]:
         """Replies, or the failure, for each request."""
         try:
-            answers = self._ask_patiently(requests)
+            answers = self._ask_with_retries(requests)
         except RequestError as error:
-            if (
-                len(requests) > 1 and not self.stopping
-            ):  # One bad request must not fail its whole batch.
+            # One bad request must not fail its whole batch.
+            if len(requests) > 1 and not self.stopping:
                 return [self.ask([request])[0] for request in requests]
             self.note_failure(error)
             return [error] * len(requests)
@@ -64,90 +64,111 @@ class Dispatcher:
         return list(answers)
 
     def note_failure(self, error: EartestError) -> None:
+        """Too many in a row stop the work."""
         self._failures += 1
         if self._failures >= max(_FAILURES_IN_A_ROW, self.backend.concurrency):
-            self.stop(
-                FatalModelError(f"{self._failures} requests in a row failed. The last: {error}")
-            )
+            message = f"{self._failures} requests in a row failed. The last: {error}"
+            self.stop(FatalModelError(message))
 
-    def _ask_patiently(self, requests: Sequence[Request]) -> list[list[Reply]]:
+    def _ask_with_retries(self, requests: Sequence[Request]) -> list[list[Reply]]:
         attempt = 0
         while True:
             try:
-                answers = self.backend.answer_batch(requests)
+                return self._ask_once(requests)
             except RetryableError as error:
-                if isinstance(error, UnreachableError) and attempt >= min(
-                    self._retries, _UNREACHABLE_RETRIES
-                ):
-                    raise FatalModelError(str(error)) from error
-                if (error.wait or 0) > _LONGEST_WAIT:
-                    raise FatalModelError(
-                        f"The server asks for a wait of {error.wait:.0f} s. {error}"
-                    ) from error
-                backoff = min(_FIRST_WAIT * 2**attempt, _LONGEST_WAIT) * random.uniform(0.75, 1.25)
-                if attempt >= self._retries or self._stopping.wait(
-                    backoff if error.wait is None else error.wait
-                ):
+                wait = self._wait_before_retry(error, attempt)
+                if attempt >= self._retries:
                     raise
-                attempt += 1
-                continue
-            except EartestError:
-                raise
-            except Exception as error:
-                raise FatalModelError(
-                    f"{self.backend.name} raised {type(error).__name__}: {error}"
-                ) from error
-            if len(answers) != len(requests) or not all(answers):
-                raise FatalModelError(
-                    f"{self.backend.name} did not give at least one reply to each request."
-                )
-            return answers
+                stopped_meanwhile = self._stopping.wait(wait)
+                if stopped_meanwhile:
+                    raise
+            attempt += 1
+
+    def _ask_once(self, requests: Sequence[Request]) -> list[list[Reply]]:
+        name = self.backend.name
+        try:
+            answers = self.backend.answer_batch(requests)
+        except EartestError:
+            raise
+        except Exception as error:
+            raise FatalModelError(f"{name} raised {type(error).__name__}: {error}") from error
+        if len(answers) != len(requests) or not all(answers):
+            raise FatalModelError(f"{name} did not give at least one reply to each request.")
+        return answers
+
+    def _wait_before_retry(self, error: RetryableError, attempt: int) -> Seconds:
+        """Raises `FatalModelError` where waiting is hopeless."""
+        retries_if_unreachable = min(self._retries, _UNREACHABLE_RETRIES)
+        if isinstance(error, UnreachableError) and attempt >= retries_if_unreachable:
+            raise FatalModelError(str(error)) from error
+        if error.wait is None:
+            backoff: Seconds = min(_FIRST_WAIT * 2**attempt, _LONGEST_WAIT)
+            return backoff * random.uniform(0.75, 1.25)
+        if error.wait > _LONGEST_WAIT:
+            message = f"The server asks for a wait of {error.wait:.0f} s. {error}"
+            raise FatalModelError(message) from error
+        return error.wait
 
     def run(self, work: Iterable[T], handle: Callable[[list[T]], None]) -> None:
-        """Handle `work` in batches. It is drawn on another thread, a little ahead. What stopped it is in `error`."""
-        ready: queue.Queue[list[T] | None] = queue.Queue(_PREPARED_AHEAD)
+        """Call `handle` on batches of `work`, side by side. What stopped it is left in `error`.
+
+        One thread draws the work, a little ahead, and each of the others handles a batch at a time.
+        """
+        ready: queue.Queue[list[T] | None] = queue.Queue(_BATCHES_AHEAD)
         workers = self.backend.concurrency
-
-        def prepare() -> None:
-            for batch in chain(_batched(work, self.backend.batch_size), [None] * workers):
-                while not self.stopping:
-                    with suppress(queue.Full):
-                        ready.put(batch, timeout=_POLL_SECONDS)
-                        break
-                if self.stopping:
-                    return
-
-        def consume() -> None:
-            while not self.stopping:
-                try:
-                    batch = ready.get(timeout=_POLL_SECONDS)
-                except queue.Empty:
-                    continue
-                if batch is None or self.stopping:
-                    return
-                handle(batch)
-                del batch  # Or every idle worker would hold on to its last audio.
-
-        jobs = [prepare, *([consume] * workers if workers > 1 else [])]
-        threads = [threading.Thread(target=self._guarded, args=[job], daemon=True) for job in jobs]
+        consume = partial(self._consume, ready, handle)
+        threads = [self._thread(partial(self._produce, work, ready, workers))]
+        if workers > 1:
+            threads += [self._thread(consume) for _ in range(workers)]
         try:
             for thread in threads:
                 thread.start()
             if workers == 1:  # A model that is not thread-safe stays on the caller's thread.
-                self._guarded(consume)
+                self._stop_on_error(consume)
             for thread in threads:
                 while thread.is_alive() and self.error is None:
-                    thread.join(_POLL_SECONDS)
+                    thread.join(_POLL)
         except KeyboardInterrupt as interrupt:
             self.stop(interrupt)
-        deadline = time.monotonic() + _GRACE_SECONDS
+        deadline = time.monotonic() + _GRACE
         for thread in threads:
             if thread.is_alive():
                 thread.join(max(deadline - time.monotonic(), 0))
 
-    def _guarded(self, job: Callable[[], None]) -> None:
+    def _produce(self, work: Iterable[T], ready: queue.Queue[list[T] | None], workers: int) -> None:
+        for batch in _batched(work, self.backend.batch_size):
+            self._put(ready, batch)
+            if self.stopping:
+                return
+        for _ in range(workers):
+            self._put(ready, None)  # Tells one worker that the work is over.
+
+    def _put(self, ready: queue.Queue[list[T] | None], batch: list[T] | None) -> None:
+        while not self.stopping:
+            try:
+                return ready.put(batch, timeout=_POLL)
+            except queue.Full:
+                continue
+
+    def _consume(
+        self, ready: queue.Queue[list[T] | None], handle: Callable[[list[T]], None]
+    ) -> None:
+        while not self.stopping:
+            try:
+                batch = ready.get(timeout=_POLL)
+            except queue.Empty:
+                continue
+            if batch is None or self.stopping:
+                return
+            handle(batch)
+            del batch  # Or every idle worker would hold on to its last audio.
+
+    def _thread(self, target: Callable[[], None]) -> threading.Thread:
+        return threading.Thread(target=self._stop_on_error, args=[target], daemon=True)
+
+    def _stop_on_error(self, target: Callable[[], None]) -> None:
         try:
-            job()
+            target()
         except BaseException as error:
             self.stop(error)
 

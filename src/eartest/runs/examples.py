@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from eartest.datasets.audit.slots import slot_values
 from eartest.datasets.base import Dataset
-from eartest.datasets.generated import GeneratedDataset
 from eartest.errors import EartestError
 from eartest.items import Item
 from eartest.ordering import grouped, rank
@@ -14,49 +12,50 @@ _FAVOURITES = 16  # Items share a few examples, so that their audio is read once
 
 
 def choose_examples(dataset: Dataset, items: Sequence[Item], shot: str) -> dict[str, Item]:
-    """Drawn from the whole dataset, so that a larger --limit keeps every earlier choice."""
-    if dataset.origin == "generated" and not isinstance(dataset, GeneratedDataset):
-        raise EartestError(
-            "An export does not say which clips its items share. Run one-shot on the dataset folder."
-        )
+    """Each item's example, by the item's id. A family shares one.
+
+    They are drawn from the whole dataset, so that a larger limit keeps every earlier choice.
+    """
     families = grouped(dataset.items, lambda item: item.family)
-    by_task = grouped(sorted(dataset.items, key=lambda item: rank(item.id)), lambda item: item.task)
+    ranked = sorted(dataset.items, key=lambda item: rank(item.id))
+    by_task = grouped(ranked, lambda item: item.task)
     chosen: dict[str, Item] = {}
-    for template, members in grouped(items, lambda item: item.template).items():
-        pool = [
-            other
-            for other in by_task[members[0].task]
-            if (other.template == template) == (shot == "same-template")
-        ]
-        for family, twins in grouped(members, lambda item: item.family).items():
-            heard = {part for item in families[family] for part in _evidence(dataset, item)}
-            start = rank(family) % _FAVOURITES
-            ordered = (
-                pool[index]
-                for index in chain(range(start, len(pool)), range(min(start, len(pool))))
-            )
-            example = next(
-                (
-                    e
-                    for e in ordered
-                    if e.family != family and heard.isdisjoint(_evidence(dataset, e))
-                ),
-                None,
-            )
+    for template, of_template in grouped(items, lambda item: item.template).items():
+        of_task = by_task[of_template[0].task]
+        if shot == "same-template":
+            candidates = [other for other in of_task if other.template == template]
+        else:
+            candidates = [other for other in of_task if other.template != template]
+        for family, members in grouped(of_template, lambda item: item.family).items():
+            example = _unrelated_example(dataset, families[family], candidates)
             if example is None:
                 raise EartestError(
-                    f"No {shot} example is free of the evidence of {twins[0].id}. "
+                    f"No {shot} example is free of the evidence of {members[0].id}. "
                     "Use a larger dataset or the other --shot."
                 )
-            chosen |= {item.id: example for item in twins}
+            chosen |= {item.id: example for item in members}
     return chosen
 
 
-def _evidence(dataset: Dataset, item: Item) -> list[str]:
-    if isinstance(dataset, GeneratedDataset):
-        return [
-            dataset.bank.clips[track.clip].text or track.clip
-            for track in item.tracks
-            if track.role != "question"
-        ]
-    return slot_values(item, "sound", "utterance", "dialogue") or slot_values(item, "speaker")
+def _unrelated_example(
+    dataset: Dataset, family: Sequence[Item], candidates: Sequence[Item]
+) -> Item | None:
+    """The first candidate that shares no evidence with a family, from a start of the family's."""
+    family_id = family[0].family
+    heard = {part for item in family for part in _evidence_parts(dataset, item)}
+    start = min(rank(family_id) % _FAVOURITES, len(candidates))
+    for index in chain(range(start, len(candidates)), range(start)):
+        candidate = candidates[index]
+        if candidate.family != family_id and heard.isdisjoint(_evidence_parts(dataset, candidate)):
+            return candidate
+    return None
+
+
+def _evidence_parts(dataset: Dataset, item: Item) -> list[str]:
+    parts = dataset.evidence_parts(item)
+    if parts is None:
+        raise EartestError(
+            "An export does not say which clips its items share. "
+            "Run one-shot on the dataset folder."
+        )
+    return parts

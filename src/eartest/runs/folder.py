@@ -1,50 +1,35 @@
-"""The run folder: its settings, its items with their labels, and the log of raw replies."""
+"""Reading and writing a run folder: its manifest, its items with their labels, and its log."""
 
 import json
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from eartest.datasets.base import checked_answer
+from eartest.datasets.base import Dataset
+from eartest.datasets.sources import find_dataset
 from eartest.errors import EartestError
 from eartest.files import PathLike, json_line, read_versioned, write_json, write_lines
 from eartest.items import Item
+from eartest.runs import codec
 from eartest.runs.log import read_log
+from eartest.runs.records import CountedReply, LogEntry, LoggedReply, RunIdentity, RunManifest
 
-FORMAT = 1
-SETTINGS_FILE = "run.json"
+MANIFEST_FILE = "run.json"
 ITEMS_FILE = "items.jsonl"
 REPLIES_FILE = "replies.jsonl"
 LOCK_FILE = ".lock"
-_ITEM_FIELDS = ("id", "task", "template", "question", "answer", "pair_id", "four_id", "transcript")
-
-
-@dataclass
-class RunSettings:
-    identity: dict[str, Any]
-    """What must not change between the parts of a run: the model, the protocol and the dataset's fingerprint."""
-    dataset_location: str = ""
-    dataset_origin: str = "imported"
-    dataset_items: int = 0
-    repeats: int = 1
-    paper_protocol: bool = False
-    listeners: list[str] | None = None
-    """Set where people answered; each takes the place of a repeat."""
-    served: dict[str, str] = field(default_factory=dict)
-    keeps_seconds: float | None = None
-    prices: dict[str, float | None] | None = None
-    versions: dict[str, str] = field(default_factory=dict)
 
 
 class StoredReply(NamedTuple):
+    """The released form of `CountedReply`: the item's row, and the log's line as it is stored."""
+
     item: int
-    """An index into the run's items."""
     repeat: int
     record: dict[str, Any]
 
@@ -54,88 +39,129 @@ class StoredReply(NamedTuple):
 
 
 class Run:
-    """Read-only. Its scope is the items and repeats last asked for; other replies stay in the log."""
+    """A run, to be read. Its scope is the items and repeats that were last asked for."""
 
-    def __init__(self, folder: Path, settings: RunSettings, items: Sequence[Item]) -> None:
+    def __init__(self, folder: Path, manifest: RunManifest, items: Sequence[Item]) -> None:
         self.folder = folder
-        self.settings = settings
+        self.manifest = manifest
         self.items = items
 
     @property
+    def identity(self) -> RunIdentity:
+        return self.manifest.identity
+
+    @property
     def name(self) -> str:
-        return str(self.settings.identity.get("name") or self.settings.identity["model"])
+        return self.identity.name or self.identity.model
 
     @cached_property
     def positions(self) -> dict[str, int]:
-        return {item.id: index for index, item in enumerate(self.items)}
+        """Each item's row, by its id."""
+        return {item.id: row for row, item in enumerate(self.items)}
+
+    def log(self) -> Iterator[LogEntry]:
+        """Every reply and failure, in scope or not."""
+        return read_entries(self.folder)
+
+    def counted_replies(self) -> Iterator[CountedReply]:
+        """The first reply that was stored for each item and repeat in scope."""
+        repeats = self.manifest.repeats
+        seen = bytearray(len(self.items) * repeats)
+        for entry in self.log():
+            row = self.positions.get(entry.item_id)
+            if row is None or not isinstance(entry, LoggedReply) or not 0 <= entry.repeat < repeats:
+                continue
+            cell = row * repeats + entry.repeat
+            if not seen[cell]:
+                seen[cell] = True
+                yield CountedReply(row, self.items[row], entry)
+
+    def dataset(self, *, download: bool = False) -> Dataset | None:
+        """The dataset that it was asked on, or None if that has gone or changed."""
+        location = self.manifest.dataset_location
+        return find_dataset(self.identity.dataset, location, download=download)
+
+    # The released, untyped forms of `manifest`, `log` and `counted_replies`.
+
+    @property
+    def settings(self) -> SimpleNamespace:
+        return SimpleNamespace(**codec.encode_manifest(self.manifest))
 
     def records(self) -> Iterator[dict[str, Any]]:
         return read_log(self.folder / REPLIES_FILE)
 
     def replies(self) -> Iterator[StoredReply]:
-        """The first reply stored for each item and repeat in scope."""
-        repeats = self.settings.repeats
-        seen = bytearray(len(self.items) * repeats)
-        for record in self.records():
-            item, repeat = self.positions.get(str(record.get("id"))), record.get("repeat")
-            if item is None or not isinstance(repeat, int) or not 0 <= repeat < repeats:
-                continue
-            if isinstance(record.get("text"), str) and not seen[item * repeats + repeat]:
-                seen[item * repeats + repeat] = 1
-                yield StoredReply(item, repeat, record)
+        for row, _, reply in self.counted_replies():
+            yield StoredReply(row, reply.repeat, codec.encode_entry(reply))
 
 
 def open_run(folder: PathLike | Run) -> Run:
+    """Open a run to read its items and replies. It needs neither the model nor the dataset.
+
+    Args:
+        folder: The run's folder. A run that is open already is returned as it is.
+
+    Returns:
+        The run, with its `manifest`, its `items` and its `counted_replies()`. If it was stored
+        without facets, its items get them from the dataset where that is still there.
+
+    Raises:
+        EartestError: If the folder is not a run, is damaged, or needs a newer eartest.
+    """
     if isinstance(folder, Run):
         return folder
     path = Path(folder)
-    settings = read_settings(path)
-    if settings is None:
-        raise EartestError(f"{path} is not a run folder: it has no {SETTINGS_FILE}.")
+    if not (path / MANIFEST_FILE).is_file():
+        raise EartestError(f"{path} is not a run folder: it has no {MANIFEST_FILE}.")
+    stored = read_versioned(path / MANIFEST_FILE, codec.FORMAT)
+    run = Run(path, codec.decode_manifest(stored, str(path / MANIFEST_FILE)), _read_items(path))
+    if stored["format"] < codec.FIRST_WITH_FACETS and (dataset := run.dataset()):
+        run.items = _with_facets(run.items, dataset)
+    return run
+
+
+def _read_items(folder: Path) -> list[Item]:
+    path = folder / ITEMS_FILE
     try:
-        with (path / ITEMS_FILE).open("rb") as file:
-            items = [_item(json.loads(line)) for line in file if line.strip()]
-    except (OSError, ValueError, TypeError, KeyError) as error:
+        with path.open("rb") as file:
+            return list(codec.decode_items(json.loads(line) for line in file if line.strip()))
+    except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
         raise EartestError(
-            f"{path / ITEMS_FILE} is missing or damaged. Repeat the run command to restore it."
+            f"{path} is missing or damaged. Repeat the run command to restore it."
         ) from error
-    return Run(path, settings, items)
 
 
-def _item(record: dict[str, Any]) -> Item:
-    shared: dict[str, Any] = {
-        name: record[name] and sys.intern(record[name]) for name in _ITEM_FIELDS[1:]
-    }
-    shared["answer"] = checked_answer(record["answer"], record["id"])
-    return Item(record["id"], **shared)
+def _with_facets(items: Sequence[Item], dataset: Dataset) -> list[Item]:
+    facets = {item.id: item.facets for item in dataset.items}
+    return [replace(item, facets=facets.get(item.id, item.facets)) for item in items]
 
 
-def read_settings(folder: Path) -> RunSettings | None:
-    if not (folder / SETTINGS_FILE).is_file():
+def read_manifest(folder: Path) -> RunManifest | None:
+    path = folder / MANIFEST_FILE
+    if not path.is_file():
         return None
-    record = read_versioned(folder / SETTINGS_FILE, FORMAT)
-    if "identity" not in record:
-        raise EartestError(f"{folder / SETTINGS_FILE} is damaged: it does not say what was run.")
-    return RunSettings(
-        **{entry.name: record[entry.name] for entry in fields(RunSettings) if entry.name in record}
-    )
+    return codec.decode_manifest(read_versioned(path, codec.FORMAT), str(path))
 
 
-def write_settings(folder: Path, settings: RunSettings) -> None:
-    write_json(folder / SETTINGS_FILE, {"format": FORMAT, **vars(settings)})
+def read_entries(folder: Path) -> Iterator[LogEntry]:
+    return filter(None, map(codec.decode_entry, read_log(folder / REPLIES_FILE)))
+
+
+def has_replies(folder: Path) -> bool:
+    return any(isinstance(entry, LoggedReply) for entry in read_entries(folder))
+
+
+def write_manifest(folder: Path, manifest: RunManifest) -> None:
+    write_json(folder / MANIFEST_FILE, codec.encode_manifest(manifest))
 
 
 def write_items(folder: Path, items: Iterable[Item]) -> None:
-    write_lines(
-        folder / ITEMS_FILE,
-        (json_line({name: getattr(i, name) for name in _ITEM_FIELDS}) for i in items),
-    )
+    write_lines(folder / ITEMS_FILE, (json_line(codec.encode_item(item)) for item in items))
 
 
-def differences(stored: dict[str, Any], wanted: dict[str, Any]) -> str:
-    wanted = json.loads(json.dumps(wanted))
-    changed = [key for key in {**stored, **wanted} if stored.get(key) != wanted.get(key)]
-    return "; ".join(f"{key} was {stored.get(key)!r}, now {wanted.get(key)!r}" for key in changed)
+def identity_changes(stored: RunIdentity, wanted: RunIdentity) -> str:
+    """In words, why a stored run is not the one that is wanted. Empty if it is."""
+    return codec.differences(codec.encode_identity(stored), codec.encode_identity(wanted))
 
 
 @contextmanager
@@ -156,14 +182,10 @@ def sole_writer(folder: Path, lock: str = LOCK_FILE) -> Iterator[None]:
 
 
 def require_run_or_empty(folder: Path) -> None:
-    if folder.exists() and not (folder / SETTINGS_FILE).exists():
-        others = (
-            [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
-            if folder.is_dir()
-            else [folder]
-        )
-        if others:
-            raise EartestError(f"{folder} holds something that is not a run. Choose another --out.")
+    if not folder.exists() or (folder / MANIFEST_FILE).exists():
+        return
+    if not folder.is_dir() or any(not entry.name.startswith(".") for entry in folder.iterdir()):
+        raise EartestError(f"{folder} holds something that is not a run. Choose another --out.")
 
 
 def set_aside(folder: Path) -> Path:
@@ -173,8 +195,8 @@ def set_aside(folder: Path) -> Path:
     while (old := folder.with_name(f"{folder.name}.old-{number}")).exists():
         number += 1
     old.mkdir()
-    # The settings go last: if this is cut short, what is left is still a run.
-    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name == SETTINGS_FILE):
+    # The manifest goes last: if this is cut short, what is left is still a run.
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name == MANIFEST_FILE):
         if entry.name != LOCK_FILE:
             entry.rename(old / entry.name)
     return old

@@ -29,7 +29,10 @@ def read_log(path: Path) -> Iterator[dict[str, Any]]:
 
 
 class LogWriter:
-    """Unbuffered, so a killed process loses nothing. The disk is synced each second, or on every write if `durable`."""
+    """Unbuffered, so that a killed process loses nothing.
+
+    The disk is synced each second, or on every write if `durable`.
+    """
 
     def __init__(self, path: Path, *, durable: bool = False) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

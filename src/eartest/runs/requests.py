@@ -1,6 +1,7 @@
 """Building the request for an item."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -11,7 +12,7 @@ from eartest.items import Item
 from eartest.models.interface import Example, Request
 from eartest.runs.controls import stimulus
 from eartest.runs.examples import choose_examples
-from eartest.runs.settings import Protocol
+from eartest.runs.settings import Condition
 
 _PAUSE = np.zeros(to_frames(2), np.float32)
 _JOINED = (
@@ -21,28 +22,45 @@ _JOINED = (
 
 
 class RequestBuilder:
-    def __init__(self, dataset: Dataset, items: Sequence[Item], protocol: Protocol) -> None:
-        self._dataset, self._protocol = dataset, protocol
-        self.examples = choose_examples(dataset, items, protocol.shot) if protocol.shot else {}
-        by_id = {example.id: example for example in self.examples.values()}
-        self._solved = lru_cache(maxsize=32)(lambda item_id: self._example(by_id[item_id]))
+    def __init__(self, dataset: Dataset, items: Sequence[Item], condition: Condition) -> None:
+        self._dataset = dataset
+        self._condition = condition
+        self.examples = choose_examples(dataset, items, condition.shot) if condition.shot else {}
+        self._example_items = {example.id: example for example in self.examples.values()}
+        self._solved = lru_cache(maxsize=32)(self._solve)
 
     def build(self, item: Item, max_clips: int | None = None) -> Request:
-        prompt, audio = stimulus(self._dataset, item, self._protocol)
-        example = self._solved(self.examples[item.id].id) if self.examples else None
-        if example and max_clips == 1 and example.audio is not None and audio is not None:
-            own_text = example.prompt.removeprefix(self._protocol.text).strip()
-            parts = (
-                _JOINED.format(example.answer),
-                own_text and f"For the example: {own_text}",
-                prompt,
-            )
-            prompt, audio, example = (
-                "\n".join(filter(None, parts)),
-                np.concatenate([example.audio, _PAUSE, audio]),
-                None,
-            )
-        return Request(prompt, audio, self._protocol.system, example, self._protocol.decoding)
+        """`max_clips` is the most pieces of audio that the model takes in one request."""
+        prompt, audio = stimulus(self._dataset, item, self._condition)
+        request = Request(
+            prompt,
+            audio,
+            system=self._condition.system,
+            example=self._solved(self.examples[item.id].id) if self.examples else None,
+            decoding=self._condition.decoding,
+        )
+        return self._joined(request) if max_clips == 1 else request
 
-    def _example(self, item: Item) -> Example:
-        return Example(*stimulus(self._dataset, item, self._protocol), item.answer.title())
+    def frames(self, item: Item, max_clips: int | None = None) -> int:
+        """The length of all the audio in an item's request. It is mixed only if need be."""
+        if item.frames and not self._condition.shot and not self._condition.control:
+            return item.frames
+        return sum(map(len, self.build(item, max_clips).clips))
+
+    def _solve(self, example_id: str) -> Example:
+        item = self._example_items[example_id]
+        prompt, audio = stimulus(self._dataset, item, self._condition)
+        return Example(prompt, audio, item.answer.title())
+
+    def _joined(self, request: Request) -> Request:
+        """The request with its example's audio and its own as one."""
+        example = request.example
+        if example is None or example.audio is None or request.audio is None:
+            return request
+        lines = [_JOINED.format(example.answer)]
+        if added_by_control := example.prompt.removeprefix(self._condition.text).strip():
+            lines.append(f"For the example: {added_by_control}")
+        if request.prompt:
+            lines.append(request.prompt)
+        audio = np.concatenate([example.audio, _PAUSE, request.audio])
+        return replace(request, prompt="\n".join(lines), audio=audio, example=None)

@@ -1,33 +1,23 @@
 """A run from start to finish: work out what is missing, ask for it, and say how it ended."""
 
-import re
-import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
-from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from eartest.audio.io import SAMPLE_RATE
-from eartest.datasets.base import Dataset
-from eartest.datasets.generated import GeneratedDataset
-from eartest.errors import EartestError
-from eartest.items import Item
-from eartest.models.interface import Backend
 from eartest.progress import progress
 from eartest.runs import folder as run_folder
-from eartest.runs.asking import Asker, Budget, OtherModelError, other_model
 from eartest.runs.controls import require_support
-from eartest.runs.dispatch import DEFAULT_RETRIES, Dispatcher
-from eartest.runs.folder import Run, RunSettings
-from eartest.runs.log import LogWriter, read_log
+from eartest.runs.errands import Desk, ItemErrand, OtherModelError
+from eartest.runs.folder import Run
+from eartest.runs.log import LogWriter
+from eartest.runs.loop import Ending, ask_all
+from eartest.runs.plan import Backlog, RunPlan
 from eartest.runs.requests import RequestBuilder
-from eartest.runs.settings import MAX_REPEATS, Prices, Protocol
+from eartest.runs.stop_rules import stop_rules_for
+
+_FRAMES_AN_HOUR = SAMPLE_RATE * 3600
 
 
-class Outcome(NamedTuple):
+class Execution(NamedTuple):
     run: Run
     reused: int
     asked: int
@@ -45,201 +35,97 @@ class Estimate(NamedTuple):
     most_audio_hours: float
 
 
-@dataclass
-class Job:
-    backend: Backend
-    dataset: Dataset
-    items: Sequence[Item]
-    protocol: Protocol = Protocol()
-    repeats: int = 1
-    name: str | None = None
-    out: Path | None = None
-    fresh: bool = False
-    paper_protocol: bool = False
-    prices: Prices | None = None
-    max_cost: float | None = None
-    retries: int = DEFAULT_RETRIES
-    show_progress: bool = False
-
-    def __post_init__(self) -> None:
-        if not 1 <= self.repeats <= MAX_REPEATS:
-            raise EartestError(
-                f"--repeats must be between 1 and {MAX_REPEATS}, not {self.repeats}."
-            )
-        if self.max_cost is not None and self.prices is None:
-            raise EartestError(
-                "--max-cost needs prices: --price-input and --price-output, for a million tokens."
-            )
-        dataset = self.dataset
-        if isinstance(dataset, GeneratedDataset) and dataset.stated_fingerprint not in (
-            None,
-            dataset.fingerprint,
-        ):
-            self.say(
-                f"Warning: {dataset.location} was edited after it was generated. `eartest audit` checks it."
-            )
-        require_support(self.protocol.control, dataset, self.backend)
-
-    @property
-    def folder(self) -> Path:
-        protocol = self.protocol
-        mode = protocol.mode != "yesno" and protocol.mode
-        parts = (
-            slug(self.name or self.backend.name),
-            mode,
-            protocol.shot,
-            protocol.control,
-            self.dataset.fingerprint[:6],
-        )
-        return self.out or Path("runs", "-".join(part for part in parts if part))
-
-    def say(self, message: str) -> None:
-        if self.show_progress:
-            print(message, file=sys.stderr, flush=True)
-
-
-def slug(name: str) -> str:
-    return re.sub(r"[^\w.]+", "-", name).strip("-.")[-80:] or "model"
-
-
-def estimate(job: Job) -> Estimate:
-    """What the job would ask. Nothing is sent or written."""
-    run, stored = _plan(job)
-    builder = RequestBuilder(job.dataset, job.items, job.protocol)
-    plain = not job.protocol.shot and not job.protocol.control
-    once = each = 0
-    for item, repeats in _missing(job, run, stored):
-        frames = (
-            item.frames
-            if plain and item.frames
-            else sum(map(len, builder.build(item, job.backend.max_clips).clips))
-        )
-        once, each = once + frames, each + frames * len(repeats)
-    hours = (frames / SAMPLE_RATE / 3600 for frames in (once, each))
+def estimate(plan: RunPlan) -> Estimate:
+    """What the plan would ask. Nothing is sent or written."""
+    backlog = Backlog(plan)
+    builder = RequestBuilder(plan.dataset, plan.items, plan.condition)
+    requests = frames_once = frames_each_repeat = 0
+    for item, repeats in backlog.missing_repeats():
+        frames = builder.frames(item, plan.backend.max_clips)
+        requests += 1
+        frames_once += frames
+        frames_each_repeat += frames * len(repeats)
     return Estimate(
-        len(job.items),
-        int((~stored).sum()),
-        int(stored.sum()),
-        int((~stored).any(axis=1).sum()),
-        *hours,
+        items=len(plan.items),
+        replies=backlog.missing,
+        reused=backlog.stored,
+        fewest_requests=requests,
+        audio_hours=frames_once / _FRAMES_AN_HOUR,
+        most_audio_hours=frames_each_repeat / _FRAMES_AN_HOUR,
     )
 
 
-def execute(job: Job) -> Outcome:
-    """A failing model raises only if there is nothing to score; otherwise the outcome says what stopped the run."""
-    builder = RequestBuilder(job.dataset, job.items, job.protocol)
-    run_folder.require_run_or_empty(job.folder)
-    with run_folder.sole_writer(job.folder):
-        run, stored = _plan(job)
-        reused, wanted = int(stored.sum()), int((~stored).sum())
-        if wanted:
-            job.say(f"Starting {job.backend.name} ...")
-            job.backend.start()
-            require_support(job.protocol.control, job.dataset, job.backend)
-            run.settings.keeps_seconds = job.backend.keeps_seconds
-        listed = job.backend.served_as()
-        if listed and run.settings.served.setdefault("listed", listed) != listed:
-            raise other_model(run.settings.served["listed"], listed)
-        if job.fresh and _has_replies(job.folder):
-            job.say(f"The earlier run is now in {run_folder.set_aside(job.folder)}.")
-        run_folder.write_settings(job.folder, run.settings)
-        run_folder.write_items(job.folder, job.items)
-        if reused:
-            job.say(
-                f"Reusing {reused:,} stored replies in {job.folder}; {wanted:,} "
-                "to ask. For a new checkpoint, use --name."
-            )
-        if not wanted:
-            return Outcome(run, reused, 0)
-        return _ask(job, run, builder, stored)
+def execute(plan: RunPlan) -> Execution:
+    """Ask for what is missing. A failing model raises only if there is nothing to score."""
+    builder = RequestBuilder(plan.dataset, plan.items, plan.condition)
+    run_folder.require_run_or_empty(plan.folder)
+    with run_folder.sole_writer(plan.folder):
+        backlog = Backlog(plan)
+        if backlog.missing:
+            _start_model(plan, backlog.run)
+        _require_same_listing(plan, backlog.run)
+        _write_folder(plan, backlog)
+        if not backlog.missing:
+            return Execution(backlog.run, reused=backlog.stored, asked=0)
+        ending = _ask(plan, backlog, builder)
+    if isinstance(ending.error, KeyboardInterrupt):
+        plan.say(
+            f"Interrupted with {backlog.stored + ending.stored:,} replies stored in {plan.folder}. "
+            "The same command resumes."
+        )
+    if isinstance(ending.error, OtherModelError):
+        raise ending.error
+    ending.raise_unless_scorable(earlier_results=backlog.stored)
+    stopped = _why_stopped(ending, still_missing=backlog.missing - ending.stored)
+    return Execution(backlog.run, reused=backlog.stored, asked=ending.stored, stopped=stopped)
 
 
-def _ask(job: Job, run: Run, builder: RequestBuilder, stored: np.ndarray) -> Outcome:
-    reused, wanted = int(stored.sum()), int((~stored).sum())
-    budget = (
-        Budget(run, job.prices, job.max_cost) if job.prices and job.max_cost is not None else None
-    )
-    dispatcher = Dispatcher(job.backend, job.retries)
+def _start_model(plan: RunPlan, run: Run) -> None:
+    plan.say(f"Starting {plan.backend.name} ...")
+    plan.backend.start()
+    # Some models know their limits only once they have started.
+    require_support(plan.condition.control, plan.dataset, plan.backend)
+    run.manifest.keeps_seconds = plan.backend.keeps_seconds
+
+
+def _require_same_listing(plan: RunPlan, run: Run) -> None:
+    before, now = run.manifest.listed_model, plan.backend.served_as()
+    if before and now and before != now:
+        raise OtherModelError(before, now)
+    run.manifest.listed_model = before or now or None
+
+
+def _write_folder(plan: RunPlan, backlog: Backlog) -> None:
+    if plan.fresh and run_folder.has_replies(plan.folder):
+        plan.say(f"The earlier run is now in {run_folder.set_aside(plan.folder)}.")
+    run_folder.write_manifest(plan.folder, backlog.run.manifest)
+    run_folder.write_items(plan.folder, plan.items)
+    if backlog.stored:
+        plan.say(
+            f"Reusing {backlog.stored:,} stored replies in {plan.folder}; "
+            f"{backlog.missing:,} to ask. For a new checkpoint, use --name."
+        )
+
+
+def _ask(plan: RunPlan, backlog: Backlog, builder: RequestBuilder) -> Ending:
     with (
-        LogWriter(job.folder / run_folder.REPLIES_FILE) as log,
-        progress("Asking", wanted, job.show_progress) as advance,
+        LogWriter(plan.folder / run_folder.REPLIES_FILE) as log,
+        progress("Asking", backlog.missing, plan.show_progress) as advance,
     ):
-        asker = Asker(run, builder, dispatcher, log, budget, advance)
-        if not (budget and budget.is_spent):
-            asker.ask(_missing(job, run, stored))
-    error = dispatcher.error
-    if isinstance(error, KeyboardInterrupt):
-        job.say(
-            f"Interrupted with {reused + asker.stored:,} replies stored in {job.folder}. The same command resumes."
+        desk = Desk(backlog.run, plan.backend, builder, log)
+        return ask_all(
+            plan.backend,
+            (ItemErrand(desk, item, repeats) for item, repeats in backlog.missing_repeats()),
+            stop_rules=stop_rules_for(plan, backlog.run),
+            retries=plan.retries,
+            advance=advance,
         )
-    if error and (
-        not isinstance(error, EartestError)
-        or isinstance(error, OtherModelError)
-        or not reused + asker.stored
-    ):
-        raise error
-    stopped = None
-    if error:
-        stopped = str(error)
-    elif asker.stored < wanted and budget and budget.is_spent:
-        stopped = f"The run has cost {budget.spent:.4g}, which reaches --max-cost {budget.limit:g}. Raise it to go on."
-    elif asker.stored < wanted:
-        stopped = (
-            f"{wanted - asker.stored:,} replies failed. The last failure: {asker.last_failure}"
-        )
-    return Outcome(run, reused, asker.stored, stopped)
 
 
-def _identity(job: Job) -> dict[str, object]:
-    model = {"model": job.backend.name, "name": job.name, "model_settings": job.backend.identity()}
-    return {**model, **job.protocol.identity(), "dataset": job.dataset.fingerprint}
-
-
-def _has_replies(folder: Path) -> bool:
-    return any("text" in record for record in read_log(folder / run_folder.REPLIES_FILE))
-
-
-def _resumable(job: Job) -> RunSettings | None:
-    earlier = run_folder.read_settings(job.folder)
-    if earlier is None or not _has_replies(job.folder):
+def _why_stopped(ending: Ending, still_missing: int) -> str | None:
+    if ending.error:
+        return str(ending.error)
+    if not still_missing:
         return None
-    if changed := run_folder.differences(earlier.identity, _identity(job)):
-        raise EartestError(
-            f"{job.folder} holds another run: {changed}. Choose another --out, or pass --fresh."
-        )
-    return earlier
-
-
-def _plan(job: Job) -> tuple[Run, np.ndarray]:
-    """The run that the job asks for, and which of its items and repeats have a reply already."""
-    earlier = None if job.fresh else _resumable(job)
-    settings = earlier or RunSettings(_identity(job), versions=_versions())
-    settings.dataset_location, settings.dataset_origin = job.dataset.location, job.dataset.origin
-    settings.dataset_items, settings.repeats = len(job.dataset), job.repeats
-    settings.paper_protocol = job.paper_protocol
-    settings.prices = asdict(job.prices) if job.prices else settings.prices
-    run, stored = (
-        Run(job.folder, settings, job.items),
-        np.zeros((len(job.items), job.repeats), bool),
-    )
-    for reply in run.replies() if earlier else ():
-        stored[reply.item, reply.repeat] = True
-    return run, stored
-
-
-def _missing(job: Job, run: Run, stored: np.ndarray) -> Iterator[tuple[Item, list[int]]]:
-    # Items that failed before go last, so that a few which always fail cannot stop the rest.
-    failed = {record.get("id") for record in run.records() if "error" in record}
-    for item in sorted(job.dataset.reading_order(job.items), key=lambda item: item.id in failed):
-        if repeats := np.flatnonzero(~stored[run.positions[item.id]]).tolist():
-            yield item, repeats
-
-
-def _versions() -> dict[str, str]:
-    versions = {"python": sys.version.split()[0]}
-    for package in ("eartest", "numpy", "soundfile", "torch", "transformers"):
-        try:
-            versions[package] = version(package)
-        except PackageNotFoundError:
-            continue
-    return versions
+    failed = f"{still_missing:,} replies failed. The last failure: {ending.last_failure}"
+    return ending.rule_reason or failed

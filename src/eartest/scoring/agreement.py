@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from typing import TypeVar
@@ -10,15 +10,16 @@ from typing import TypeVar
 import numpy as np
 
 from eartest.models.presets import PRESETS
+from eartest.notes import Note, warning
 from eartest.runs.folder import Run
 from eartest.scoring.outcomes import MISSING, NO_ANSWER, RIGHT, WRONG, Outcomes
-from eartest.scoring.verdicts import raters
+from eartest.scoring.verdicts import Cell, Verdict, raters
 
 Key = TypeVar("Key", bound=Hashable)
 
 _READER_RULINGS = {NO_ANSWER: "irrelevant", WRONG: "incorrect", RIGHT: "correct"}
 # By the language model inside, which is what a judge might favour.
-_FAMILIES = {
+_LINEAGES = {
     "Qwen": r"qwen|audio-flamingo-3",
     "Llama": r"llama|\bgama\b",
     "Google": r"gemma|gemini",
@@ -57,7 +58,7 @@ class Agreement:
 class Judging:
     judges: dict[str, JudgeScore]
     agreement: list[Agreement]
-    warnings: list[str]
+    warnings: list[Note]
 
 
 def agreements(rulings: Mapping[str, Mapping[Key, object]]) -> list[Agreement]:
@@ -66,62 +67,73 @@ def agreements(rulings: Mapping[str, Mapping[Key, object]]) -> list[Agreement]:
 
     found = []
     for first, second in combinations(rulings, 2):
-        if shared := [key for key in rulings[first] if key in rulings[second]]:
-            ones, others = ([str(rulings[name][key]) for key in shared] for name in (first, second))
-            share = sum(one == other for one, other in zip(ones, others, strict=True)) / len(shared)
-            kappa = float(cohen_kappa_score(ones, others)) if len({*ones, *others}) > 1 else None
-            found.append(Agreement(first, second, len(shared), share, kappa))
+        shared = [key for key in rulings[first] if key in rulings[second]]
+        if not shared:
+            continue
+        ones = [str(rulings[first][key]) for key in shared]
+        others = [str(rulings[second][key]) for key in shared]
+        agreed = sum(one == other for one, other in zip(ones, others, strict=True))
+        varied = len({*ones, *others}) > 1  # Kappa is undefined if there is only one ruling.
+        kappa = float(cohen_kappa_score(ones, others)) if varied else None
+        found.append(Agreement(first, second, len(shared), agreed / len(shared), kappa))
     return found
 
 
 def judging_of(run: Run, outcomes: Outcomes) -> Judging | None:
+    """None if no judge or reviewer has ruled on the run."""
     judges, warnings = {}, []
-    rulings: dict[str, dict[tuple[int, int], str]] = {}
+    rulings: dict[str, dict[Cell, str]] = {}
     for rater in raters(run):
         verdicts = {
-            key: verdict
-            for key, verdict in rater.verdicts(run).items()
-            if outcomes.grid[key] != MISSING
+            cell: verdict
+            for cell, verdict in rater.verdicts(run).items()
+            if outcomes.grid[cell] != MISSING
         }
         if not verdicts:
             continue
         name = rater.name if rater.source == "judge" else f"{rater.name} (person)"
-        rulings[name] = {key: verdict.ruling for key, verdict in verdicts.items()}
-        counts, judged = Counter(rulings[name].values()), len(verdicts)
-        relevant = sum(bool(verdict.relevant) for verdict in verdicts.values())
-        kinds = dict(
-            Counter(verdict.kind for verdict in verdicts.values() if verdict.kind).most_common()
-        )
-        shares = judged / outcomes.statuses.total(), counts["correct"] / judged, relevant / judged
-        relative = counts["correct"] / relevant if relevant else None
-        judges[name] = JudgeScore(
-            rater.source, judged, *shares, relative, counts["unreadable"], kinds
-        )
-        if rater.source == "judge" and (family := shared_family(rater.name, run)):
-            warnings.append(
-                f"Warning: the judge {name} and the model are both of the {family} family; judges favour their own."
-            )
+        rulings[name] = {cell: verdict.ruling for cell, verdict in verdicts.items()}
+        judges[name] = _judge_score(rater.source, verdicts.values(), outcomes.statuses.total())
+        if rater.source == "judge" and (lineage := shared_lineage(rater.name, run)):
+            both = f"the judge {name} and the model are both of the {lineage} lineage"
+            warnings.append(warning(f"{both}; judges favour their own."))
     if not judges:
         return None
-    replied = map(tuple, np.argwhere(outcomes.grid != MISSING).tolist())
-    reader = {
-        (item, repeat): _READER_RULINGS[int(outcomes.grid[item, repeat])]
-        for item, repeat in replied
-    }
-    return Judging(judges, agreements({"reader": reader, **rulings}), warnings)
+    return Judging(judges, agreements({"reader": _reader_rulings(outcomes), **rulings}), warnings)
 
 
-def shared_family(judge: str, run: Run) -> str | None:
-    model = run.settings.identity["model"]
-    names = " ".join(
-        [model, PRESETS[model].model if model in PRESETS else "", *run.settings.served.values()]
+def _judge_score(source: str, verdicts: Collection[Verdict], replies: int) -> JudgeScore:
+    rulings = Counter(verdict.ruling for verdict in verdicts)
+    kinds = Counter(verdict.kind for verdict in verdicts if verdict.kind)
+    relevant = sum(bool(verdict.relevant) for verdict in verdicts)
+    return JudgeScore(
+        source,
+        judged=len(verdicts),
+        coverage=len(verdicts) / replies,
+        accuracy=rulings["correct"] / len(verdicts),
+        relevance=relevant / len(verdicts),
+        relative_accuracy=rulings["correct"] / relevant if relevant else None,
+        unreadable=rulings["unreadable"],
+        kinds=dict(kinds.most_common()),
     )
-    both = (judge.lower(), names.lower())
-    return next(
-        (
-            family
-            for family, sign in _FAMILIES.items()
-            if all(re.search(sign, name) for name in both)
-        ),
-        None,
+
+
+def _reader_rulings(outcomes: Outcomes) -> dict[Cell, str]:
+    replied = (Cell(row, repeat) for row, repeat in np.argwhere(outcomes.grid != MISSING).tolist())
+    return {cell: _READER_RULINGS[int(outcomes.grid[cell])] for cell in replied}
+
+
+def shared_lineage(judge: str, run: Run) -> str | None:
+    """The line of language models, such as Qwen, that both the judge and the model come from."""
+    model = run.identity.model
+    names = (
+        model,
+        PRESETS[model].model if model in PRESETS else None,
+        run.manifest.listed_model,
+        run.manifest.replying_model,
     )
+    model_names = " ".join(name for name in names if name).lower()
+    for lineage, sign in _LINEAGES.items():
+        if re.search(sign, judge.lower()) and re.search(sign, model_names):
+            return lineage
+    return None

@@ -1,37 +1,31 @@
 """A paired comparison of two runs on the same items."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from eartest.errors import EartestError
 from eartest.files import PathLike
-from eartest.runs.folder import Run, differences, open_run
+from eartest.items import Item
+from eartest.notes import Note, incomplete
+from eartest.runs.codec import differences
+from eartest.runs.folder import Run, open_run
 from eartest.scoring.intervals import (
     Difference,
     Interval,
-    cluster_totals,
+    Variance,
+    family_totals,
     holm,
     paired_difference,
     ratio_variance,
 )
-from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes, Usage, usage_of
+from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes, Rows
+from eartest.scoring.usage import Usage, usage_of
 from eartest.tasks.names import in_task_order
 
 Gate = Literal["pass", "regression", "inconclusive", "incomplete"]
-_PROTOCOL = (
-    "mode",
-    "prompt",
-    "system",
-    "shot",
-    "control",
-    "snr",
-    "max_tokens",
-    "temperature",
-    "top_p",
-)
 
 
 @dataclass(frozen=True)
@@ -60,128 +54,166 @@ class Comparison:
     tasks: dict[str, Contrast]
     usage: tuple[Usage, Usage]
     complete: bool
-    notes: list[str]
+    notes: list[Note]
 
     def gate(self, max_drop: float) -> Gate:
         """Passes only if the whole interval rules out a drop of more than `max_drop`."""
         if not 0 <= max_drop < 1:
             raise EartestError(
-                f"--max-drop is a share between 0 and 1, not {max_drop:g}. For two points write 0.02."
+                f"--max-drop is a share between 0 and 1, not {max_drop:g}. "
+                "For two points write 0.02."
             )
-        low, high = self.overall.ci95 or (-1, 1)
         if not self.complete:
             return "incomplete"
-        return "pass" if low >= -max_drop else "regression" if high < -max_drop else "inconclusive"
+        low, high = self.overall.ci95 or (-1, 1)
+        if low >= -max_drop:
+            return "pass"
+        return "regression" if high < -max_drop else "inconclusive"
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
 
+class _Side:
+    """One run's outcomes on the items that are compared, in their order."""
+
+    def __init__(self, outcomes: Outcomes, items: Sequence[Item]) -> None:
+        grid = outcomes.grid[_rows_of(items, outcomes)]
+        self._people = outcomes.people
+        self._right = grid == RIGHT
+        self._replied = grid != MISSING
+        self.has_reply = self._replied.any(axis=1)
+        self.accuracy = self._right.sum(axis=1) / np.maximum(self._replied.sum(axis=1), 1)
+        self.complete = bool(self.has_reply.all() if self._people else self._replied.all())
+
+    def between_listeners(self, rows: Rows) -> list[Variance]:
+        if not self._people:
+            return []
+        return [ratio_variance(self._right[rows].sum(axis=0), self._replied[rows].sum(axis=0))]
+
+
+def _rows_of(items: Sequence[Item], outcomes: Outcomes) -> list[int]:
+    """Where these items are in `outcomes`, which must hold them all, unchanged."""
+    rows = {item.id: row for row, item in enumerate(outcomes.items)}
+    for item in items:
+        other = outcomes.items[rows[item.id]] if item.id in rows else None
+        if other is None:
+            problem = "is in only one of them"
+        elif (other.question, other.answer) != (item.question, item.answer):
+            problem = "has another question or label in each"
+        else:
+            continue
+        raise EartestError(
+            f"Neither run's items are a subset of the other's: {item.id} {problem}. "
+            "Use one dataset."
+        )
+    return [rows[item.id] for item in items]
+
+
 class Paired:
-    """Two runs' accuracy on each item that both have replies to. Rows are those of `outcomes`, the smaller run."""
+    """Two runs side by side. Rows are those of the run with fewer items."""
 
     def __init__(self, first: Outcomes, second: Outcomes) -> None:
-        self.outcomes = min(first, second, key=lambda outcomes: len(outcomes.items))
-        self._people = first.people, second.people
-        self._grids = []
-        for side in (first, second):
-            rows = {item.id: row for row, item in enumerate(side.items)}
-            for item in self.outcomes.items:
-                other = side.items[rows[item.id]] if item.id in rows else None
-                if other is None or (other.question, other.answer) != (item.question, item.answer):
-                    problem = (
-                        "is in only one of them"
-                        if other is None
-                        else "has another question or label in each"
-                    )
-                    raise EartestError(
-                        f"Neither run's items are a subset of the other's: {item.id} {problem}. Use one dataset."
-                    )
-            self._grids.append(side.grid[[rows[item.id] for item in self.outcomes.items]])
-        replies = [(grid != MISSING).sum(axis=1) for grid in self._grids]
-        self.shared = (replies[0] > 0) & (replies[1] > 0)
-        self.accuracy = [
-            (g == RIGHT).sum(axis=1) / np.maximum(n, 1)
-            for g, n in zip(self._grids, replies, strict=True)
-        ]
-        self.complete = all(
-            bool(count.all() if people else (grid != MISSING).all())
-            for grid, count, people in zip(self._grids, replies, self._people, strict=True)
+        self._smaller = min(first, second, key=lambda outcomes: len(outcomes.items))
+        self.first = _Side(first, self._smaller.items)
+        self.second = _Side(second, self._smaller.items)
+        self.shared = self.first.has_reply & self.second.has_reply
+        self.complete = self.first.complete and self.second.complete
+
+    def shared_among(self, rows: Rows) -> Rows:
+        """Those of `rows` to which both runs have a reply."""
+        return rows.compress(self.shared[rows])
+
+    def rows_by_task(self) -> dict[str, Rows]:
+        """Only shared rows, and only tasks that have some."""
+        all_rows = self._smaller.rows_by("task")
+        shared = {code: self.shared_among(all_rows[code]) for code in in_task_order(all_rows)}
+        return {code: rows for code, rows in shared.items() if len(rows)}
+
+    def test(self, rows: Rows) -> Difference:
+        families = self._smaller.families[rows]
+        gains = self.second.accuracy[rows] - self.first.accuracy[rows]
+        return paired_difference(
+            sums=family_totals(gains, families),
+            counts=family_totals(np.ones(len(rows)), families),
+            listeners=self.first.between_listeners(rows) + self.second.between_listeners(rows),
         )
-
-    def test(self, rows: NDArray[np.intp]) -> Difference:
-        clusters = self.outcomes.clusters[rows]
-        sums = cluster_totals(self.accuracy[1][rows] - self.accuracy[0][rows], clusters)
-        listeners = [
-            ratio_variance((grid[rows] == RIGHT).sum(axis=0), (grid[rows] != MISSING).sum(axis=0))
-            for grid, people in zip(self._grids, self._people, strict=True)
-            if people
-        ]
-        return paired_difference(sums, cluster_totals(np.ones(len(rows)), clusters), listeners)
-
-    def rows_by_task(self) -> dict[str, NDArray[np.intp]]:
-        tasks = {
-            code: rows[self.shared[rows]] for code, rows in self.outcomes.rows_by("task").items()
-        }
-        return {code: tasks[code] for code in in_task_order(tasks) if len(tasks[code])}
 
 
 def compare(first: PathLike | Run, second: PathLike | Run) -> Comparison:
-    runs = open_run(first), open_run(second)
-    paired = Paired(*map(Outcomes.of, runs))
+    """Test whether two runs differ, overall and in each task, on the items that both answered.
+
+    Args:
+        first: A run or its folder.
+        second: Another. Differences are its accuracy less the first's.
+
+    Returns:
+        The difference with its interval and p-value, `overall` and for the `tasks`. Its method
+        `gate(max_drop)` gives the verdict of a regression gate.
+
+    Raises:
+        EartestError: If neither run's items are a subset of the other's, or no item has a reply
+            in both.
+    """
+    one, other = open_run(first), open_run(second)
+    paired = Paired(Outcomes.of(one), Outcomes.of(other))
     if not paired.shared.any():
         raise EartestError("No item has a reply in both runs. Finish them first.")
 
-    def contrast(rows: NDArray[np.intp], test: Difference, adjusted: float | None) -> Contrast:
-        one, other = (float(accuracy[rows].mean()) for accuracy in paired.accuracy)
-        return Contrast(
-            len(rows),
-            one,
-            other,
-            test.difference,
-            test.ci95,
-            test.p_value,
-            adjusted,
-            test.detectable,
-        )
-
-    tasks, everything = paired.rows_by_task(), np.flatnonzero(paired.shared)
-    tests, overall = (
-        {code: paired.test(rows) for code, rows in tasks.items()},
-        paired.test(everything),
-    )
-    adjusted = holm(
-        {code: test.p_value for code, test in tests.items() if test.p_value is not None}
-    )
+    all_rows, task_rows = np.flatnonzero(paired.shared), paired.rows_by_task()
+    overall = paired.test(all_rows)
+    tests = {code: paired.test(rows) for code, rows in task_rows.items()}
+    adjusted = holm({code: t.p_value for code, t in tests.items() if t.p_value is not None})
     return Comparison(
-        (runs[0].name, runs[1].name),
-        contrast(everything, overall, overall.p_value),
-        {code: contrast(tasks[code], test, adjusted.get(code)) for code, test in tests.items()},
-        (usage_of(runs[0]), usage_of(runs[1])),
-        paired.complete,
-        _notes(runs, paired),
+        names=(one.name, other.name),
+        overall=_contrast(paired, all_rows, overall, p_adjusted=overall.p_value),
+        tasks={
+            code: _contrast(paired, task_rows[code], test, p_adjusted=adjusted.get(code))
+            for code, test in tests.items()
+        },
+        usage=(usage_of(one), usage_of(other)),
+        complete=paired.complete,
+        notes=list(_notes(one, other, paired)),
     )
 
 
-def _notes(runs: tuple[Run, Run], paired: Paired) -> list[str]:
-    notes, sizes = [], sorted(len(run.items) for run in runs)
-    first, second = (run.settings.identity for run in runs)
+def _contrast(paired: Paired, rows: Rows, test: Difference, p_adjusted: float | None) -> Contrast:
+    return Contrast(
+        n=len(rows),
+        first=float(paired.first.accuracy[rows].mean()),
+        second=float(paired.second.accuracy[rows].mean()),
+        difference=test.difference,
+        ci95=test.ci95,
+        p_value=test.p_value,
+        p_adjusted=p_adjusted,
+        detectable=test.detectable,
+    )
+
+
+def _notes(first: Run, second: Run, paired: Paired) -> Iterator[Note]:
     if not paired.complete:
-        notes.append(
-            f"INCOMPLETE: replies are missing; {int(paired.shared.sum()):,} items have one in both runs."
+        shared = int(paired.shared.sum())
+        yield incomplete(f"replies are missing; {shared:,} items have one in both runs.")
+    fewer, more = sorted((len(first.items), len(second.items)))
+    if fewer != more:
+        yield Note(
+            f"One run's {fewer:,} items are a subset of the other's {more:,}; "
+            "only those are compared."
         )
-    if sizes[0] != sizes[1]:
-        notes.append(
-            f"One run's {sizes[0]:,} items are a subset of the other's {sizes[1]:,}; only those are compared."
-        )
-    if first["dataset"] != second["dataset"]:
-        notes.append(
+    if first.identity.dataset != second.identity.dataset:
+        yield Note(
             "The runs name different datasets, which share these items' ids, questions and labels."
         )
-    asked = [{key: identity.get(key) for key in _PROTOCOL} for identity in (first, second)]
-    if all(run.settings.listeners is None for run in runs) and (changed := differences(*asked)):
-        notes.append(f"The runs were asked differently: {changed}.")
-    return [
-        *notes,
-        "Intervals hold for this set's sounds and voices only. Task p-values carry Holm's correction.",
-    ]
+    both_models = first.manifest.listeners is None and second.manifest.listeners is None
+    if both_models and (changed := differences(_how_asked(first), _how_asked(second))):
+        yield Note(f"The runs were asked differently: {changed}.")
+    yield Note(
+        "Intervals hold for this set's sounds and voices only. "
+        "Task p-values carry Holm's correction."
+    )
+
+
+def _how_asked(run: Run) -> dict[str, object]:
+    settings = run.identity.condition.identity()
+    del settings["seed"]  # Another seed is another sample under the same condition.
+    return settings

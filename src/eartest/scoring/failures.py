@@ -21,8 +21,14 @@ KINDS = {
     "other": "none of these",
 }
 
-_UNABLE = r"(?:can ?not|can't|could not|couldn't|unable to|not able to|no ability to|do not|don't|did not|didn't)"
-_ASKS_FOR = r"(?:provide|repeat|clarify|specify|ask|upload|share|send|attach) (?:me )?(?:with )?(?:the|your|an?)"
+_UNABLE = (
+    r"(?:can ?not|can't|could not|couldn't|unable to|not able to|no ability to|do not|don't"
+    r"|did not|didn't)"
+)
+_ASKS_FOR = (
+    r"(?:provide|repeat|clarify|specify|ask|upload|share|send|attach) (?:me )?(?:with )?"
+    r"(?:the|your|an?)"
+)
 _AUDIO = r"(?:audio|recording|speech|sound|clip|file)"
 _PERSON = r"(?:man|woman|male|female)"
 # In order: the first kind with a matching pattern wins.
@@ -33,9 +39,11 @@ _PATTERNS = {
         rf"question is (?:not |un)clear|{_ASKS_FOR} question",
     ],
     "audio_not_recognised": [
-        rf"{_UNABLE} (?:\w+ )?(?:hear|recogni[sz]e|identify|make out|understand|detect|access|listen|process)",
+        rf"{_UNABLE} (?:\w+ )?"
+        r"(?:hear|recogni[sz]e|identify|make out|understand|detect|access|listen|process)",
         rf"\bno {_AUDIO}|{_ASKS_FOR} {_AUDIO}|{_AUDIO} (?:did not|didn't)",
-        rf"{_AUDIO} is (?:too )?(?:unclear|not clear|silent|noisy|missing|inaudible|unintelligible)",
+        rf"{_AUDIO} is (?:too )?"
+        r"(?:unclear|not clear|silent|noisy|missing|inaudible|unintelligible)",
     ],
     "refusal": [
         rf"{_UNABLE} (?:help|assist|answer|provide|comply|do that|fulfil)",
@@ -43,12 +51,16 @@ _PATTERNS = {
         r"not (?:allowed|permitted)|i apologi[sz]e|i'm sorry",
     ],
     "speaker_description": [
-        rf"\b(?:speaker|voice|person)\b.{{0,40}}\b(?:is|sounds|seems|appears)\b.{{0,30}}\b(?:{_PERSON}|young|old)\b",
-        rf"\b{_PERSON}\b.{{0,40}}\b(?:voice|speaker|speaking|speaks)|years old|(?:twent|thirt|fort)ies|\bgender:",
+        rf"\b(?:speaker|voice|person)\b.{{0,40}}\b(?:is|sounds|seems|appears)\b.{{0,30}}\b"
+        rf"(?:{_PERSON}|young|old)\b",
+        rf"\b{_PERSON}\b.{{0,40}}\b(?:voice|speaker|speaking|speaks)|years old|"
+        r"(?:twent|thirt|fort)ies|\bgender:",
     ],
     "speculation": [
-        r"\b(?:maybe|perhaps|possibly|probably|might|could be|may be|likely|depends|not sure|don't know)\b",
-        r"\b(?:hard|difficult|impossible|not possible) to|(?:cannot|can't) (?:be )?(?:determine|tell|say)",
+        r"\b(?:maybe|perhaps|possibly|probably|might|could be|may be|likely|depends|not sure"
+        r"|don't know)\b",
+        r"\b(?:hard|difficult|impossible|not possible) to|(?:cannot|can't) (?:be )?"
+        r"(?:determine|tell|say)",
     ],
 }
 _RULES = {kind: re.compile("|".join(patterns)) for kind, patterns in _PATTERNS.items()}
@@ -74,12 +86,7 @@ def failure_kind(reply: str, status: str, spoken: str) -> str:
     words, heard = re.findall(r"\w+", text), re.findall(r"\w+", spoken.lower())
     if not words:
         return "cut_off" if status == "cut_off" else "empty"
-    pairs, heard_pairs = list(pairwise(words)), set(pairwise(heard))
-    copied = len(pairs) >= 3 and sum(pair in heard_pairs for pair in pairs) >= _COPIED_SHARE * len(
-        pairs
-    )
-    opens_alike = " ".join(heard[:_OPENING_WORDS]) in " ".join(words[: _OPENING_WORDS + 3])
-    if copied or (opens_alike and len(heard) >= _OPENING_WORDS):
+    if _repeats(words, heard):
         return "transcription"
     for kind, rule in _RULES.items():
         if rule.search(text):
@@ -95,14 +102,22 @@ def failure_kind(reply: str, status: str, spoken: str) -> str:
     return "other" if on_topic or len(words) < 3 else "unrelated"
 
 
+def _repeats(words: list[str], heard: list[str]) -> bool:
+    """Whether a reply mostly copies what was spoken, or opens with the same words."""
+    pairs, heard_pairs = list(pairwise(words)), set(pairwise(heard))
+    copied = sum(pair in heard_pairs for pair in pairs)
+    if len(pairs) >= 3 and copied >= _COPIED_SHARE * len(pairs):
+        return True
+    opening = " ".join(heard[:_OPENING_WORDS])
+    return len(heard) >= _OPENING_WORDS and opening in " ".join(words[: _OPENING_WORDS + 3])
+
+
 def _is_foreign(text: str, words: list[str]) -> bool:
     if len(words) < 3 and text.isascii():
         return False  # Too short to tell.
-    languages = dict(_identifier().rank(text))
-    return bool(
-        1 - languages.get("en", 0) > _LANGUAGE_CONFIDENCE
-        and max(languages.values()) > 5 * languages.get("en", 0)
-    )
+    chances: dict[str, float] = dict(_identifier().rank(text))
+    english = chances.get("en", 0)
+    return bool(1 - english > _LANGUAGE_CONFIDENCE and max(chances.values()) > 5 * english)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Intervals and tests on totals per cluster. A cluster is a pair or a four, with all its repeats."""
+"""Intervals and tests on totals per family, since its items and repeats are not independent."""
 
 import math
 from collections.abc import Sequence
@@ -10,10 +10,15 @@ from scipy.special import stdtr, stdtrit
 
 Totals = NDArray[np.float64]
 Interval = tuple[float, float]
-Variance = tuple[float, int]
 
 _POWER = 0.8
 _ROUNDING = 1e-18
+
+
+class Variance(NamedTuple):
+    value: float
+    units: int
+    """The number of families, or of listeners, that it was estimated from."""
 
 
 class Difference(NamedTuple):
@@ -24,71 +29,85 @@ class Difference(NamedTuple):
     """The smallest true difference that so many items would find four times in five."""
 
 
-def cluster_totals(values: NDArray[np.generic], clusters: NDArray[np.intp]) -> Totals:
-    return np.bincount(clusters, weights=values).astype(np.float64)
+def family_totals(values: NDArray[np.generic], families: NDArray[np.intp]) -> Totals:
+    return np.bincount(families, weights=values).astype(np.float64)
 
 
 def ratio_variance(sums: Totals, counts: Totals) -> Variance:
-    """The variance of sums.sum() / counts.sum(), and the number of clusters behind it."""
-    size = int(np.count_nonzero(counts))
-    if size < 2:
-        return math.nan, size
+    """The variance of `sums.sum() / counts.sum()`, where each entry is one independent unit."""
+    units = int(np.count_nonzero(counts))
+    if units < 2:
+        return Variance(math.nan, units)
     residuals = sums - counts * sums.sum() / counts.sum()
-    variance = float(size / (size - 1) * np.square(residuals).sum() / counts.sum() ** 2)
-    return (0.0 if variance < _ROUNDING else variance), size
+    variance = float(units / (units - 1) * np.square(residuals).sum() / counts.sum() ** 2)
+    return Variance(0.0 if variance < _ROUNDING else variance, units)
 
 
-def _combined(*parts: Variance) -> tuple[float, float]:
-    """Variance between items plus that between listeners, with Satterthwaite's degrees of freedom."""
-    varying = [(variance, size - 1) for variance, size in parts if variance > 0]
-    total = sum(variance for variance, _ in varying)
-    return total, total**2 / sum(
-        variance**2 / freedom for variance, freedom in varying
-    ) if varying else parts[0][1] - 1
+def _combined(items: Variance, listeners: Sequence[Variance]) -> tuple[float, float]:
+    """The sum of the variances, and Satterthwaite's degrees of freedom for it."""
+    varying = [part for part in (items, *listeners) if part.value > 0]
+    if not varying:
+        return 0, items.units - 1
+    total = sum(part.value for part in varying)
+    return total, total**2 / sum(part.value**2 / (part.units - 1) for part in varying)
 
 
 def share_interval(
     sums: Totals, counts: Totals, listeners: Sequence[Variance] = ()
 ) -> Interval | None:
-    """Wilson's interval at the effective sample size."""
-    variance, size = ratio_variance(sums, counts)
-    if size < 2:
+    """Wilson's interval at the effective sample size. None for fewer than two families."""
+    between_families = ratio_variance(sums, counts)
+    if between_families.units < 2:
         return None
     share = float(sums.sum() / counts.sum())
-    variance, freedom = _combined((variance, size), *listeners)
+    variance, freedom = _combined(between_families, listeners)
     if variance == 0 and 0 < share < 1:
         return share, share
-    effective = share * (1 - share) / variance if variance else size
-    spread = float(stdtrit(freedom, 0.975)) ** 2 / effective
-    half = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
-    low, high = ((share + spread / 2 + side * half) / (1 + spread) for side in (-1, 1))
+    effective_size = share * (1 - share) / variance if variance else between_families.units
+    spread = float(stdtrit(freedom, 0.975)) ** 2 / effective_size
+    centre = share + spread / 2
+    half_width = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
+    low, high = (centre - half_width) / (1 + spread), (centre + half_width) / (1 + spread)
     return max(0.0, min(low, share)), min(1.0, max(high, share))
 
 
 def paired_difference(
     sums: Totals, counts: Totals, listeners: Sequence[Variance] = ()
 ) -> Difference:
-    """A t-test of per-item differences, summed by cluster."""
-    variance, size = ratio_variance(sums, counts)
+    """A t-test of differences between two runs, item by item, summed by family."""
+    between_families = ratio_variance(sums, counts)
     difference = float(sums.sum() / counts.sum())
-    if size < 2:
-        return Difference(difference, None, None, None)
-    variance, freedom = _combined((variance, size), *listeners)
+    if between_families.units < 2:
+        return Difference(difference, ci95=None, p_value=None, detectable=None)
+    variance, freedom = _combined(between_families, listeners)
     if variance == 0:
-        # Clusters that all moved alike give no spread to go by. Bound the share that could differ, and test signs.
-        unseen = 1 - 0.05 ** (1 / size)
-        bounds = difference - unseen * (1 + difference), difference + unseen * (1 - difference)
-        return Difference(difference, bounds, 0.5 ** (size - 1) if difference else 1.0, None)
-    error, quantile = math.sqrt(variance), float(stdtrit(freedom, 0.975))
-    bounds = max(-1.0, difference - quantile * error), min(1.0, difference + quantile * error)
-    p_value = 2 * float(stdtr(freedom, -abs(difference) / error))
+        return _without_spread(difference, between_families.units)
+    error = math.sqrt(variance)
+    quantile = float(stdtrit(freedom, 0.975))
     return Difference(
-        difference, bounds, p_value, (quantile + float(stdtrit(freedom, _POWER))) * error
+        difference,
+        ci95=(max(-1.0, difference - quantile * error), min(1.0, difference + quantile * error)),
+        p_value=2 * float(stdtr(freedom, -abs(difference) / error)),
+        detectable=(quantile + float(stdtrit(freedom, _POWER))) * error,
+    )
+
+
+def _without_spread(difference: float, families: int) -> Difference:
+    """All families moved alike, so bound the share that could differ, and test the signs."""
+    unseen = 1 - 0.05 ** (1 / families)
+    return Difference(
+        difference,
+        ci95=(difference - unseen * (1 + difference), difference + unseen * (1 - difference)),
+        p_value=0.5 ** (families - 1) if difference else 1.0,
+        detectable=None,
     )
 
 
 def holm(p_values: dict[str, float]) -> dict[str, float]:
-    adjusted, highest = {}, 0.0
-    for index, name in enumerate(sorted(p_values, key=p_values.__getitem__)):
-        highest = adjusted[name] = min(1.0, max(highest, p_values[name] * (len(p_values) - index)))
+    """Holm's correction: the smallest p is multiplied by their number, the next by one less."""
+    adjusted = {}
+    highest = 0.0
+    for position, name in enumerate(sorted(p_values, key=lambda name: p_values[name])):
+        highest = max(highest, min(1.0, p_values[name] * (len(p_values) - position)))
+        adjusted[name] = highest
     return adjusted

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from eartest.scoring.intervals import Interval, cluster_totals, ratio_variance, share_interval
-from eartest.scoring.outcomes import MISSING, RIGHT, WRONG, Outcomes
+from eartest.scoring.intervals import Interval, family_totals, ratio_variance, share_interval
+from eartest.scoring.outcomes import MISSING, RIGHT, WRONG, Outcomes, Rows
+
+Cells = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class Metrics:
-    """None where undefined. Only `strict_accuracy` counts a missing reply as wrong, as the official rule does."""
+    """None where undefined. Only `strict_accuracy` counts a missing reply as wrong."""
 
     n: int
     coverage: float
@@ -27,42 +29,57 @@ class Metrics:
     """The standard deviation of accuracy between repeats, or between listeners."""
 
 
-def _share(part: NDArray[np.bool_], whole: NDArray[np.bool_]) -> float | None:
+def measure(outcomes: Outcomes, rows: Rows) -> Metrics:
+    grid, strictly_right = outcomes.grid[rows], outcomes.strict[rows]
+    replied = grid != MISSING
+    right = grid == RIGHT
+    answered = right | (grid == WRONG)
+    # A right answer to a yes item is a yes, and so is a wrong answer to a no item.
+    said_yes = answered & (right == outcomes.labels[rows, None])
+    if outcomes.people:
+        # Listeners are given only some items each, so an item is covered once anyone has heard it.
+        expected, covered = replied, replied.any(axis=1)
+    else:
+        expected, covered = np.ones_like(replied), replied
+    return Metrics(
+        n=len(rows),
+        coverage=float(covered.mean()),
+        accuracy=_share(right, replied),
+        strict_accuracy=_share(strictly_right, expected),
+        relevance=_share(answered, replied),
+        relative_accuracy=_share(right, answered),
+        yes_rate=_share(said_yes, answered),
+        pair_accuracy=_pair_accuracy(outcomes, rows),
+        ci95=_interval(outcomes, rows, right, replied),
+        strict_ci95=_interval(outcomes, rows, strictly_right, expected),
+        repeat_sd=_spread_between_repeats(right, replied),
+    )
+
+
+def _share(part: Cells, whole: Cells) -> float | None:
     total = np.count_nonzero(whole)
     return float(np.count_nonzero(part) / total) if total else None
 
 
-def measure(outcomes: Outcomes, rows: NDArray[np.intp]) -> Metrics:
-    grid, strict = outcomes.grid[rows], outcomes.strict[rows]
-    replied, right, answered = grid != MISSING, grid == RIGHT, grid >= WRONG
-    # Listeners are given only some items each, so an item is covered once anyone has heard it.
-    expected = replied if outcomes.people else np.ones_like(replied)
-    twins = outcomes.grid[outcomes.twins[np.isin(outcomes.twins[:, 0], rows)]]
-    by_repeat = [
-        share
-        for hits, asked in zip(right.T, replied.T, strict=True)
-        if (share := _share(hits, asked)) is not None
-    ]
+def _pair_accuracy(outcomes: Outcomes, rows: Rows) -> float | None:
+    pairs = outcomes.twins[np.isin(outcomes.twins[:, 0], rows)]
+    cells = outcomes.grid[pairs]  # By pair, twin and repeat.
+    return _share((cells == RIGHT).all(axis=1), (cells != MISSING).all(axis=1))
 
-    def interval(hits: NDArray[np.bool_], asked: NDArray[np.bool_]) -> Interval | None:
-        totals = [
-            cluster_totals(values.sum(axis=1), outcomes.clusters[rows]) for values in (hits, asked)
-        ]
-        between_listeners = (
-            [ratio_variance(hits.sum(axis=0), asked.sum(axis=0))] if outcomes.people else []
-        )
-        return share_interval(totals[0], totals[1], between_listeners)
 
-    return Metrics(
-        n=len(rows),
-        coverage=float((replied.any(axis=1) if outcomes.people else replied).mean()),
-        accuracy=_share(right, replied),
-        strict_accuracy=_share(strict, expected),
-        relevance=_share(answered, replied),
-        relative_accuracy=_share(right, answered),
-        yes_rate=_share(answered & (right == outcomes.labels[rows, None]), answered),
-        pair_accuracy=_share((twins == RIGHT).all(axis=1), (twins != MISSING).all(axis=1)),
-        ci95=interval(right, replied),
-        strict_ci95=interval(strict, expected),
-        repeat_sd=float(np.std(by_repeat, ddof=1)) if len(by_repeat) > 1 else None,
+def _interval(outcomes: Outcomes, rows: Rows, hits: Cells, asked: Cells) -> Interval | None:
+    families = outcomes.families[rows]
+    between_listeners = []
+    if outcomes.people:
+        between_listeners.append(ratio_variance(hits.sum(axis=0), asked.sum(axis=0)))
+    return share_interval(
+        family_totals(hits.sum(axis=1), families),
+        family_totals(asked.sum(axis=1), families),
+        between_listeners,
     )
+
+
+def _spread_between_repeats(right: Cells, replied: Cells) -> float | None:
+    hits, asked = right.sum(axis=0), replied.sum(axis=0)
+    accuracies = hits[asked > 0] / asked[asked > 0]
+    return float(np.std(accuracies, ddof=1)) if len(accuracies) > 1 else None

@@ -3,7 +3,6 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eartest.items import Answer, Item
-from eartest.runs.asking import TOKEN_FIELDS
-from eartest.runs.folder import Run, StoredReply
-from eartest.runs.settings import Prices
+from eartest.runs.folder import Run
+from eartest.runs.records import CountedReply, LoggedReply
 from eartest.scoring.failures import failure_kind
 from eartest.scoring.reader import read_answer, strict_reading
 
@@ -21,39 +19,42 @@ MISSING, NO_ANSWER, WRONG, RIGHT = range(4)
 _EXAMPLES = 3
 _EXAMPLE_LENGTH = 300
 
+Rows = NDArray[np.intp]
+"""Positions in a run's list of items."""
+
 
 class Failure(NamedTuple):
+    """An example of a reply that gives no answer."""
+
     item: str
     reply: str
 
 
-@dataclass(frozen=True)
-class Usage:
-    """Over everything in the log, since all of it was paid for."""
-
-    input_tokens: int | None
-    output_tokens: int | None
-    cost: float | None
-    median_seconds: float | None
-    p95_seconds: float | None
+def shown_text(reply: LoggedReply) -> str:
+    """What the model's user would have seen. A blocked reply's text is the service's notice."""
+    return "" if reply.status == "blocked" else reply.text
 
 
-def answer_of(reply: StoredReply) -> Answer | None:
-    return None if reply.record.get("status") == "blocked" else read_answer(reply.text)
+def answer_of(reply: LoggedReply) -> Answer | None:
+    return read_answer(shown_text(reply))
 
 
-def kind_of(reply: StoredReply, item: Item) -> str:
-    return failure_kind(
-        reply.text, reply.record.get("status", "ok"), item.transcript or item.question
-    )
+def kind_of(reply: LoggedReply, item: Item) -> str:
+    return failure_kind(reply.text, reply.status, item.transcript or item.question)
 
 
 class Outcomes:
+    """`grid` has a row for each item and a column for each repeat or listener.
+
+    Each cell is MISSING, NO_ANSWER, WRONG or RIGHT. `strict` says which cells are right by the
+    official rule.
+    """
+
     def __init__(
         self,
         items: Sequence[Item],
         repeats: int,
-        replies: Iterable[StoredReply],
+        replies: Iterable[CountedReply],
         people: bool = False,
     ) -> None:
         self.items = items
@@ -64,77 +65,70 @@ class Outcomes:
         self.statuses: Counter[str] = Counter()
         self.kinds: Counter[str] = Counter()
         self.examples: dict[str, list[Failure]] = {}
-        for reply in replies:
-            self._add(reply)
+        for row, item, reply in replies:
+            self._add(row, item, reply)
 
     @classmethod
     def of(cls, run: Run) -> "Outcomes":
-        return cls(
-            run.items, run.settings.repeats, run.replies(), run.settings.listeners is not None
-        )
+        people = run.manifest.listeners is not None
+        return cls(run.items, run.manifest.repeats, run.counted_replies(), people)
 
-    def _add(self, reply: StoredReply) -> None:
-        item, answer, status = (
-            self.items[reply.item],
-            answer_of(reply),
-            reply.record.get("status", "ok"),
-        )
-        self.grid[reply.item, reply.repeat] = (
-            NO_ANSWER if answer is None else RIGHT if answer == item.answer else WRONG
-        )
-        self.strict[reply.item, reply.repeat] = (
-            status != "blocked" and strict_reading(reply.text) == item.answer
-        )
-        self.audio_cut += bool(reply.record.get("audio_cut"))
-        self.statuses[status] += 1
-        if answer is None and not self.people:
-            kind = kind_of(reply, item)
-            self.kinds[kind] += 1
-            shown, text = self.examples.setdefault(kind, []), reply.text[:_EXAMPLE_LENGTH]
-            if len(shown) < _EXAMPLES and all(text != example.reply for example in shown):
-                shown.append(Failure(item.id, text))
+    def _add(self, row: int, item: Item, reply: LoggedReply) -> None:
+        answer = answer_of(reply)
+        if answer is None:
+            self.grid[row, reply.repeat] = NO_ANSWER
+            if not self.people:
+                self._add_failure(item, reply)
+        else:
+            self.grid[row, reply.repeat] = RIGHT if answer == item.answer else WRONG
+        self.strict[row, reply.repeat] = strict_reading(shown_text(reply)) == item.answer
+        self.audio_cut += reply.audio_cut
+        self.statuses[reply.status] += 1
+
+    def _add_failure(self, item: Item, reply: LoggedReply) -> None:
+        kind = kind_of(reply, item)
+        self.kinds[kind] += 1
+        examples = self.examples.setdefault(kind, [])
+        text = reply.text[:_EXAMPLE_LENGTH]
+        if len(examples) < _EXAMPLES and all(text != example.reply for example in examples):
+            examples.append(Failure(item.id, text))
 
     @cached_property
     def labels(self) -> NDArray[np.bool_]:
+        """For each item, whether its answer is yes."""
         return np.array([item.answer == "yes" for item in self.items])
 
     @cached_property
+    def families(self) -> NDArray[np.intp]:
+        """For each item, the number of its family."""
+        return _numbered(item.family for item in self.items)
+
+    @property
     def clusters(self) -> NDArray[np.intp]:
-        return numbered(item.family for item in self.items)
+        """The released name of `families`."""
+        return self.families
 
     @cached_property
     def twins(self) -> NDArray[np.intp]:
         """The two rows of each whole pair."""
-        waiting: dict[str, int] = {}
+        first_rows: dict[str, int] = {}
         rows = array("q")
         for row, item in enumerate(self.items):
-            if item.pair_id and waiting.setdefault(item.pair_id, row) != row:
-                rows.extend((waiting.pop(item.pair_id), row))
+            if item.pair_id in first_rows:
+                rows.extend((first_rows.pop(item.pair_id), row))
+            elif item.pair_id:
+                first_rows[item.pair_id] = row
         return np.array(rows, np.intp).reshape(-1, 2)
 
-    def rows_by(self, attribute: str) -> dict[str, NDArray[np.intp]]:
-        names = [getattr(item, attribute) for item in self.items]
-        numbers = numbered(names)
-        return {
-            name: np.flatnonzero(numbers == number)
-            for number, name in enumerate(dict.fromkeys(names))
-        }
+    def rows_by(self, attribute: str) -> dict[str, Rows]:
+        """The rows under each value of an attribute of the items, such as `task`."""
+        values = [getattr(item, attribute) for item in self.items]
+        numbers = _numbered(values)
+        distinct = dict.fromkeys(values)
+        return {value: np.flatnonzero(numbers == number) for number, value in enumerate(distinct)}
 
 
-def numbered(names: Iterable[str]) -> NDArray[np.intp]:
+def _numbered(names: Iterable[str]) -> NDArray[np.intp]:
+    """Each name as a number, counted from 0 in the order in which names first come."""
     numbers: dict[str, int] = {}
     return np.fromiter((numbers.setdefault(name, len(numbers)) for name in names), np.intp)
-
-
-def usage_of(run: Run, prices: Prices | None = None) -> Usage:
-    if prices is None and run.settings.prices:
-        prices = Prices(**run.settings.prices)  # type: ignore[arg-type]
-    tokens: Counter[str] = Counter()
-    seconds = array("f")
-    for record in run.records():
-        tokens.update({name: record[name] for name in TOKEN_FIELDS if name in record})
-        if "seconds" in record:
-            seconds.append(record["seconds"])
-    cost = prices.cost(*(tokens[name] for name in TOKEN_FIELDS)) if prices and tokens else None
-    median, slow = np.percentile(seconds, [50, 95]).tolist() if seconds else (None, None)
-    return Usage(tokens.get("input_tokens"), tokens.get("output_tokens"), cost, median, slow)

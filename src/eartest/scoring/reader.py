@@ -1,8 +1,9 @@
-"""Reading yes or no from a reply. The reader never sees the label, and where it is unsure it reads nothing."""
+"""Reading yes or no from a reply. The reader never sees the label, and never guesses."""
 
 import re
 import string
 import unicodedata
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from eartest.items import Answer
@@ -25,7 +26,8 @@ _QUOTED_SPEECH = re.compile(
     r"[^\n\"“'.]{0,30}?(?:[\"“][^\"”]{0,600}[\"”]|(?<=[\s:])'.{0,600}?'(?!\w))"
 )
 _BOTH = re.compile(
-    r"\b(?:yes\W{0,3}(?:or|and|nor|/)\W{0,3}(?:an? )?no|no\W{0,3}(?:or|and|nor|/)\W{0,3}(?:an? )?yes)\b"
+    r"\b(?:yes\W{0,3}(?:or|and|nor|/)\W{0,3}(?:an? )?no|no\W{0,3}(?:or|and|nor|/)\W{0,3}"
+    r"(?:an? )?yes)\b"
 )
 _SENTENCE = re.compile(r"[^.!?\n。]+[.!?。]*")
 
@@ -38,21 +40,25 @@ _THEN_A_CLAUSE = (
 )
 _OPENING = re.compile(
     r"^\W*(?:(?:assistant|model|ai|response|output|result|verdict|conclusion|[ab1])\s*[:.)]\s*)?"
-    r"(?:(?:well|so|oh|ah|hmm+|ok|okay|sure|actually|wait|overall|in short|absolutely|definitely|clearly),? )*"
+    r"(?:(?:well|so|oh|ah|hmm+|ok|okay|sure|actually|wait|overall|in short|absolutely|definitely"
+    r"|clearly),? )*"
     rf"(?:{_WORD}(?:{_CLOSED}|{_THEN_A_CLAUSE})|(yes)(?= (?!is\b|was\b|means\b|would\b)\w))"
 )
 _STATED = re.compile(
     r"(?:\b(?:answer|correct response)(?: to [^.:,]{0,200}?| \(either\))?"
-    r"(?: is| would be| must be| should be|(?=\s*[:=-]))|\bi(?:'d| would| will)? (?:say|answer|pick|choose))"
+    r"(?: is| would be| must be| should be|(?=\s*[:=-]))|\bi(?:'d| would| will)? "
+    r"(?:say|answer|pick|choose))"
     rf"[\s:=,-]*(?:(?:an?|clearly|definitely|simply|therefore|thus) )?{_WORD}{_CLOSED}"
 )
 _CONCLUDED = re.compile(
     r"(?:\b(?:so|therefore|thus|hence),? |\b(?:but|and) (?=\w+,)|\s[—–-]\s"
-    rf"|^\W*(?:based on|from|judging by|according to|after listening)[^,]{{0,80}}, ){_WORD}{_CLOSED}"
+    r"|^\W*(?:based on|from|judging by|according to|after listening)"
+    rf"[^,]{{0,80}}, ){_WORD}{_CLOSED}"
 )
 _CORRECTION = re.compile(r"\b(?:wait|actually|correction|on second thoughts?)\b")
 _CONDITIONAL = re.compile(
-    r"\b(?:if|whether|unless|otherwise|cannot|can't|not sure|unsure|don't know|don't think|maybe|perhaps)\b"
+    r"\b(?:if|whether|unless|otherwise|cannot|can't|not sure|unsure|don't know|don't think|maybe"
+    r"|perhaps)\b"
 )
 _IF_CLAUSE = re.compile(r"^\s*,?\s*(?:if|unless|provided|assuming|or)\b")
 _ASIDE = re.compile(r"\b(?:al)?though\b[^.]*")
@@ -61,8 +67,10 @@ _NOT_ANSWERING = re.compile(
     r"(?:(?:determine|answer|know|be sure|say|listen|access|process|analy[sz]e)\b"
     r"|tell(?! (?:any|a|the) differen| them apart)"
     r"|(?:hear|play|understand)(?: the| any| your)? (?:audio|question|file))"
-    r"|\bi (?:do not|don't) know\b|\bi(?: am|'m) not sure\b|\bplease (?:provide|upload|share|send)\b"
-    r"|\bi(?: can|'ll| will) (?:help|answer|assist)\b|\bno audio\b|\b(?:happy|glad) to help\b|\byour question\?"
+    r"|\bi (?:do not|don't) know\b|\bi(?: am|'m) not sure\b|\bplease "
+    r"(?:provide|upload|share|send)\b"
+    r"|\bi(?: can|'ll| will) (?:help|answer|assist)\b|\bno audio\b|\b(?:happy|glad) to help\b"
+    r"|\byour question\?"
 )
 
 
@@ -84,6 +92,18 @@ def visible_text(reply: str) -> str | None:
 
 @lru_cache(maxsize=1024)
 def read_answer(reply: str) -> Answer | None:
+    """Read the yes or no that a reply states, past thinking blocks, Markdown and quoted speech.
+
+    Args:
+        reply: A model's raw reply.
+
+    Returns:
+        `yes` or `no`, or None for a hedge, a contradiction, a refusal or an answer that is only
+        implied.
+
+    Raises:
+        Nothing.
+    """
     match strict_reading(reply):  # So that accuracy is never below strict accuracy.
         case "yes":
             return "yes"
@@ -92,29 +112,59 @@ def read_answer(reply: str) -> Answer | None:
     text = visible_text(reply)
     if text is None or len(text) > _LONGEST_READ:
         return None
-    text = _DECORATION.sub(
-        " ", _MARKED.sub("\nfinal answer: ", _QUOTED_SPEECH.sub("says something", text))
-    )
+    text = _plain_prose(text)
+    found = _answer_words(text)
+    if not found.is_stated and _NOT_ANSWERING.search(_ASIDE.sub("", text)):
+        return None  # "No, I cannot hear audio" is a refusal, whatever its first word.
+    answers = {re.fullmatch(_YES, word) is not None for word in found.final or found.said}
+    if len(answers) != 1:
+        return None
+    return "yes" if answers.pop() else "no"
+
+
+def _plain_prose(text: str) -> str:
+    """Without quoted speech, markup, quotation marks, spare spaces, or the phrase "yes or no"."""
+    text = _QUOTED_SPEECH.sub("says something", text)
+    text = _MARKED.sub("\nfinal answer: ", text)
+    text = _DECORATION.sub(" ", text)
     text = re.sub(r"(?<!\w)'|'(?!\w)", "", text)
-    text = _BOTH.sub("either", re.sub(r":\s+", ": ", re.sub(r"[^\S\n]+", " ", text)))
-    final: list[str] = []
-    said: list[str] = []
-    is_stated = correcting = False
+    text = re.sub(r"[^\S\n]+", " ", text)
+    text = re.sub(r":\s+", ": ", text)
+    return _BOTH.sub("either", text)
+
+
+@dataclass
+class _AnswerWords:
+    said: list[str] = field(default_factory=list)
+    """Every yes or no since the last self-correction."""
+    final: list[str] = field(default_factory=list)
+    """Those that are called the final answer."""
+    is_stated: bool = False
+    """Whether any is announced as the answer."""
+
+
+def _answer_words(text: str) -> _AnswerWords:
+    found = _AnswerWords()
+    is_correcting = False
     questions = 0
     for sentence in _SENTENCE.findall(text):
-        stated = [match for match in _STATED.finditer(sentence) if _is_asserted(sentence, match)]
-        final += [match[1] for match in stated if sentence[: match.start()].endswith("final ")]
+        words = []
+        for match in _STATED.finditer(sentence):
+            if _is_asserted(sentence, match):
+                found.is_stated = True
+                words.append(match[1])
+                if sentence[: match.start()].endswith("final "):
+                    found.final.append(match[1])
         # After two questions, a bare "No" is more likely a line of a transcribed dialogue.
-        words = [match[1] for match in stated] + (_bare_answers(sentence) if questions < 2 else [])
-        correcting |= bool(said and _CORRECTION.search(sentence))
-        said = words if words and correcting else said + words
-        correcting &= not words
-        is_stated |= bool(stated)
+        if questions < 2:
+            words += _bare_answers(sentence)
+        if found.said and _CORRECTION.search(sentence):
+            is_correcting = True
+        if words:
+            found.said = words if is_correcting else found.said + words
+            is_correcting = False
         questions += sentence.endswith("?")
-    if not is_stated and _NOT_ANSWERING.search(_ASIDE.sub("", text)):
-        return None  # "No, I cannot hear audio" is a refusal, whatever its first word.
-    answers = {re.fullmatch(_YES, word) is not None for word in final or said}
-    return None if len(answers) != 1 else "yes" if answers.pop() else "no"
+    return found
 
 
 def _bare_answers(sentence: str) -> list[str]:

@@ -1,23 +1,31 @@
-"""Rulings on replies, by judges and by people. Each has its own log in the run folder, beside the replies."""
+"""Rulings on replies, by judges and by people, and how a run folder stores them.
+
+Each rater has a manifest and a log of its own, so the replies are never touched.
+"""
 
 import hashlib
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from eartest.errors import EartestError
-from eartest.files import read_versioned, write_json
-from eartest.runs.folder import Run, differences
+from eartest.files import read_versioned, safe_file_name, write_json
+from eartest.runs.codec import differences
+from eartest.runs.folder import Run
 from eartest.runs.log import read_log
-from eartest.runs.runner import slug
-from eartest.scoring.failures import KINDS
-from eartest.scoring.reader import visible_text
+from eartest.validation import validated
 
 FORMAT = 1
 Source = Literal["judge", "person"]
 _FOLDER = "verdicts"
-_NEGATION = r"(?:\bnot?|n't|\bnever|\bneither|\bnor)\W+(?:\w+\W+){0,2}?|\bnon-?"
+
+
+class Cell(NamedTuple):
+    """Which reply of a run is meant."""
+
+    row: int
+    repeat: int
 
 
 class Verdict(NamedTuple):
@@ -31,13 +39,17 @@ class Verdict(NamedTuple):
     def ruling(self) -> str:
         if self.relevant is False:
             return "irrelevant"
-        return (
-            "unreadable"
-            if not self.relevant or self.correct is None
-            else "correct"
-            if self.correct
-            else "incorrect"
-        )
+        if not self.relevant or self.correct is None:
+            return "unreadable"
+        return "correct" if self.correct else "incorrect"
+
+
+@dataclass(frozen=True)
+class _Manifest:
+    name: str
+    source: Source
+    identity: dict[str, Any]
+    """The settings that must stay the same while it rules."""
 
 
 class Rater(NamedTuple):
@@ -45,56 +57,52 @@ class Rater(NamedTuple):
     source: Source
     log: Path
 
-    def verdicts(self, run: Run) -> dict[tuple[int, int], Verdict]:
-        """By item and repeat."""
-        found: dict[tuple[int, int], Verdict] = {}
+    def verdicts(self, run: Run) -> dict[Cell, Verdict]:
+        """Its first verdict on each reply in the run's scope."""
+        found: dict[Cell, Verdict] = {}
         for record in read_log(self.log):
-            item, repeat = run.positions.get(str(record.get("id"))), record.get("repeat")
-            if item is not None and isinstance(repeat, int) and 0 <= repeat < run.settings.repeats:
-                found.setdefault(
-                    (item, repeat),
-                    Verdict(record.get("relevant"), record.get("correct"), record.get("kind")),
-                )
+            row, repeat = run.positions.get(str(record.get("id"))), record.get("repeat")
+            if row is not None and isinstance(repeat, int) and 0 <= repeat < run.manifest.repeats:
+                verdict = Verdict(record.get("relevant"), record.get("correct"), record.get("kind"))
+                found.setdefault(Cell(row, repeat), verdict)
         return found
+
+
+def encode_verdict(
+    run: Run, cell: Cell, verdict: Verdict, said: Sequence[str] | None = None
+) -> dict[str, Any]:
+    """A line of a rater's log. `said` is a judge's own words."""
+    record = {
+        "id": run.items[cell.row].id,
+        "repeat": cell.repeat,
+        "relevant": verdict.relevant,
+        "correct": verdict.correct,
+        "kind": verdict.kind,
+    }
+    return record if said is None else {**record, "said": list(said)}
 
 
 def raters(run: Run) -> Iterator[Rater]:
     for path in sorted((run.folder / _FOLDER).glob("*.json")):
-        record = read_versioned(path, FORMAT)
-        yield Rater(record["name"], record["source"], path.with_suffix(".jsonl"))
+        manifest = _read_manifest(path)
+        yield Rater(manifest.name, manifest.source, path.with_suffix(".jsonl"))
 
 
 def register(run: Run, name: str, source: Source, identity: dict[str, Any]) -> Rater:
-    stem = f"{source}-{slug(name)}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
-    path = run.folder / _FOLDER / f"{stem}.json"
+    """Begin a rater's log, or go on with it if its settings are unchanged."""
+    name_hash = hashlib.sha256(name.encode()).hexdigest()[:6]
+    path = run.folder / _FOLDER / f"{source}-{safe_file_name(name)}-{name_hash}.json"
     rater = Rater(name, source, path.with_suffix(".jsonl"))
-    if path.exists() and any(read_log(rater.log)):
-        if changed := differences(read_versioned(path, FORMAT)["identity"], identity):
-            raise EartestError(
-                f"{name} has judged this run with other settings: {changed}. Move {rater.log} away to judge anew."
-            )
-    else:
+    has_ruled = path.exists() and any(read_log(rater.log))
+    if not has_ruled:
         write_json(path, {"format": FORMAT, "name": name, "source": source, "identity": identity})
+    elif changed := differences(_read_manifest(path).identity, identity):
+        raise EartestError(
+            f"{name} has judged this run with other settings: {changed}. "
+            f"Move {rater.log} away to judge anew."
+        )
     return rater
 
 
-def read_ruling(reply: str, word: str, opposites: str) -> bool | None:
-    """Whether a judge says `word`. "Incorrect" and "not correct" are both False; a judge that says both is unread."""
-    text = (visible_text(reply) or "")[:4000]
-    pattern = (
-        rf"({_NEGATION})?\b(?:({word})|{opposites})\b(?! (?:answer|one|response) (?:is|was|would))"
-    )
-    said = {
-        bool(match[2]) != bool(match[1])
-        for match in re.finditer(pattern, re.sub(r"\bno,", "", text))
-    }
-    hedged = re.search(
-        r"\b(?:partial|partly|whether|if|unsure|cannot|can't|maybe)|\?|:\W*(?:no|false)\b", text
-    )
-    return said.pop() if len(said) == 1 and not (hedged and True in said) else None
-
-
-def read_kind(reply: str) -> str | None:
-    text = re.sub(r"[\s-]+", "_", (visible_text(reply) or "").replace("recognized", "recognised"))
-    named = [kind for kind in KINDS if re.search(rf"(?<![a-z]){kind}(?![a-z]|_language)", text)]
-    return named[0] if len(named) == 1 else None
+def _read_manifest(path: Path) -> _Manifest:
+    return validated(_Manifest, read_versioned(path, FORMAT), str(path))

@@ -32,7 +32,8 @@ class Study:
         for name, least in {"practice": 0, "replays": 0, "blocks": 1, "overlap": 1}.items():
             if type(value := getattr(self, name)) is not int or value < least:
                 raise EartestError(
-                    f"In the study file, {name} must be a whole number from {least} up, not {value!r}."
+                    f"In the study file, {name} must be a whole number from {least} up, "
+                    f"not {value!r}."
                 )
 
 
@@ -51,7 +52,7 @@ def read_study(path: Path) -> Study:
 
 
 def practice_items(everything: Sequence[Item], tested: Sequence[Item], count: int) -> list[Item]:
-    """From different tasks, and related to no tested item. A set with nothing to spare gives fewer."""
+    """From different tasks, and related to no tested item. A small set may give fewer."""
     families = {item.family for item in tested}
     spare = {item.family: item for item in everything if item.family not in families}
     return select(list(spare.values()), limit=count) if spare and count else []
@@ -59,6 +60,7 @@ def practice_items(everything: Sequence[Item], tested: Sequence[Item], count: in
 
 def playlist(tested: Sequence[Item], study: Study, listener: int, code: str) -> list[Item]:
     """Listeners take the blocks in turn, and each hears theirs in an order of their own."""
+    # The items are cut into `blocks` equal parts, and a block is `overlap` parts in a row.
     parts = {(listener + step) % study.blocks for step in range(min(study.overlap, study.blocks))}
     block = [
         item for index, item in enumerate(tested) if index * study.blocks // len(tested) in parts

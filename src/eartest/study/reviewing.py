@@ -1,4 +1,4 @@
-"""A person's labels on a sample of replies, stored like a judge's verdicts and made without sight of them."""
+"""A person's labels on a sample of replies. They are stored like a judge's, whom they never see."""
 
 import threading
 from collections.abc import Iterator
@@ -10,24 +10,21 @@ from eartest.errors import EartestError
 from eartest.ordering import grouped, in_turn, rank
 from eartest.runs.folder import Run, sole_writer
 from eartest.runs.log import LogWriter
+from eartest.runs.records import CountedReply
 from eartest.scoring.outcomes import answer_of
 from eartest.scoring.reader import without_thoughts
-from eartest.scoring.verdicts import Verdict, register
+from eartest.scoring.verdicts import Cell, Verdict, encode_verdict, register
 
 
 class Review:
     def __init__(self, run: Run, reviewer: str, sample: int) -> None:
         self._run = run
-        # Even over tasks and over what the reader made of the reply, so that rare failures are seen too.
-        replies = sorted(
-            run.replies(), key=lambda reply: (reply.repeat, rank(run.items[reply.item].id))
-        )
-        strata = grouped(replies, lambda reply: (run.items[reply.item].task, answer_of(reply)))
-        self._sample = list(islice(in_turn(strata.values()), sample))
+        self._sample = _sample(run, sample)
         if not self._sample:
             raise EartestError(f"{run.folder} holds no replies to review.")
-        self._rater = register(run, reviewer, "person", {})
-        self._done: set[tuple[int, int]] = set()
+        self._cells = [Cell(row, reply.repeat) for row, _, reply in self._sample]
+        self._rater = register(run, reviewer, "person", identity={})
+        self._done: set[Cell] = set()
         self._lock = threading.Lock()
 
     @contextmanager
@@ -41,18 +38,18 @@ class Review:
             yield
 
     def _position(self) -> int:
-        return next(
-            (n for n, reply in enumerate(self._sample) if reply[:2] not in self._done),
-            len(self._sample),
-        )
+        """The place of the first reply without a label."""
+        for position, cell in enumerate(self._cells):
+            if cell not in self._done:
+                return position
+        return len(self._cells)
 
     def state(self) -> dict[str, Any]:
         position = self._position()
         progress = {"position": position, "total": len(self._sample)}
         if position == len(self._sample):
             return progress
-        reply = self._sample[position]
-        item = self._run.items[reply.item]
+        _, item, reply = self._sample[position]
         return progress | {
             "question": item.question,
             "expected": item.answer,
@@ -62,14 +59,14 @@ class Review:
     def label(self, position: int, verdict: Verdict) -> None:
         with self._lock:
             if position == self._position() < len(self._sample):
-                reply = self._sample[position]
-                self._log.append(
-                    [
-                        {
-                            "id": self._run.items[reply.item].id,
-                            "repeat": reply.repeat,
-                            **verdict._asdict(),
-                        }
-                    ]
-                )
-                self._done.add(reply[:2])
+                cell = self._cells[position]
+                self._log.append([encode_verdict(self._run, cell, verdict)])
+                self._done.add(cell)
+
+
+def _sample(run: Run, size: int) -> list[CountedReply]:
+    """Even over tasks and over what the reader made of a reply, so that rare failures are seen."""
+    replies = list(run.counted_replies())
+    replies.sort(key=lambda counted: (counted.reply.repeat, rank(counted.item.id)))
+    strata = grouped(replies, lambda counted: (counted.item.task, answer_of(counted.reply)))
+    return list(islice(in_turn(strata.values()), size))

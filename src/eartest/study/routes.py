@@ -19,7 +19,9 @@ _PAGES = Path(__file__).parent / "pages"
 _HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
-    "Content-Security-Policy": "default-src 'self'; img-src data:; media-src 'self' blob:; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src data:; media-src 'self' blob:; frame-ancestors 'none'"
+    ),
 }
 _LARGEST_BODY = 10_000
 Position = Annotated[int, Body(embed=True)]

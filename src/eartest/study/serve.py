@@ -24,18 +24,31 @@ def listen(
     host: str = "127.0.0.1",
     port: int = 8770,
 ) -> None:
-    """Serve the listening test until interrupted. The answers form a run in `out`."""
+    """Serve the 216-item human subset as a listening test, until interrupted.
+
+    It needs the `listen` extra. The same call again goes on with the same listeners.
+
+    Args:
+        dataset: Anything that `open_dataset` takes. None gives the default set.
+        out: The run folder for the answers, which `score` reads. The default lies under `runs/`.
+        study: A TOML file with the consent text, practice items, replays, blocks and overlap.
+        host: The address to listen on. Any but loopback is served under a secret link.
+        port: The port to listen on. With 0, a free one is chosen.
+
+    Raises:
+        EartestError: If `out` holds another study or run, or the port is taken.
+    """
     with needs_extra("listen"):
         from eartest.study.routes import listening_app
-    settings = (
-        study if isinstance(study, Study) else Study() if study is None else read_study(Path(study))
-    )
+    if not isinstance(study, Study):
+        study = Study() if study is None else read_study(Path(study))
     opened = open_dataset(dataset)
     folder = Path(out or f"runs/people-{opened.fingerprint[:6]}")
-    test = ListeningTest(opened, settings, folder)
+    test = ListeningTest(opened, study, folder)
     with test.running():
         print(
-            f"Answers to {len(test.tested)} items go to {folder}; `eartest score {folder}` reads them at any time."
+            f"Answers to {len(test.tested)} items go to {folder}; "
+            f"`eartest score {folder}` reads them at any time."
         )
         _serve(listening_app(test), host, port, folder)
 
@@ -48,7 +61,20 @@ def review(
     host: str = "127.0.0.1",
     port: int = 8771,
 ) -> None:
-    """Serve the review page until interrupted."""
+    """Serve a page on which a person labels a sample of a run's replies, until interrupted.
+
+    It needs the `listen` extra. The labels are stored like a judge's verdicts.
+
+    Args:
+        run: A run or its folder.
+        reviewer: The person's name or initials. Each reviewer has labels of their own.
+        sample: How many replies to show.
+        host: The address to listen on. Any but loopback is served under a secret link.
+        port: The port to listen on. With 0, a free one is chosen.
+
+    Raises:
+        EartestError: If the run holds no replies, or the port is taken.
+    """
     with needs_extra("listen"):
         from eartest.study.routes import review_app
     opened = open_run(run)
@@ -94,14 +120,16 @@ def _serve(app: Any, host: str, port: int, key: Path) -> None:
     with listener:
         address, port = listener.getsockname()[:2]
         served, path = guarded(app, address, key)
-        shown = (
-            socket.gethostname()
-            if ipaddress.ip_address(address).is_unspecified
-            else f"[{address}]"
-            if ":" in address
-            else address
+        print(
+            f"Open http://{_link_host(address)}:{port}{path}  (Ctrl-C stops the server)", flush=True
         )
-        print(f"Open http://{shown}:{port}{path}  (Ctrl-C stops the server)", flush=True)
         uvicorn.Server(uvicorn.Config(served, log_level="warning", access_log=False)).run(
             [listener]
         )
+
+
+def _link_host(address: str) -> str:
+    """How a link names the address that is served."""
+    if ipaddress.ip_address(address).is_unspecified:
+        return socket.gethostname()
+    return f"[{address}]" if ":" in address else address

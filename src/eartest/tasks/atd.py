@@ -35,7 +35,7 @@ def _same_tune(bank: Bank, first: Recording, second: Recording) -> bool | None:
 
 
 def _is_version(bank: Bank, subject: Recording, change: Change, other: Recording) -> bool | None:
-    """Whether `subject` is `other` under `change`. If B is slower than A, then A is faster than B."""
+    """Whether `subject` is `other` under `change`. If B is slower than A, A is faster than B."""
     same = _same_tune(bank, subject, other)
     if not same:
         return same

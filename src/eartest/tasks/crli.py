@@ -1,4 +1,4 @@
-"""Cross-recording language identification. Questions ask where a language comes from, not its speaker."""
+"""Cross-recording language identification. Questions ask where a language comes from."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

@@ -23,7 +23,18 @@ def sound(clip: Clip) -> Recording:
 
 
 def sounds(bank: Bank, kind: str = "") -> list[Recording]:
-    """Every sound and scene, or those of one kind of thing."""
+    """List a bank's sounds and scenes, each as a recording that a template can offer.
+
+    Args:
+        bank: The bank that the template was given.
+        kind: Only things of this kind, such as `animal` or `vehicle`.
+
+    Returns:
+        One recording for each take. A short take repeats, so that it can be recognised.
+
+    Raises:
+        Nothing.
+    """
     return [
         sound(clip)
         for clip in bank.of_kind("sound", "scene")
@@ -34,7 +45,21 @@ def sounds(bank: Bank, kind: str = "") -> list[Recording]:
 def speech(
     bank: Bank, speakers: Iterable[Speaker], lines: Iterable[Line], scene: Clip | None = None
 ) -> Recording | None:
-    """One recording in which each speaker in turn says a line."""
+    """Make one recording in which each speaker in turn says a line.
+
+    Args:
+        bank: The bank that the template was given.
+        speakers: Who speaks, in order.
+        lines: What each of them says.
+        scene: A clip to play behind them.
+
+    Returns:
+        The recording, or None if the bank lacks one of the clips. A candidate that holds None is
+        skipped.
+
+    Raises:
+        ValueError: If there are not as many lines as speakers.
+    """
     clips = []
     for speaker, line in zip(speakers, lines, strict=True):
         clip = bank.said(speaker, line)
@@ -59,7 +84,7 @@ def dialogues(bank: Bank, about: str = "") -> list[Dialogue]:
 
 
 def with_next(things: Sequence[T], reach: int) -> list[tuple[T, T]]:
-    """Each thing with the few that follow it round a ring: varied pairs, without their number squared."""
+    """Each thing with the `reach` that follow it round a ring: varied pairs, but not all pairs."""
     steps = range(1, min(reach, len(things) - 1) + 1)
     return [
         (thing, things[(index + step) % len(things)])
@@ -84,9 +109,8 @@ def said_by_the(bank: Bank, gender: str, evidence: Evidence) -> Line | None:
     heard = genders(bank, evidence)
     if heard.count(gender) != 1 or "" in heard:
         return None
-    return bank.line(
-        [clip for recording in evidence for clip in recording.clips][heard.index(gender)]
-    )
+    clips = [clip for recording in evidence for clip in recording.clips]
+    return bank.line(clips[heard.index(gender)])
 
 
 def both(first: bool | None, second: bool | None) -> bool | None:

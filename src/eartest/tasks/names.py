@@ -36,7 +36,7 @@ def in_template_order(ids: Iterable[str]) -> list[str]:
 
 
 def select_tasks(wanted: Iterable[str], available: Iterable[str]) -> list[str]:
-    """The codes meant by codes or folder names, in any letter case; all of them if none is named."""
+    """The tasks named by code or folder, in any letter case; all of them if none is named."""
     known = in_task_order(available)
     codes = {folder: code for code, folder in TASK_FOLDERS.items()}
     names = [name.strip().lower() for entry in wanted for name in entry.split(",")]

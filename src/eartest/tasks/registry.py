@@ -1,4 +1,4 @@
-"""All templates: ours, and those that installed packages offer under the `eartest.templates` entry point."""
+"""All templates: ours, and those of packages with an `eartest.templates` entry point."""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +20,8 @@ def all_templates(extra: Iterable[Template] = (), plug_ins: bool = True) -> dict
             r"[a-z0-9]+_\w+", getattr(template, "id", "")
         ):
             raise EartestError(
-                f"{template!r} must be a Template whose id is a task code, `_` and a name: `sr_swims`."
+                f"{template!r} must be a Template whose id is a task code, "
+                "`_` and a name: `sr_swims`."
             )
         if templates.setdefault(template.id, template) is not template:
             raise EartestError(f"Two templates have the id {template.id!r}. Rename yours.")

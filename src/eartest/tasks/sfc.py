@@ -10,7 +10,10 @@ from eartest.bank.store import Bank
 from eartest.tasks.evidence import both, equal, for_each, genders, one_each, said_by_the, with_next
 from eartest.tasks.template import Candidate, Evidence, Question, Slots, Template
 
-_REPEATS = "Two recordings follow. Is the second one spoken {}, and does it have the same words as the first?"
+_REPEATS = (
+    "Two recordings follow. Is the second one spoken {}, and does it "
+    "have the same words as the first?"
+)
 
 
 def _same_words(evidence: Evidence) -> bool:

@@ -54,7 +54,8 @@ class SameClass(Template):
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         yield Question(
-            "Two animal sounds follow. Do the animals belong to the same class, such as mammals or birds?"
+            "Two animal sounds follow. Do the animals belong to the same "
+            "class, such as mammals or birds?"
         )
 
     def candidates(self, bank: Bank, slots: Slots, pool: None) -> Iterable[Candidate]:

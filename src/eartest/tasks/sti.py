@@ -17,7 +17,8 @@ class OtherGender(Template):
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         yield Question(
-            "In the recording that follows, is the speaker talking about someone of the opposite gender?"
+            "In the recording that follows, is the speaker talking about "
+            "someone of the opposite gender?"
         )
 
     def candidates(self, bank: Bank, slots: Slots, pool: None) -> Iterable[Candidate]:

@@ -1,4 +1,4 @@
-"""What a template is: questions, candidate evidence, and a rule that answers from the bank's facts."""
+"""What a template is: questions, candidate evidence, and a rule that answers from facts."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +11,13 @@ from eartest.bank.store import Bank
 
 
 class Recording(NamedTuple):
-    """Clips heard in a row, perhaps changed or over a scene. A long pause separates recordings."""
+    """One part of an item's evidence. A long pause separates it from the next.
+
+    Args:
+        clips: The clips that are heard in a row.
+        scene: A clip that plays behind them.
+        change: What is done to them. The generator chooses the amount.
+    """
 
     clips: tuple[Clip, ...]
     scene: Clip | None = None
@@ -19,6 +25,7 @@ class Recording(NamedTuple):
 
     @property
     def clip(self) -> Clip:
+        """The first clip, which is often the only one."""
         return self.clips[0]
 
 
@@ -29,40 +36,68 @@ Slots: TypeAlias = Mapping[str, str]
 
 
 class Question(NamedTuple):
+    """One question of a template.
+
+    Args:
+        text: Its exact words. The bank must hold a clip of them, which `speak_bank` makes.
+        slots: What was filled in, such as `{"size": "bigger"}`. The template gets it back.
+    """
+
     text: str
     slots: Slots = MappingProxyType({})
 
 
 class Template(ABC):
-    """Subclass this, and the generator pairs, balances and lays out the items."""
+    """A kind of item. Subclass it, and the generator pairs, balances and lays out the items.
+
+    Attributes:
+        id: The task's code, an underscore, then anything: `sr_7`.
+        needs: What a bank must hold, for the notice when it does not.
+        crossed: Items come in fours, two texts by two sounds, so that neither half predicts the
+            answer.
+        twins_share_words: Twins say the same words. Only a task about languages sets it False.
+    """
 
     id: str
-    """The task's code, an underscore, then anything: `sr_7`."""
     needs: str = "clips and facts that give both a yes and a no"
-    """What a bank must hold, for the notice when it does not."""
     crossed: bool = False
-    """Items come in fours, two texts by two sounds, so that neither half predicts the answer."""
     twins_share_words: bool = True
 
     @property
     def task(self) -> str:
+        """The task's code."""
         return self.id.partition("_")[0]
 
     @abstractmethod
-    def questions(self, bank: Bank) -> Iterable[Question]: ...
+    def questions(self, bank: Bank) -> Iterable[Question]:
+        """Every question that it could ask of `bank`. Those without twins are dropped."""
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[Any]:
-        """Split many candidates into disjoint pools, which are opened only when needed. Twins share a pool."""
+        """Split the candidates that `bank` has for the question with `slots` into disjoint pools.
+
+        A pool is any value that `candidates` understands, such as a speaker. Pools are opened only
+        when needed, and twins come from the same one. The default is a single pool, None.
+        """
         return [None]
 
     @abstractmethod
     def candidates(self, bank: Bank, slots: Slots, pool: Any) -> Iterable[Candidate]:
-        """All the evidence that could follow the question, whatever its answer."""
+        """All the evidence in one `pool` of `bank` for the question with `slots`, yes or no.
+
+        Each is a tuple of recordings.
+        """
 
     @abstractmethod
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        """The answer, or None where it is unclear."""
+        """The answer to the question with `slots` on `evidence`, from the facts in `bank`.
+
+        Return None where it is unclear, and no item is made.
+        """
 
     def is_hard(self, bank: Bank, slots: Slots, yes: Evidence, no: Evidence) -> bool:
-        """Whether `no` is a near miss for `yes`. Most twins are."""
+        """Whether `no` is a near miss for `yes`, given `bank` and the question's `slots`.
+
+        Nine pairs in ten are made of near misses where there are any. By default, those differ in
+        exactly one recording.
+        """
         return len(yes) == len(no) and sum(a != b for a, b in zip(yes, no, strict=True)) == 1

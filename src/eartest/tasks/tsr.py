@@ -17,7 +17,10 @@ class _TalkThenSound(Template):
     id: str
     kinds: tuple[str, ...]
     wording: str
-    needs = "a speaker who has recorded the `thing` lines, and sounds whose facts give both a yes and a no"
+    needs = (
+        "a speaker who has recorded the `thing` lines, and sounds whose "
+        "facts give both a yes and a no"
+    )
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         yield Question(f"{_OPENING} {self.wording}")
@@ -92,7 +95,8 @@ TEMPLATES = [
     Relation(
         "tsr_4",
         _ANIMALS,
-        "Is the animal that is mentioned in the same class as the animal that you hear, such as mammals or birds?",
+        "Is the animal that is mentioned in the same class as the animal that you "
+        "hear, such as mammals or birds?",
         lambda spoken, heard, _: equal(spoken.animal_class, heard.animal_class),
         ("class",),
         crossed=True,

@@ -25,7 +25,10 @@ def _is_in(bank: Bank, recording: Recording, scene: str) -> bool | None:
 
 
 class _OverScenes(Template):
-    needs = "two scenes that things.csv describes, and two speakers who have recorded the lines for them"
+    needs = (
+        "two scenes that things.csv describes, and two speakers who have "
+        "recorded the lines for them"
+    )
 
 
 class AtPlace(_OverScenes):
@@ -74,7 +77,10 @@ class Occasion(AtPlace):
     def questions(self, bank: Bank) -> Iterable[Question]:
         for scene in _scenes(bank):
             if scene.occasion:
-                text = f"Do both the words and the background of the following conversation suggest {scene.occasion}?"
+                text = (
+                    "Do both the words and the background of the following "
+                    f"conversation suggest {scene.occasion}?"
+                )
                 yield Question(text, {"scene": scene.label})
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[Talk]:
@@ -118,7 +124,10 @@ class WhoIsWhere(_OverScenes):
         subjects = sorted({line.about for line in bank.lines("subject")})
         for index, scene in enumerate(scene for scene in _scenes(bank) if scene.where and subjects):
             about = subjects[index % len(subjects)]
-            text = f"Does it sound as if the one who talks about {about.replace('_', ' ')} is {scene.where}?"
+            text = (
+                "Does it sound as if the one who talks about "
+                f"{about.replace('_', ' ')} is {scene.where}?"
+            )
             yield Question(f"Two people speak next. {text}", {"about": about, "scene": scene.label})
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[tuple[Line, Line], Couple]]:

@@ -1,17 +1,23 @@
 """Run a model plainly and under each control, on the same items, and say why it fails."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import Unpack
 
 from eartest.datasets.sources import DatasetSource
 from eartest.errors import EartestError
+from eartest.files import PathLike
 from eartest.models.interface import FatalModelError, Model
+from eartest.models.options import ModelOptions
+from eartest.notes import Note, incomplete
 from eartest.report.html import write_report
 from eartest.runs.controls import TEXT_ONLY, UnsupportedControlError
-from eartest.runs.settings import CONTROLS
+from eartest.runs.dispatch import DEFAULT_RETRIES
+from eartest.runs.plan import RunPlan
+from eartest.runs.settings import CONTROLS, Condition, Prices
 from eartest.scoring.diagnosis import PLAIN, Diagnosis, diagnose_scores
-from eartest.workflows.evaluate import RunOptions, finish, make_job
+from eartest.workflows.evaluate import run_and_score
+from eartest.workflows.planning import Cluster, one_condition, plan_run
 
 DEFAULT_LIMIT = 540
 
@@ -21,34 +27,102 @@ def diagnose(
     dataset: DatasetSource = None,
     *,
     snr: float | None = None,
-    **settings: Unpack[RunOptions],
+    out: PathLike | None = None,
+    name: str | None = None,
+    fresh: bool = False,
+    limit: int | None = None,
+    tasks: Sequence[str] = (),
+    subset: str | None = None,
+    repeats: int | None = None,
+    condition: Condition | None = None,
+    paper: bool = False,
+    options: ModelOptions | None = None,
+    cluster: Cluster | None = None,
+    prices: Prices | None = None,
+    max_cost: float | None = None,
+    retries: int = DEFAULT_RETRIES,
+    show_progress: bool = False,
+    protocol: Condition | None = None,
 ) -> Diagnosis:
-    """Each condition is a run under `out`, beside a report on them all. Takes 540 items unless `limit` is given."""
-    settings["limit"] = settings.get("limit") or DEFAULT_LIMIT
-    plain = make_job(model, dataset, settings)
-    if plain.protocol.control or plain.max_cost is not None:
+    """Say whether a model fails to follow speech, to hear or to reason.
+
+    It runs the same items plainly and under each control. Each is a run that resumes.
+
+    Args:
+        model: A name that `load_model` takes, or an object with a method `answer(request)`.
+        dataset: Anything that `open_dataset` takes. Most controls need a generated set.
+        snr: Decibels of signal over noise for the `noisy` control. The default is 10.
+        out: The folder for the runs and a report on them all. The default lies under `runs/`.
+        name: A name for this checkpoint. The runs resume only under the same name.
+        fresh: Start anew, and move earlier runs aside.
+        limit: The items in each run. The default is 540.
+        tasks: Ask only the tasks with these codes.
+        subset: `human` asks only the items of the listening test.
+        repeats: Replies for each item. The default is one, or five with `paper`.
+        condition: The prompt, example and decoding for all the runs. It must have no control.
+        paper: Default to the official data and five repeats.
+        options: Where and how a named model runs.
+        cluster: Run copies of the model on this Ray cluster.
+        prices: Prices of tokens, with which the report gives each run's cost.
+        max_cost: Must be None, because a cap could leave the runs with different items.
+        retries: Further tries for a request that fails.
+        show_progress: Show progress on stderr.
+        protocol: The released name of `condition`.
+
+    Returns:
+        A verdict with the points lost at each step, `overall` and for the `tasks`. Its `notes`
+        name the controls that could not be run.
+
+    Raises:
+        EartestError: If a control or a cost limit is given, or for the reasons of `evaluate`.
+    """
+    plain = plan_run(
+        model,
+        dataset,
+        out=out,
+        name=name,
+        fresh=fresh,
+        limit=limit or DEFAULT_LIMIT,
+        tasks=tasks,
+        subset=subset,
+        repeats=repeats,
+        condition=one_condition(condition, protocol),
+        paper=paper,
+        options=options,
+        cluster=cluster,
+        prices=prices,
+        max_cost=max_cost,
+        retries=retries,
+        show_progress=show_progress,
+    )
+    if plain.condition.control or plain.max_cost is not None:
         raise EartestError(
             "diagnose runs every control itself, and takes neither a control nor a cost limit."
         )
-    folder = plain.out or plain.folder.with_name(f"{plain.folder.name}-diagnosis")
-    scores, notes = {}, []
     with closing(plain.backend):
-        for control in (None, *CONTROLS):
-            condition = control or PLAIN
-            protocol = replace(
-                plain.protocol, control=control, snr=snr if control == "noisy" else None
-            )
-            plain.say(f"Condition: {condition}")
-            try:
-                evaluation = finish(replace(plain, protocol=protocol, out=folder / condition))
-            except (UnsupportedControlError, FatalModelError) as error:
-                if isinstance(error, FatalModelError) and control not in TEXT_ONLY:
-                    raise
-                notes.append(f"Not run: {condition}. {error}")
-                continue
-            scores[condition] = evaluation.score
-            notes += (
-                [f"INCOMPLETE: {condition}. {evaluation.stopped}"] if evaluation.stopped else []
-            )
+        return _run_every_control(plain, snr)
+
+
+def _run_every_control(plain: RunPlan, snr: float | None) -> Diagnosis:
+    folder = plain.out or plain.folder.with_name(f"{plain.folder.name}-diagnosis")
+    scores = {}
+    notes = []
+    for control in (None, *CONTROLS):
+        name = control or PLAIN
+        plain.say(f"Condition: {name}")
+        condition = replace(
+            plain.condition, control=control, snr=snr if control == "noisy" else None
+        )
+        try:
+            evaluation = run_and_score(replace(plain, condition=condition, out=folder / name))
+        except (UnsupportedControlError, FatalModelError) as error:
+            # A model may turn out to refuse requests without audio. Any other failure is real.
+            if isinstance(error, FatalModelError) and control not in TEXT_ONLY:
+                raise
+            notes.append(Note(f"Not run: {name}. {error}"))
+            continue
+        scores[name] = evaluation.score
+        if evaluation.stopped:
+            notes.append(incomplete(f"{name}. {evaluation.stopped}"))
     report = write_report(list(scores.values()), folder / "report", datasets=[plain.dataset])
-    return diagnose_scores(scores, [*notes, f"Report: {report}"])
+    return diagnose_scores(scores, [*notes, Note(f"Report: {report}")])

@@ -3,48 +3,20 @@
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple, TypedDict, Unpack
+from typing import NamedTuple
 
-from eartest.datasets.sources import DatasetSource, open_dataset
-from eartest.datasets.subsets import select
-from eartest.errors import EartestError
+from eartest.datasets.sources import DatasetSource
 from eartest.files import PathLike
-from eartest.models.interface import Backend, Model
-from eartest.models.loading import load_model
+from eartest.models.interface import Model
 from eartest.models.options import ModelOptions
-from eartest.models.presets import PRESETS
 from eartest.report.html import write_light_report
 from eartest.runs.dispatch import DEFAULT_RETRIES
-from eartest.runs.runner import Estimate, Job, estimate, execute
-from eartest.runs.settings import PAPER_REPEATS, Prices, Protocol
+from eartest.runs.plan import RunPlan
+from eartest.runs.runner import Estimate, estimate, execute
+from eartest.runs.settings import Condition, Prices
 from eartest.scoring.score import Score, score
-
-
-class Cluster(NamedTuple):
-    """A Ray cluster: its address, `auto`, or `local` to start one on this machine."""
-
-    address: str
-    replicas: int | None = None
-    gpus_per_replica: float | None = None
-
-
-class RunOptions(TypedDict, total=False):
-    out: PathLike | None
-    name: str | None
-    fresh: bool
-    limit: int | None
-    tasks: Sequence[str]
-    subset: str | None
-    repeats: int | None
-    protocol: Protocol
-    paper: bool
-    """Default to the official data and five repeats, and say whether the run is comparable with the paper."""
-    options: ModelOptions
-    cluster: Cluster | None
-    prices: Prices | None
-    max_cost: float | None
-    retries: int
-    show_progress: bool
+from eartest.workflows.planning import Cluster as Cluster
+from eartest.workflows.planning import one_condition, plan_run
 
 
 class Evaluation(NamedTuple):
@@ -57,73 +29,166 @@ class Evaluation(NamedTuple):
 
 
 def evaluate(
-    model: str | Model, dataset: DatasetSource = None, **settings: Unpack[RunOptions]
+    model: str | Model,
+    dataset: DatasetSource = None,
+    *,
+    out: PathLike | None = None,
+    name: str | None = None,
+    fresh: bool = False,
+    limit: int | None = None,
+    tasks: Sequence[str] = (),
+    subset: str | None = None,
+    repeats: int | None = None,
+    condition: Condition | None = None,
+    paper: bool = False,
+    options: ModelOptions | None = None,
+    cluster: Cluster | None = None,
+    prices: Prices | None = None,
+    max_cost: float | None = None,
+    retries: int = DEFAULT_RETRIES,
+    show_progress: bool = False,
+    protocol: Condition | None = None,
 ) -> Evaluation:
-    """Ask for whatever the run still lacks, then score it. An interrupt is raised again once the log is closed."""
-    job = make_job(model, dataset, settings)
-    with closing(job.backend):
-        return finish(job)
+    """Ask a model for the replies that its run still lacks, then score the run.
+
+    Each reply is stored as it arrives, so the same call again resumes.
+
+    Args:
+        model: A name that `load_model` takes, or an object with a method `answer(request)`.
+        dataset: Anything that `open_dataset` takes. None gives the default set.
+        out: The run folder. The default lies under `runs/`, named by model and dataset.
+        name: A name for this checkpoint. A run resumes only under the same name.
+        fresh: Start anew, and move the run that is in the folder aside.
+        limit: Ask only so many items, even over tasks and answers, in whole pairs.
+        tasks: Ask only the tasks with these codes.
+        subset: `human` asks only the 216 items of the listening test.
+        repeats: Replies for each item. The default is one, or five with `paper`.
+        condition: The prompt, example, control and decoding. The default is the paper's.
+        paper: Follow the paper's protocol: default to the official data and five repeats, and say
+            whether the run is comparable with the paper.
+        options: Where and how a named model runs.
+        cluster: Run copies of the model on this Ray cluster.
+        prices: Prices of tokens, with which the score gives a cost.
+        max_cost: Stop, resumably, once the whole run has cost this much. It needs `prices`.
+        retries: Further tries for a request that fails.
+        show_progress: Show progress on stderr.
+        protocol: The released name of `condition`.
+
+    Returns:
+        The `score`, the run's `folder`, how many replies were `reused` and `asked`, and in
+        `stopped` why any are missing.
+
+    Raises:
+        EartestError: If the folder holds another run, a setting is wrong, or the model fails
+            before any reply is stored.
+        KeyboardInterrupt: After the replies so far are safe in the log.
+    """
+    plan = plan_run(
+        model,
+        dataset,
+        out=out,
+        name=name,
+        fresh=fresh,
+        limit=limit,
+        tasks=tasks,
+        subset=subset,
+        repeats=repeats,
+        condition=one_condition(condition, protocol),
+        paper=paper,
+        options=options,
+        cluster=cluster,
+        prices=prices,
+        max_cost=max_cost,
+        retries=retries,
+        show_progress=show_progress,
+    )
+    with closing(plan.backend):
+        return run_and_score(plan)
 
 
 def dry_run(
-    model: str | Model, dataset: DatasetSource = None, **settings: Unpack[RunOptions]
+    model: str | Model,
+    dataset: DatasetSource = None,
+    *,
+    out: PathLike | None = None,
+    name: str | None = None,
+    fresh: bool = False,
+    limit: int | None = None,
+    tasks: Sequence[str] = (),
+    subset: str | None = None,
+    repeats: int | None = None,
+    condition: Condition | None = None,
+    paper: bool = False,
+    options: ModelOptions | None = None,
+    cluster: Cluster | None = None,
+    prices: Prices | None = None,
+    max_cost: float | None = None,
+    retries: int = DEFAULT_RETRIES,
+    show_progress: bool = False,
+    protocol: Condition | None = None,
 ) -> Estimate:
-    return estimate(make_job(model, dataset, settings))
+    """Say what `evaluate` would ask with the same arguments. Nothing is sent or written.
+
+    Args:
+        model: The model, which is not loaded.
+        dataset: Anything that `open_dataset` takes. None gives the default set.
+        out: The run folder, whose stored replies are not counted as work.
+        name: The checkpoint's name, which must match that of a stored run.
+        fresh: Count as if the folder were empty.
+        limit: Count only so many items.
+        tasks: Count only the tasks with these codes.
+        subset: `human` counts only the items of the listening test.
+        repeats: Replies for each item. The default is one, or five with `paper`.
+        condition: The prompt, example and control. An example or control changes the audio.
+        paper: Default to the official data and five repeats.
+        options: Where and how a named model would run.
+        cluster: Has no effect on the estimate.
+        prices: Has no effect on the estimate.
+        max_cost: Has no effect on the estimate, but needs `prices` as in `evaluate`.
+        retries: Has no effect on the estimate.
+        show_progress: Show warnings on stderr.
+        protocol: The released name of `condition`.
+
+    Returns:
+        The numbers of `items`, of `replies` to ask and of those `reused`. If one request brings
+        all of an item's repeats it takes `fewest_requests` with `audio_hours` of audio, and
+        otherwise one request a reply with `most_audio_hours`.
+
+    Raises:
+        EartestError: If the folder holds another run, or a setting is wrong.
+    """
+    plan = plan_run(
+        model,
+        dataset,
+        out=out,
+        name=name,
+        fresh=fresh,
+        limit=limit,
+        tasks=tasks,
+        subset=subset,
+        repeats=repeats,
+        condition=one_condition(condition, protocol),
+        paper=paper,
+        options=options,
+        cluster=cluster,
+        prices=prices,
+        max_cost=max_cost,
+        retries=retries,
+        show_progress=show_progress,
+    )
+    return estimate(plan)
 
 
-def finish(job: Job) -> Evaluation:
-    outcome = execute(job)
-    result = score(outcome.run)
+def run_and_score(plan: RunPlan) -> Evaluation:
+    """The back end is left open, so that a caller can run it under another condition."""
+    execution = execute(plan)
+    result = score(execution.run)
     with suppress(OSError):  # On a full disk the score is still worth printing.
-        write_light_report(result, job.folder)
-    return Evaluation(result, job.folder, outcome.reused, outcome.asked, outcome.stopped)
-
-
-def make_job(model: str | Model, dataset: DatasetSource, settings: RunOptions) -> Job:
-    if misspelt := settings.keys() - RunOptions.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {min(misspelt)!r}")
-    paper, out, repeats = settings.get("paper", False), settings.get("out"), settings.get("repeats")
-    backend = _backend(model, settings.get("options", ModelOptions()), settings.get("cluster"))
-    if paper and dataset is None:
-        from eartest.datasets.hub import OFFICIAL_ID
-
-        dataset = OFFICIAL_ID
-    opened = open_dataset(dataset)
-    return Job(
-        backend,
-        opened,
-        select(
-            opened.items,
-            tasks=settings.get("tasks", ()),
-            subset=settings.get("subset"),
-            limit=settings.get("limit"),
-        ),
-        protocol=settings.get("protocol", Protocol()),
-        repeats=(PAPER_REPEATS if paper else 1) if repeats is None else repeats,
-        name=settings.get("name"),
-        out=None if out is None else Path(out),
-        fresh=settings.get("fresh", False),
-        paper_protocol=paper,
-        prices=settings.get("prices"),
-        max_cost=settings.get("max_cost"),
-        retries=settings.get("retries", DEFAULT_RETRIES),
-        show_progress=settings.get("show_progress", False),
+        write_light_report(result, plan.folder)
+    return Evaluation(
+        result,
+        plan.folder,
+        reused=execution.reused,
+        asked=execution.asked,
+        stopped=execution.stopped,
     )
-
-
-def _backend(model: str | Model, options: ModelOptions, cluster: Cluster | None) -> Backend:
-    named = (
-        (PRESETS[model.lower()].model if model.lower() in PRESETS else model)
-        if isinstance(model, str)
-        else ""
-    )
-    if options.base_url and named.startswith(("hf:", "worker:")):
-        # Or local weights would be scored in place of the checkpoint on the server.
-        raise EartestError(
-            f"{model} runs on this machine and ignores --base-url. For a server, use openai:NAME."
-        )
-    if cluster is None:
-        return load_model(model, options)
-    from eartest.runs.cluster import RayBackend
-
-    return RayBackend(model, options, *cluster)

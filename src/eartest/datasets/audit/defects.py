@@ -2,17 +2,16 @@
 
 import hashlib
 import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from eartest.audio.io import SAMPLE_RATE, Decibels, Seconds
 from eartest.audio.level import rms_db
-from eartest.bank.store import open_bank
-from eartest.datasets.audit.slots import answer_from_slots, speaker_genders
+from eartest.bank.store import Bank, open_bank
+from eartest.datasets.audit.slot_answers import answer_from_slots, speaker_genders
 from eartest.datasets.base import Dataset
-from eartest.datasets.generated import GeneratedDataset
-from eartest.errors import EartestError
-from eartest.generation.layout import evidence_of
+from eartest.datasets.recipes import evidence_of
+from eartest.errors import EartestError, MissingAudioError
 from eartest.items import MAX_SECONDS, Item
 from eartest.ordering import grouped
 from eartest.progress import progress
@@ -20,7 +19,7 @@ from eartest.tasks.evidence import genders
 from eartest.tasks.template import Template
 
 _UNFILLED = re.compile(r"<\w+>|\{\w*\}")
-_ONE_SPEAKER = re.compile(r"\b(?:the|by a) (man|woman)\b")
+_ONE_SPEAKER = re.compile(r"\b(?P<article>the|by a) (?P<gender>man|woman)\b")
 _SILENT: Decibels = -80
 
 
@@ -35,7 +34,8 @@ class Measure(NamedTuple):
     loudness: Decibels
 
 
-def listen(dataset: Dataset, show_progress: bool) -> tuple[dict[str, Measure], list[Defect]]:
+def check_audio(dataset: Dataset, show_progress: bool) -> tuple[dict[str, Measure], list[Defect]]:
+    """Read every item's audio once. Gives its measure by id, and the defects that show in it."""
     measures, defects = {}, []
     first_with: dict[bytes, str] = {}
     with progress("Reading audio", len(dataset), show_progress) as advance:
@@ -43,9 +43,11 @@ def listen(dataset: Dataset, show_progress: bool) -> tuple[dict[str, Measure], l
             advance(1)
             try:
                 samples = dataset.audio(item)
+            except MissingAudioError as error:
+                defects.append(Defect(item.id, "missing audio", str(error)))
+                continue
             except EartestError as error:
-                kind = "missing audio" if " is missing" in str(error) else "unreadable audio"
-                defects.append(Defect(item.id, kind, str(error)))
+                defects.append(Defect(item.id, "unreadable audio", str(error)))
                 continue
             measure = measures[item.id] = Measure(len(samples) / SAMPLE_RATE, rms_db(samples))
             if measure.seconds > MAX_SECONDS:
@@ -53,65 +55,63 @@ def listen(dataset: Dataset, show_progress: bool) -> tuple[dict[str, Measure], l
             if measure.loudness < _SILENT:
                 defects.append(Defect(item.id, "silent audio", "holds no sound"))
             elif not item.tracks:  # Recipes are compared directly.
-                other = first_with.setdefault(hashlib.sha256(samples.tobytes()).digest(), item.id)
-                if other != item.id:
-                    defects.append(Defect(item.id, "duplicate", f"has the same audio as {other}"))
+                first = first_with.setdefault(hashlib.sha256(samples.tobytes()).digest(), item.id)
+                if first != item.id:
+                    defects.append(Defect(item.id, "duplicate", f"has the same audio as {first}"))
     return measures, defects
 
 
-def read(dataset: Dataset, templates: Mapping[str, Template]) -> Iterator[Defect]:
+def check_records(dataset: Dataset, templates: Mapping[str, Template]) -> Iterator[Defect]:
     """Defects that show without the audio."""
     first_with: dict[Hashable, str] = {}
     for item in dataset.items:
         if slot := _UNFILLED.search(item.question):
             yield Defect(item.id, "unfilled slot", f"the question holds {slot[0]}")
-        if (identity := _identity(item)) and first_with.setdefault(identity, item.id) != item.id:
-            yield Defect(item.id, "duplicate", f"repeats {first_with[identity]}")
-        if isinstance(dataset, GeneratedDataset):
-            yield from _against_recipe(dataset, item, templates.get(item.template))
+        if identity := _identity(item):
+            first = first_with.setdefault(identity, item.id)
+            if first != item.id:
+                yield Defect(item.id, "duplicate", f"repeats {first}")
+        if dataset.recipes:
+            yield from _against_recipe(dataset.recipes.bank, item, templates.get(item.template))
         else:
             yield from _against_slots(item)
-    for twins in grouped(
-        (item for item in dataset.items if item.pair_id), lambda item: item.pair_id
-    ).values():
+
+    paired = (item for item in dataset.items if item.pair_id)
+    for twins in grouped(paired, lambda item: item.pair_id).values():
         template = templates.get(twins[0].template)
-        if problem := _twin_problem(twins, template is not None and template.twins_share_words):
+        share_words = template is not None and template.twins_share_words
+        if problem := _twin_problem(twins, share_words):
             yield from (Defect(item.id, "broken pair", problem) for item in twins)
 
 
 def _identity(item: Item) -> Hashable:
+    """What two equal items have in common, or None where the record does not show it."""
     if item.tracks:
         return item.identity
-    # An export's slots describe its question only, and official `aa` slots leave out the order of events.
-    describes_evidence = item.slots and not item.pair_id and item.task != "aa"
-    return (
-        (item.template, item.question, repr(sorted(item.slots.items())))
-        if describes_evidence
-        else None
-    )
+    # An export's slots describe only its question, and official `aa` slots leave out the order.
+    if not item.slots or item.pair_id or item.task == "aa":
+        return None
+    return item.template, item.question, repr(sorted(item.slots.items()))
 
 
-def _against_recipe(
-    dataset: GeneratedDataset, item: Item, template: Template | None
-) -> Iterator[Defect]:
-    bank = dataset.bank
+def _against_recipe(bank: Bank, item: Item, template: Template | None) -> Iterator[Defect]:
+    """Without its template, an item's label is taken on trust."""
+    labelled_yes = item.answer == "yes"
     try:
         evidence = evidence_of(bank, item.tracks)
         spoken = [bank.clips[track.clip].text for track in item.tracks]
-        answer = template.rule(bank, item.slots, evidence) if template else item.answer == "yes"
+        answer = template.rule(bank, item.slots, evidence) if template else labelled_yes
     except (LookupError, ValueError) as error:
         yield Defect(item.id, "broken recipe", f"the rule cannot read it ({error!r})")
         return
     if spoken[:1] != [item.question] or " ".join(filter(None, spoken)) != item.transcript:
         yield Defect(item.id, "wrong words", "its question or transcript is not what its clips say")
+    only_speech = all(clip.speaker for recording in evidence for clip in recording.clips)
     if answer is None:
         yield Defect(item.id, "ambiguous", "the rule finds it unclear")
-    elif answer != (item.answer == "yes"):
+    elif answer != labelled_yes:
         yield _wrong_label(item)
-    elif (
-        all(clip.speaker for recording in evidence for clip in recording.clips)
-        and "the " in item.question
-    ):
+    elif only_speech:
         yield from _ambiguous_speaker(item, genders(bank, evidence))
 
 
@@ -124,27 +124,26 @@ def _against_slots(item: Item) -> Iterator[Defect]:
 
 
 def _wrong_label(item: Item) -> Defect:
-    return Defect(
-        item.id,
-        "wrong label",
-        f'"{item.question}" is labelled {item.answer}, and the rule disagrees',
-    )
+    detail = f'"{item.question}" is labelled {item.answer}, and the rule disagrees'
+    return Defect(item.id, "wrong label", detail)
 
 
-def _ambiguous_speaker(item: Item, heard: list[str]) -> Iterator[Defect]:
+def _ambiguous_speaker(item: Item, heard_genders: Sequence[str]) -> Iterator[Defect]:
+    """Exactly one speaker must fit "the man", and in `sti` "asked by a man" too."""
     meant = _ONE_SPEAKER.search(item.question)
-    if meant and (meant[0].startswith("the") or item.task == "sti") and heard.count(meant[1]) != 1:
-        yield Defect(
-            item.id, "ambiguous", f'"{meant[0]}" fits {heard.count(meant[1])} of its speakers'
-        )
+    if meant is None or (meant["article"] != "the" and item.task != "sti"):
+        return
+    fitting = heard_genders.count(meant["gender"])
+    if fitting != 1:
+        yield Defect(item.id, "ambiguous", f'"{meant[0]}" fits {fitting} of its speakers')
 
 
-def _twin_problem(twins: list[Item], share_words: bool) -> str:
+def _twin_problem(twins: Sequence[Item], share_words: bool) -> str | None:
     if len(twins) == 1:
-        return ""  # A subset may hold one twin of a pair.
+        return None  # A subset may hold one twin of a pair.
     if sorted(item.answer for item in twins) != ["no", "yes"]:
         return "twins must be one yes and one no"
     first, second = twins
     if first.question != second.question or (share_words and first.transcript != second.transcript):
         return "the twins' words differ"
-    return "" if first.frames == second.frames else "the twins' lengths differ"
+    return None if first.frames == second.frames else "the twins' lengths differ"

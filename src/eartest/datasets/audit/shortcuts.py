@@ -1,4 +1,4 @@
-"""How well the answer can be guessed from part of an item, on items that the guesser has not seen."""
+"""How well the answer can be guessed from part of an item that the guesser has not seen."""
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
@@ -12,9 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from eartest.datasets.audit.defects import Measure
-from eartest.datasets.audit.slots import slot_values
 from eartest.datasets.base import Dataset
-from eartest.datasets.generated import GeneratedDataset
+from eartest.datasets.slots import slot_values
 from eartest.items import Item
 from eartest.ordering import grouped, rank
 
@@ -80,9 +79,12 @@ def _words(item: Item) -> Sequence[str]:
 
 
 def _all_but_words(dataset: Dataset, item: Item) -> Sequence[str] | None:
-    if isinstance(dataset, GeneratedDataset):
-        clips = ((dataset.bank.clips.get(track.clip), track.change) for track in item.tracks[1:])
-        return [f"{clip and (clip.speaker or clip.label)} {change}" for clip, change in clips]
+    if dataset.recipes:
+        parts = []
+        for track in item.tracks[1:]:
+            clip = dataset.recipes.bank.clips.get(track.clip)
+            parts.append(f"{clip and (clip.speaker or clip.label)} {track.change}")
+        return parts
     if item.pair_id or not item.slots:
         return None
     return [
@@ -122,7 +124,7 @@ def _measured(items: Sequence[Item], measures: Mapping[str, Measure]) -> list[Fe
 
 
 def _folds(items: Sequence[Item]) -> NDArray[np.int_] | None:
-    """Twins and fours stay together. Lone items are dealt out by answer, so that every fold is balanced."""
+    """Families stay together, and are dealt out by answer so that every fold is balanced."""
     families = grouped(items, lambda item: item.family)
     if len(families) < 2:
         return None

@@ -1,14 +1,13 @@
 """The whole audit: properties, balance, shortcuts and defects."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
 
-from eartest.datasets.audit.defects import Defect, Measure, listen, read
+from eartest.datasets.audit.defects import Defect, Measure, check_audio, check_records
 from eartest.datasets.audit.shortcuts import VIEWS, Guess, guess_template
-from eartest.datasets.audit.slots import slot_values
 from eartest.datasets.base import Dataset
-from eartest.datasets.generated import GeneratedDataset
+from eartest.datasets.slots import slot_values
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.items import Item
 from eartest.ordering import grouped
@@ -43,14 +42,15 @@ class Audit:
     notices: list[str]
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "fingerprint": self.fingerprint,
-            "overall": vars(self.overall),
-            "tasks": {code: vars(row) for code, row in self.tasks.items()},
-            "templates": {code: vars(row) for code, row in self.templates.items()},
-            "defects": [defect._asdict() for defect in self.defects],
-            "notices": self.notices,
-        }
+        return asdict(self) | {"defects": [defect._asdict() for defect in self.defects]}
+
+
+class _Variety(NamedTuple):
+    """How many distinct ones the evidence holds, or None where the dataset does not say."""
+
+    speakers: int | None = None
+    utterances: int | None = None
+    sounds: int | None = None
 
 
 def audit(
@@ -60,93 +60,109 @@ def audit(
     templates: Iterable[Template] = (),
     show_progress: bool = False,
 ) -> Audit:
-    """Check a dataset. Nothing in it is changed."""
+    """Check a dataset for defective items and for shortcuts. Nothing in it is changed.
+
+    Args:
+        dataset: Anything that `open_dataset` takes.
+        audio: Read every item's audio too. Without it, only the records are checked.
+        templates: Templates of your own that the dataset uses, so that their labels are checked.
+        show_progress: Show progress on stderr.
+
+    Returns:
+        Its `defects`, and its properties `overall` and by `tasks` and `templates`. Among those,
+        `guesses` says how well the answer can be guessed from a part of each item.
+
+    Raises:
+        EartestError: If the dataset cannot be opened. Faults in single items are defects instead.
+    """
     opened, known = open_dataset(dataset), all_templates(templates)
-    measures, unheard = listen(opened, show_progress) if audio else ({}, [])
-    defects = list({defect[:2]: defect for defect in (*read(opened, known), *unheard)}.values())
-    by_task, by_template = (
-        grouped(opened.items, key) for key in (lambda i: i.task, lambda i: i.template)
-    )
+    measures, in_audio = check_audio(opened, show_progress) if audio else ({}, [])
+    found = (*check_records(opened, known), *in_audio)
+    defects = list({(defect.item, defect.kind): defect for defect in found}.values())
+    if opened.was_edited():
+        detail = "its items no longer match the fingerprint in its manifest"
+        defects.append(Defect("(dataset)", "edited", detail))
+
+    by_task = grouped(opened.items, lambda item: item.task)
+    by_template = grouped(opened.items, lambda item: item.template)
     guesses = {name: guess_template(opened, items, measures) for name, items in by_template.items()}
-    notices = [] if audio else ["The audio was not checked."]
-    if not isinstance(opened, GeneratedDataset):
-        notices.append("Labels are checked only where the slots settle them. No label was changed.")
-    else:
-        notices += [
-            f"The labels of {name} are unchecked: its plug-in is not installed."
-            for name in by_template.keys() - known
-        ]
-        if opened.stated_fingerprint not in (None, opened.fingerprint):
-            defects.append(
-                Defect(
-                    "(dataset)",
-                    "edited",
-                    "its items no longer match the fingerprint in its manifest",
-                )
-            )
+
+    def properties(items: Sequence[Item]) -> Properties:
+        return _properties(opened, items, measures, guesses)
+
     return Audit(
         opened.fingerprint,
-        _properties(opened, opened.items, measures, guesses),
-        {
-            code: _properties(opened, by_task[code], measures, guesses)
-            for code in in_task_order(by_task)
-        },
-        {
-            name: _properties(opened, by_template[name], measures, guesses)
-            for name in in_template_order(by_template)
-        },
-        defects,
-        notices,
+        overall=properties(opened.items),
+        tasks={code: properties(by_task[code]) for code in in_task_order(by_task)},
+        templates={name: properties(by_template[name]) for name in in_template_order(by_template)},
+        defects=defects,
+        notices=_notices(opened, audio, unknown_templates=by_template.keys() - known),
     )
+
+
+def _notices(dataset: Dataset, audio: bool, unknown_templates: Iterable[str]) -> list[str]:
+    notices = [] if audio else ["The audio was not checked."]
+    if dataset.recipes is None:
+        notices.append("Labels are checked only where the slots settle them. No label was changed.")
+        return notices
+    for name in sorted(unknown_templates):
+        notices.append(f"The labels of {name} are unchecked: its plug-in is not installed.")
+    return notices
 
 
 def _properties(
     dataset: Dataset,
     items: Sequence[Item],
     measures: Mapping[str, Measure],
-    guesses: Mapping[str, dict[str, Guess]],
+    guesses: Mapping[str, Mapping[str, Guess]],
 ) -> Properties:
-    def yeses(members: Sequence[Item]) -> int:
-        return sum(item.answer == "yes" for item in members)
-
     templates = {item.template for item in items}
-    pooled = {}
-    for view in VIEWS:
-        if parts := [guesses[name][view] for name in templates if view in guesses[name]]:
-            pooled[view] = Guess(
-                sum(part.right for part in parts), sum(part.items for part in parts)
-            )
-    heard = all(item.id in measures for item in items)
+    pooled = _pooled([guesses[name] for name in templates])
+    by_question = grouped(items, lambda item: item.question).values()
+    variety = _variety(dataset, items)
+    all_heard = all(item.id in measures for item in items)
     return Properties(
-        len(items),
-        yeses(items),
-        len(items) - yeses(items),
-        len(templates),
-        sum(
-            2 * yeses(asked) != len(asked)
-            for asked in grouped(items, lambda item: item.question).values()
-        ),
-        *_variety(dataset, items),
-        hours=sum(measures[item.id].seconds for item in items) / 3600 if heard else None,
+        items=len(items),
+        yes=_yeses(items),
+        no=len(items) - _yeses(items),
+        templates=len(templates),
+        unbalanced_questions=sum(2 * _yeses(asked) != len(asked) for asked in by_question),
+        speakers=variety.speakers,
+        utterances=variety.utterances,
+        sounds=variety.sounds,
+        hours=sum(measures[item.id].seconds for item in items) / 3600 if all_heard else None,
         guesses={view: pooled[view].accuracy if view in pooled else None for view in VIEWS},
         above_chance=[view for view, guess in pooled.items() if guess.beats_chance],
     )
 
 
-def _variety(dataset: Dataset, items: Sequence[Item]) -> tuple[int | None, int | None, int | None]:
-    """Distinct speakers, utterances and kinds of sound in the evidence."""
-    if isinstance(dataset, GeneratedDataset):
+def _yeses(items: Sequence[Item]) -> int:
+    return sum(item.answer == "yes" for item in items)
+
+
+def _pooled(by_template: Sequence[Mapping[str, Guess]]) -> dict[str, Guess]:
+    """Each view's guesses, summed over the templates that support it."""
+    pooled = {}
+    for view in VIEWS:
+        if parts := [guesses[view] for guesses in by_template if view in guesses]:
+            right, items = sum(part.right for part in parts), sum(part.items for part in parts)
+            pooled[view] = Guess(right, items)
+    return pooled
+
+
+def _variety(dataset: Dataset, items: Sequence[Item]) -> _Variety:
+    if dataset.recipes:
         used = {track.clip for item in items for track in item.tracks if track.role != "question"}
-        clips = [clip for clip in dataset.bank.clips.values() if clip.id in used]
-        counts = [
-            len({getattr(clip, name) for clip in clips} - {""})
-            for name in ("speaker", "text", "label")
-        ]
-    elif dataset.origin == "generated":
-        return None, None, None
-    else:
-        slots = (("speaker",), ("utterance", "dialogue"), ("sound",))
-        counts = [
-            len({value for item in items for value in slot_values(item, *names)}) for names in slots
-        ]
-    return counts[0], counts[1], counts[2]
+        clips = [clip for clip in dataset.recipes.bank.clips.values() if clip.id in used]
+        return _Variety(
+            speakers=len({clip.speaker for clip in clips if clip.speaker}),
+            utterances=len({clip.text for clip in clips if clip.text}),
+            sounds=len({clip.label for clip in clips if clip.label}),
+        )
+    if dataset.origin == "generated":
+        return _Variety()  # An export's slots describe only its questions.
+
+    def distinct(*prefixes: str) -> int:
+        return len({value for item in items for value in slot_values(item, *prefixes)})
+
+    return _Variety(distinct("speaker"), distinct("utterance", "dialogue"), distinct("sound"))

@@ -1,9 +1,10 @@
-"""What the slots of official records say about their evidence, and the answers that follow from it."""
+"""The answers that follow from the slots of official records."""
 
 import re
 from collections.abc import Callable
 
 from eartest.bank.facts import Facts
+from eartest.datasets.slots import slot_values
 from eartest.items import Item
 from eartest.tables import as_label
 
@@ -16,10 +17,6 @@ _COUNTING: dict[str, Callable[[int, int], bool]] = {
     "aa_5": lambda a, b: a < b,
 }
 _LANGUAGES_HEARD = {"crli_0": 1, "crli_1": 2, "crli_2": 3, "crli_4": 1}
-
-
-def slot_values(item: Item, *prefixes: str) -> list[str]:
-    return [str(value) for key, value in sorted(item.slots.items()) if key.startswith(prefixes)]
 
 
 def speaker_genders(item: Item) -> list[str] | None:
@@ -56,9 +53,12 @@ def _counted(item: Item) -> bool | None:
     first, second = item.slots.get("n_sound_A"), item.slots.get("n_sound_B")
     if not isinstance(first, int) or not isinstance(second, int) or item.template not in _COUNTING:
         return None
-    places = [item.question.find(str(item.slots.get(slot))) for slot in ("sound_A", "sound_B")]
-    names_a_first = places[0] >= 0 and not 0 <= places[1] < places[0]
-    return _COUNTING[item.template](first, second) if names_a_first else None
+    # The counts apply in this order only if the question names A, and names it before B.
+    place_of_a = item.question.find(str(item.slots.get("sound_A")))
+    place_of_b = item.question.find(str(item.slots.get("sound_B")))
+    if place_of_a < 0 or 0 <= place_of_b < place_of_a:
+        return None
+    return _COUNTING[item.template](first, second)
 
 
 def _languages(item: Item, languages: list[str], facts: Facts) -> bool | None:

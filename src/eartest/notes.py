@@ -1,0 +1,41 @@
+"""What a reader should know about a result, and how much it matters."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Level(StrEnum):
+    INFO = "info"
+    WARNING = "warning"
+    INCOMPLETE = "incomplete"
+
+
+class Note(str):
+    """A sentence with a level. Being a string, it can be printed and stored as it is."""
+
+    level: Level
+
+    def __new__(cls, text: str, level: Level = Level.INFO) -> Self:
+        note = super().__new__(cls, text)
+        note.level = level
+        return note
+
+
+def warning(text: str) -> Note:
+    """The result may mislead."""
+    return Note(f"Warning: {text}", Level.WARNING)
+
+
+def incomplete(text: str) -> Note:
+    """The result rests on only part of what was asked for."""
+    return Note(f"INCOMPLETE: {text}", Level.INCOMPLETE)
+
+
+def is_urgent(note: str) -> bool:
+    """Whether a note must stand out. A plain string, such as a table's caption, never does."""
+    return isinstance(note, Note) and note.level is not Level.INFO
+
+
+def remark_on(note: Note, remark: str) -> Note:
+    """The note with a remark in brackets, at the same level."""
+    return Note(f"{note} ({remark})", note.level)

@@ -1,0 +1,98 @@
+"""A run's errands: ask for the replies that an item lacks, and store each as it arrives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from eartest.audio.io import SAMPLE_RATE, Seconds
+from eartest.errors import EartestError
+from eartest.items import Item
+from eartest.models.interface import Backend, Reply, Request
+from eartest.runs.codec import encode_entry
+from eartest.runs.folder import Run, write_manifest
+from eartest.runs.log import LogWriter
+from eartest.runs.loop import Errand
+from eartest.runs.records import LoggedFailure, LoggedReply
+from eartest.runs.requests import RequestBuilder
+
+
+class OtherModelError(EartestError):
+    def __init__(self, before: str, now: str) -> None:
+        super().__init__(
+            f"This run's replies came from {before!r}, but the server now reports {now!r}. "
+            "Give the new model its own --name or --out, or pass --fresh."
+        )
+
+
+@dataclass(frozen=True)
+class Desk:
+    """What all the errands of a run work with."""
+
+    run: Run
+    backend: Backend
+    builder: RequestBuilder
+    log: LogWriter
+
+
+class ItemErrand(Errand[LoggedReply]):
+    """The missing repeats of one item. A model may give them all at once, or one at a time."""
+
+    def __init__(self, desk: Desk, item: Item, repeats: list[int]) -> None:
+        self._desk = desk
+        self._item = item
+        self._repeats = repeats
+
+    @property
+    def owed(self) -> int:
+        return len(self._repeats)
+
+    def prepare(self) -> None:
+        self._request = self._desk.builder.build(self._item, self._desk.backend.max_clips)
+
+    def next_request(self) -> Request:
+        decoding = self._request.decoding
+        if decoding.seed is not None:
+            # One seed for every request would make the repeats copies of each other.
+            decoding = replace(decoding, seed=decoding.seed + self._repeats[0])
+        return replace(self._request, n=len(self._repeats), decoding=decoding)
+
+    def receive(self, replies: Sequence[Reply], seconds: Seconds) -> list[LoggedReply]:
+        self._require_same_model(replies[0].served_model)
+        example = self._desk.builder.examples.get(self._item.id)
+        logged = [
+            LoggedReply(
+                self._item.id,
+                repeat,
+                reply.text,
+                status=reply.status,
+                input_tokens=reply.input_tokens,
+                output_tokens=reply.output_tokens,
+                audio_tokens=reply.audio_tokens,
+                seconds=round(seconds, 4),
+                audio_cut=self._is_cut(),
+                example=example.id if example else None,
+                details=reply.details,
+            )
+            for repeat, reply in zip(self._repeats, replies, strict=False)
+        ]
+        self._desk.log.append(map(encode_entry, logged))
+        self._repeats = self._repeats[len(logged) :]
+        return logged
+
+    def record_failure(self, error: EartestError) -> None:
+        failure = LoggedFailure(self._item.id, self._repeats[0], str(error))
+        self._desk.log.append([encode_entry(failure)])
+
+    def _is_cut(self) -> bool:
+        keeps = self._desk.backend.keeps_seconds
+        if keeps is None:
+            return False
+        return any(len(audio) > keeps * SAMPLE_RATE for audio in self._request.clips)
+
+    def _require_same_model(self, reported: str | None) -> None:
+        run = self._desk.run
+        if not reported or reported == run.manifest.replying_model:
+            return
+        if run.manifest.replying_model is not None:
+            raise OtherModelError(run.manifest.replying_model, reported)
+        run.manifest.replying_model = reported
+        write_manifest(run.folder, run.manifest)

@@ -1,0 +1,130 @@
+"""What a run is to ask, and which of its replies are still missing."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+import numpy as np
+
+from eartest.datasets.base import Dataset
+from eartest.errors import EartestError
+from eartest.files import safe_file_name
+from eartest.items import Item
+from eartest.models.interface import Backend
+from eartest.notes import warning
+from eartest.runs.controls import require_support
+from eartest.runs.dispatch import DEFAULT_RETRIES
+from eartest.runs.folder import Run, has_replies, identity_changes, read_manifest
+from eartest.runs.records import LoggedFailure, RunIdentity, RunManifest
+from eartest.runs.settings import MAX_REPEATS, Condition, Prices
+
+_RECORDED_PACKAGES = ("eartest", "numpy", "soundfile", "torch", "transformers")
+
+
+@dataclass
+class RunPlan:
+    """The arguments of `evaluate`, opened and checked."""
+
+    backend: Backend
+    dataset: Dataset
+    items: Sequence[Item]
+    condition: Condition
+    repeats: int = 1
+    name: str | None = None
+    out: Path | None = None
+    fresh: bool = False
+    paper_protocol: bool = False
+    prices: Prices | None = None
+    max_cost: float | None = None
+    retries: int = DEFAULT_RETRIES
+    show_progress: bool = False
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.repeats <= MAX_REPEATS:
+            raise EartestError(
+                f"--repeats must be between 1 and {MAX_REPEATS}, not {self.repeats}."
+            )
+        if self.max_cost is not None and self.prices is None:
+            raise EartestError(
+                "--max-cost needs prices: --price-input and --price-output, for a million tokens."
+            )
+        if self.dataset.was_edited():
+            edited = f"{self.dataset.location} was edited after it was generated."
+            self.say(warning(f"{edited} `eartest audit` checks it."))
+        require_support(self.condition.control, self.dataset, self.backend)
+
+    @property
+    def folder(self) -> Path:
+        """`out`, or else a name that tells this run from its likely neighbours."""
+        if self.out:
+            return self.out
+        model = safe_file_name(self.name or self.backend.name)
+        parts = (model, *self.condition.variants(), self.dataset.fingerprint[:6])
+        return Path("runs", "-".join(parts))
+
+    def identity(self) -> RunIdentity:
+        return RunIdentity(
+            model=self.backend.name,
+            dataset=self.dataset.fingerprint,
+            name=self.name,
+            model_settings=self.backend.identity(),
+            condition=self.condition,
+        )
+
+    def say(self, message: str) -> None:
+        if self.show_progress:
+            print(message, file=sys.stderr, flush=True)
+
+
+class Backlog:
+    """The run that a plan asks for, and which of its replies the folder still lacks."""
+
+    def __init__(self, plan: RunPlan) -> None:
+        earlier = None if plan.fresh else _resumable(plan)
+        manifest = earlier or RunManifest(plan.identity(), versions=_versions())
+        manifest.dataset_location = plan.dataset.location
+        manifest.dataset_origin = plan.dataset.origin
+        manifest.dataset_items = len(plan.dataset)
+        manifest.repeats = plan.repeats
+        manifest.paper_protocol = plan.paper_protocol
+        manifest.prices = plan.prices or manifest.prices
+        self.run = Run(plan.folder, manifest, plan.items)
+        self._dataset = plan.dataset
+        self._lacks = np.ones((len(plan.items), plan.repeats), bool)
+        if earlier:
+            for row, _, reply in self.run.counted_replies():
+                self._lacks[row, reply.repeat] = False
+        self.missing = int(self._lacks.sum())
+        self.stored = self._lacks.size - self.missing
+
+    def missing_repeats(self) -> Iterator[tuple[Item, list[int]]]:
+        """Each item that lacks a reply, with the repeats that it lacks, in the order to ask."""
+        # Items that failed before go last, so that a few which always fail cannot stop the rest.
+        failed = {entry.item_id for entry in self.run.log() if isinstance(entry, LoggedFailure)}
+        in_order = self._dataset.reading_order(self.run.items)
+        for item in sorted(in_order, key=lambda item: item.id in failed):
+            if repeats := np.flatnonzero(self._lacks[self.run.positions[item.id]]).tolist():
+                yield item, repeats
+
+
+def _resumable(plan: RunPlan) -> RunManifest | None:
+    """The folder's manifest, if it holds replies. They must be replies to this plan."""
+    earlier = read_manifest(plan.folder)
+    if earlier is None or not has_replies(plan.folder):
+        return None
+    if changed := identity_changes(earlier.identity, plan.identity()):
+        raise EartestError(
+            f"{plan.folder} holds another run: {changed}. Choose another --out, or pass --fresh."
+        )
+    return earlier
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": sys.version.split()[0]}
+    for package in _RECORDED_PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions[package] = version(package)
+    return versions

@@ -1,0 +1,91 @@
+"""What a run folder holds, as typed records. `codec` says how they are stored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from eartest.audio.io import Seconds
+from eartest.datasets.base import Origin
+from eartest.items import Item
+from eartest.models.interface import Status
+from eartest.runs.settings import Condition, Prices
+
+
+@dataclass(frozen=True)
+class RunIdentity:
+    """What must not change between the parts of a run."""
+
+    model: str
+    dataset: str
+    """The dataset's fingerprint."""
+    name: str | None = None
+    """The user's name for this checkpoint."""
+    model_settings: Mapping[str, Any] = field(default_factory=dict)
+    """Whatever the back end says changes its replies."""
+    condition: Condition = field(default_factory=Condition)
+    study: Mapping[str, Any] | None = None
+    """Where people answered, the settings of the listening test. The condition is then unused."""
+
+    @property
+    def is_cascade(self) -> bool:
+        return "asr" in self.model_settings
+
+
+@dataclass
+class RunManifest:
+    """A run's identity, and what was last asked of it."""
+
+    identity: RunIdentity
+    dataset_location: str = ""
+    dataset_origin: Origin = "imported"
+    dataset_items: int = 0
+    repeats: int = 1
+    paper_protocol: bool = False
+    listeners: list[str] | None = None
+    """Where people answered, their names. Each takes the place of a repeat."""
+    listed_model: str | None = None
+    """What the server said that it had loaded."""
+    replying_model: str | None = None
+    """The model that the server named in its replies."""
+    keeps_seconds: Seconds | None = None
+    prices: Prices | None = None
+    versions: dict[str, str] = field(default_factory=dict)
+
+
+class LoggedReply(NamedTuple):
+    """One reply of a model, or one answer of a listener."""
+
+    item_id: str
+    repeat: int
+    text: str
+    status: Status = "ok"
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    audio_tokens: int | None = None
+    seconds: Seconds | None = None
+    audio_cut: bool = False
+    """The audio was longer than the model keeps."""
+    example: str | None = None
+    """The id of the solved example that was shown first."""
+    details: Mapping[str, Any] | None = None
+    plays: int | None = None
+    """How often a listener played the item."""
+
+
+class LoggedFailure(NamedTuple):
+    """A request that brought no reply. It is asked again on resume."""
+
+    item_id: str
+    repeat: int
+    error: str
+
+
+LogEntry = LoggedReply | LoggedFailure
+
+
+class CountedReply(NamedTuple):
+    """A reply that counts towards the score, with its item and that item's row in the run."""
+
+    row: int
+    item: Item
+    reply: LoggedReply

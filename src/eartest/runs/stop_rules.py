@@ -1,0 +1,54 @@
+"""Reasons to end a run before every reply is in. `stop_rules_for` lists those that apply."""
+
+from collections.abc import Iterable, Sequence
+
+from eartest.models.interface import FatalModelError
+from eartest.runs.folder import Run
+from eartest.runs.loop import StopRule
+from eartest.runs.plan import RunPlan
+from eartest.runs.records import LoggedReply
+from eartest.runs.settings import Prices
+
+
+def stop_rules_for(plan: RunPlan, run: Run) -> list[StopRule[LoggedReply]]:
+    """The rules that the plan asks for. Each learns from `run` what is stored already."""
+    rules: list[StopRule[LoggedReply]] = []
+    if plan.prices and plan.max_cost is not None:
+        earlier = (entry for entry in run.log() if isinstance(entry, LoggedReply))
+        rules.append(CostCap(plan.prices, plan.max_cost, earlier))
+    return rules
+
+
+class CostCap(StopRule[LoggedReply]):
+    """Stops once the whole run, with its earlier parts, has cost `limit`."""
+
+    def __init__(self, prices: Prices, limit: float, earlier: Iterable[LoggedReply]) -> None:
+        self._prices = prices
+        self._limit = limit
+        self._spent = self._cost(earlier)
+
+    def observe(self, results: Sequence[LoggedReply]) -> None:
+        # The first reply to a request carries the request's tokens.
+        if results[0].input_tokens is None:
+            raise FatalModelError(
+                "The model reports no token counts, so --max-cost cannot be kept."
+            )
+        self._spent += self._cost(results)
+
+    def reason_to_stop(self) -> str | None:
+        if self._spent < self._limit:
+            return None
+        return (
+            f"The run has cost {self._spent:.4g}, which reaches --max-cost {self._limit:g}. "
+            "Raise it to go on."
+        )
+
+    def _cost(self, replies: Iterable[LoggedReply]) -> float:
+        return sum(
+            self._prices.cost(
+                input_tokens=reply.input_tokens or 0,
+                output_tokens=reply.output_tokens or 0,
+                audio_tokens=reply.audio_tokens or 0,
+            )
+            for reply in replies
+        )

@@ -1,0 +1,83 @@
+"""What a reader of a score should know before citing it."""
+
+from collections.abc import Iterator, Mapping
+
+from eartest.datasets.base import Origin
+from eartest.notes import Note, incomplete, warning
+from eartest.runs.records import RunIdentity
+from eartest.scoring.metrics import Metrics
+from eartest.scoring.outcomes import MISSING, Outcomes
+
+_ONE_SIDED = 0.9
+_ENOUGH_ANSWERS = 18
+
+
+def caveats(
+    outcomes: Outcomes, overall: Metrics, tasks: Mapping[str, Metrics], origin: Origin
+) -> Iterator[Note]:
+    if overall.coverage < 1:
+        yield _what_is_missing(outcomes, overall)
+    if outcomes.audio_cut:
+        yield Note(
+            f"{outcomes.audio_cut:,} replies heard only the start of their audio, "
+            "which is longer than the model keeps."
+        )
+    unusual = [
+        f"{count:,} {status.replace('_', ' ')}"
+        for status, count in outcomes.statuses.items()
+        if status != "ok"
+    ]
+    if unusual:
+        yield Note(f"Replies that did not end normally: {', '.join(unusual)}.")
+    yield from _one_sided(outcomes, overall)
+    yield from _zero_width({"overall": overall, **tasks})
+    yield Note(
+        "95% intervals treat twins and repeats as one cluster, "
+        "and hold for this set's sounds and voices only."
+    )
+    if origin == "generated":
+        unheard = "" if outcomes.people else ", and listeners have not yet checked its items"
+        yield Note(f"This is a generated set: scores are not comparable with the paper's{unheard}.")
+
+
+def words_only_caveat(identity: RunIdentity, outcomes: Outcomes) -> Note | None:
+    """For a system that only reads a transcript, on items that come in twins."""
+    control = identity.condition.control
+    words_only = control == "transcript" or (identity.is_cascade and control != "described")
+    if not words_only or not len(outcomes.twins):
+        return None
+    return Note(
+        "About 50% is the expected result: this system reads only words, and "
+        "twins share their words but not their answer."
+    )
+
+
+def _what_is_missing(outcomes: Outcomes, overall: Metrics) -> Note:
+    if outcomes.people:
+        return incomplete(f"{1 - overall.coverage:.1%} of the items have not been heard by anyone.")
+    missing = int((outcomes.grid == MISSING).sum())
+    return incomplete(
+        f"{missing:,} of {outcomes.grid.size:,} replies are missing. "
+        "Accuracy leaves them out; strict accuracy counts them as wrong."
+    )
+
+
+def _one_sided(outcomes: Outcomes, overall: Metrics) -> Iterator[Note]:
+    answers = outcomes.statuses.total() * (overall.relevance or 0)
+    if overall.yes_rate is None or answers < _ENOUGH_ANSWERS:
+        return
+    for word, share in (("yes", overall.yes_rate), ("no", 1 - overall.yes_rate)):
+        if share >= _ONE_SIDED:
+            yield warning(
+                f'{share:.0%} of the answers are "{word}", '
+                "so accuracy mostly reflects the balance of labels."
+            )
+
+
+def _zero_width(rows: Mapping[str, Metrics]) -> Iterator[Note]:
+    flat = [name for name, row in rows.items() if row.ci95 and row.ci95[0] == row.ci95[1]]
+    if flat:
+        yield Note(
+            f"Zero-width intervals ({', '.join(flat)}): every pair scored alike, as "
+            "when twins get one answer. That is not precision."
+        )

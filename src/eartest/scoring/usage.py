@@ -1,0 +1,45 @@
+"""What a run took: tokens, money and time."""
+
+from array import array
+from dataclasses import dataclass
+
+import numpy as np
+
+from eartest.runs.folder import Run
+from eartest.runs.records import LoggedReply
+from eartest.runs.settings import Prices
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Over everything in the log, since all of it was paid for. None where nothing was reported."""
+
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    median_seconds: float | None
+    p95_seconds: float | None
+
+
+def usage_of(run: Run, prices: Prices | None = None) -> Usage:
+    """Without `prices`, those that the run was last given apply."""
+    input_tokens = output_tokens = audio_tokens = None
+    seconds = array("f")
+    for entry in run.log():
+        if isinstance(entry, LoggedReply):
+            input_tokens = _plus(input_tokens, entry.input_tokens)
+            output_tokens = _plus(output_tokens, entry.output_tokens)
+            audio_tokens = _plus(audio_tokens, entry.audio_tokens)
+            if entry.seconds is not None:
+                seconds.append(entry.seconds)
+
+    prices = prices or run.manifest.prices
+    cost = None
+    if prices and (input_tokens, output_tokens, audio_tokens) != (None, None, None):
+        cost = prices.cost(input_tokens or 0, output_tokens or 0, audio_tokens or 0)
+    median, p95 = np.percentile(seconds, [50, 95]).tolist() if seconds else (None, None)
+    return Usage(input_tokens, output_tokens, cost, median_seconds=median, p95_seconds=p95)
+
+
+def _plus(total: int | None, count: int | None) -> int | None:
+    return total if count is None else (total or 0) + count
