@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from typing import NamedTuple
 
 from eartest.errors import EartestError
 from eartest.files import read_text
@@ -26,6 +27,8 @@ _TRUTH = {
 }
 _UNKNOWN = {"", "?", "-", "unknown", "n/a", "na", "null"}
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_NUMBER = re.compile(r"(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+_READS_TWO_WAYS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,500 may be 1500 or 1.5.
 
 
 def as_label(text: str) -> str:
@@ -35,6 +38,8 @@ def as_label(text: str) -> str:
 
 @dataclass(frozen=True)
 class Row:
+    """One line of a table. Each method reads a cell, which is empty if its column is absent."""
+
     path: Path
     line: int
     cells: Mapping[str, str]
@@ -54,10 +59,12 @@ class Row:
     def label(self, column: str) -> str:
         return as_label(self.text(column))
 
+    def required_label(self, column: str) -> str:
+        return as_label(self.required(column))
+
     def labels(self, column: str) -> frozenset[str]:
-        return frozenset(
-            as_label(part) for part in re.split(r"[,;|]", self.text(column)) if part.strip()
-        )
+        parts = re.split(r"[,;|]", self.text(column))
+        return frozenset(as_label(part) for part in parts if part.strip())
 
     def choice(
         self, column: str, choices: Collection[str], synonyms: Mapping[str, str] | None = None
@@ -82,83 +89,116 @@ class Row:
         value = self.text(column)
         if not value:
             return None
-        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", value):
+        if _READS_TWO_WAYS.fullmatch(value):
             raise self.error(
-                f"{column} is {value!r}, which reads two ways. Write it without a thousands separator."
+                f"{column} is {value!r}, which reads two ways. "
+                "Write it without a thousands separator."
             )
-        if not re.fullmatch(r"(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", value):
+        if not _NUMBER.fullmatch(value):
             raise self.error(f"{column} is {value!r}; write a plain number such as 1500 or 0.5.")
         return float(value.replace(",", "."))
 
 
+class _Header(NamedTuple):
+    line: int  # Counted from 1.
+    separator: str
+    names: list[str]
+
+
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
-    """Read the rows under the first line that names the required columns, whatever separates them."""
+    """Read the rows under the first line that names the required columns, with any separator."""
     lines = io.StringIO(read_text(path, max_megabytes=50)).readlines()
-    known = [*required, *optional]
+    known = {*required, *optional}
     try:
-        start, separator, header = _find_header(path, lines, required, known)
-        reader = csv.reader(
-            lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=True
-        )
-        rows = []
-        for raw in reader:
-            cells = [_unescaped(" ".join(cell.split())) for cell in raw]
-            if not any(cells) or _column_names(cells) == header:
-                continue
-            row = Row(path, start + 1 + reader.line_num, dict(zip(header, cells, strict=False)))
-            if any(cells[len(header) :]):
-                raise row.error(
-                    f"more cells than columns. Put quotes around a cell that contains {separator!r}."
-                )
-            rows.append(row)
+        header = _find_header(path, lines, required, known)
+        _check_column_names(path, header.names, known)
+        return _rows_under(header, path, lines)
     except csv.Error as error:
         raise EartestError(
             f"{path} is not a readable table ({error}). Look for an unclosed quote."
         ) from error
-    return rows
 
 
-def _find_header(
-    path: Path, lines: list[str], required: Sequence[str], known: list[str]
-) -> tuple[int, str, list[str]]:
-    for index, line in enumerate(lines[:_MAX_TITLE_LINES]):
-        splits = {
-            s: _column_names(next(csv.reader([line], delimiter=s, skipinitialspace=True)))
-            for s in _SEPARATORS
-        }
-        separator = max(splits, key=lambda s: len(set(known) & set(splits[s])))
-        header = splits[separator]
-        if not set(required) <= set(header):
-            continue
-        for name in header:
-            if name in known and header.count(name) > 1:
-                raise EartestError(f"{path} has the column {name!r} twice. Remove one.")
-            # A misspelt column would silently drop its facts; other extra columns are the user's notes.
-            if name not in known and (
-                close := get_close_matches(name, set(known) - set(header), n=1, cutoff=0.65)
-            ):
-                raise EartestError(
-                    f"{path} has an unknown column {name!r}. Did you mean {close[0]!r}?"
-                )
-        return index, separator, header
+def _find_header(path: Path, lines: list[str], required: Sequence[str], known: set[str]) -> _Header:
+    for number, line in enumerate(lines[:_MAX_TITLE_LINES], start=1):
+        readings = [_as_header(number, line, separator) for separator in _SEPARATORS]
+        best = max(readings, key=lambda reading: len(known.intersection(reading.names)))
+        if set(required) <= set(best.names):
+            return best
     raise EartestError(f"{path} needs a header row with the columns: {', '.join(required)}.")
 
 
+def _as_header(number: int, line: str, separator: str) -> _Header:
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return _Header(line=number, separator=separator, names=_column_names(cells))
+
+
+def _check_column_names(path: Path, names: list[str], known: set[str]) -> None:
+    """A misspelt column would silently drop its facts. Other extra ones are the user's notes."""
+    absent = known - set(names)
+    for name in names:
+        if name in known:
+            if names.count(name) > 1:
+                raise EartestError(f"{path} has the column {name!r} twice. Remove one.")
+        elif close := get_close_matches(name, absent, n=1, cutoff=0.65):
+            raise EartestError(f"{path} has an unknown column {name!r}. Did you mean {close[0]!r}?")
+
+
+def _rows_under(header: _Header, path: Path, lines: list[str]) -> list[Row]:
+    reader = csv.reader(
+        lines[header.line :], delimiter=header.separator, skipinitialspace=True, strict=True
+    )
+    rows = []
+    for raw in reader:
+        cells = [_unescaped(" ".join(cell.split())) for cell in raw]
+        repeats_header = _column_names(cells) == header.names  # As when two files are joined.
+        if repeats_header or not any(cells):
+            continue
+        row = Row(
+            path=path,
+            line=header.line + reader.line_num,
+            cells=dict(zip(header.names, cells, strict=False)),
+        )
+        if any(cells[len(header.names) :]):
+            raise row.error(
+                "more cells than columns. "
+                f"Put quotes around a cell that contains {header.separator!r}."
+            )
+        rows.append(row)
+    return rows
+
+
 def _column_names(cells: Iterable[str]) -> list[str]:
-    return [_COLUMN_SPELLINGS.get(as_label(cell), as_label(cell)) for cell in cells]
+    return [_COLUMN_SPELLINGS.get(name, name) for name in map(as_label, cells)]
 
 
-def _unescaped(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
+def as_cell(value: object) -> object:
+    """A value in the form that `Row.truth`, `Row.number` or `Row.labels` reads back."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        has_three_decimals = value == round(value, 3) and value != round(value, 2)
+        # 1.125 could be taken for a thousand and more, but 1.1250 cannot.
+        return f"{value:.10g}0" if has_three_decimals else f"{value:.10g}"
+    if isinstance(value, frozenset):
+        return "|".join(sorted(value))
+    return value
 
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """CSV in which no text can run as a spreadsheet formula."""
     output = io.StringIO()
+    # With this ending, the writer quotes a cell that holds either of its characters.
     writer = csv.writer(output, lineterminator="\r\n")
     for row in (header, *rows):
-        writer.writerow(
-            f"'{c}" if isinstance(c, str) and c.lstrip().startswith(_FORMULA_STARTS) else c
-            for c in row
-        )
+        writer.writerow(map(_escaped, row))
     return output.getvalue().replace("\r\n", "\n")
+
+
+def _escaped(cell: object) -> object:
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_formula else cell
+
+
+def _unescaped(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell

@@ -85,18 +85,16 @@ def test_a_contradictory_table_is_refused(table, cause):
 
 def test_a_table_saved_by_a_spreadsheet():
     save("takes/a.wav", tone(500))
-    Path("list.csv").write_bytes(
-        "\ufeffMy list;;\r\n;;\r\nFile;Label;License;Author\r\ntakes\\a.wav;Bat;CC0;Zoë\r\n;;\r\n".encode()
-    )
+    lines = ["\ufeffMy list;;", ";;", "File;Label;License;Author", "takes\\a.wav;Bat;CC0;Zoë", ";;"]
+    Path("list.csv").write_bytes("".join(f"{line}\r\n" for line in lines).encode())
     eartest.add_to_bank("bank", "list.csv", replace=True)
     (clip,) = eartest.open_bank("bank").clips.values()
     assert (clip.label, clip.licence, clip.author) == ("bat", "CC0", "Zoë")
 
 
 def test_a_replacing_bank_filled_from_its_script_yields_all_nine_tasks(bank, cli):
-    sounds = [c for c in bank.of_kind("sound", "scene", "tune") if c.id.endswith("-1") and c.label in (
-        "dog", "cat", "cow", "owl", "hen", "rain", "forest", "cafe", "fiddle", "medieval",
-    )]  # fmt: skip
+    labels = ("dog", "cat", "cow", "owl", "hen", "rain", "forest", "cafe", "fiddle", "medieval")
+    sounds = [bank.clips[f"{label}-1"] for label in labels]
     rows = [(c, {"label": c.label, "kind": "event" if c.countable else c.kind}) for c in sounds]
     for name in ("dita", "ph", "lj", "mv", "lp", "pc"):
         who = {"speaker": f"my {name}", "language": bank.facts.speakers[name].language}

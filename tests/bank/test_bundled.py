@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from eartest.audio.level import count_onsets, peak_db, rms_db
-from eartest.authoring.script import missing_lines, missing_questions
+from eartest.authoring.missing import missing_lines, missing_questions
 from eartest.bank.facts import Facts
 from eartest.bank.store import BUNDLED
 

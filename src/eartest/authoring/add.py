@@ -1,30 +1,43 @@
 """Adding a user's recordings to a bank. Every file is checked before anything is written."""
 
+import dataclasses
 import re
-from collections.abc import Iterable
-from dataclasses import fields, replace
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from eartest.audio.io import SAMPLE_RATE, read_audio
+from eartest.audio.io import SAMPLE_RATE, Seconds, read_audio, to_frames
 from eartest.authoring.editing import create_bank, editing, open_or_blank
-from eartest.authoring.prepare import encode_clip, prepare, slug, speech_id
+from eartest.authoring.encode import Credit, NewClip, encode_clip, mark_of, sound_id, speech_id
+from eartest.authoring.prepare import LONGEST_SOUND, prepare
 from eartest.authoring.sources import Offer, list_offers
-from eartest.bank.clips import Clip, ClipKind, digest
-from eartest.bank.facts import Facts, Line, Speaker, Thing, add_records, read_things
+from eartest.bank import codec
+from eartest.bank.clips import Clip
+from eartest.bank.facts import Line, Speaker, Thing
 from eartest.bank.store import Bank
 from eartest.errors import EartestError
-from eartest.files import PathLike, write_file
+from eartest.files import PathLike
 from eartest.tasks.registry import all_templates
 
-_LONGEST_FILE = {"scene": 300, "tune": 300}
-_LONGEST_OTHER = 30
-_PROBLEMS_NAMED = 20
+_LONGEST_SCENE_OR_TUNE_FILE: Seconds = 300
+_LONGEST_OTHER_FILE: Seconds = 30
+_MOST_FILES_NAMED = 20
+_SPEAKER_TRAITS = ("gender", "age", "accent", "language")
+# A clip's source ends with the mark of the user's file: "one.mp3 (e6d24ee628)".
+_MARK_IN_SOURCE = re.compile(r"\(([0-9a-f]{10})\)$")
 
 
 class Added(NamedTuple):
+    """How many clips were new to the bank, and what its owner should know."""
+
     clips: int
     notices: list[str]
+
+
+class _Accepted(NamedTuple):
+    offer: Offer
+    new: NewClip
+    was_shortened: bool
 
 
 def add_to_bank(
@@ -38,173 +51,207 @@ def add_to_bank(
     replace: bool = False,
     skip_missing: bool = False,
 ) -> Added:
-    """Adding a file again changes nothing. A new take of a speaker's line replaces the old one."""
-    folder = Path(bank)
-    before = open_or_blank(folder, replace)
-    things = {} if facts is None else read_things(Path(facts))
-    listed = list_offers(Path(source), kind)
-    offers = [offer for offer in listed if not skip_missing or offer.path.exists()]
-    offers = _as_scripted(
-        before,
-        [o._replace(licence=o.licence or licence, author=o.author or author) for o in offers],
-    )
-    speakers = _speakers(before, offers)
-    notices = (
-        [f"{len(listed) - len(offers):,} files are not recorded yet."]
-        if len(offers) < len(listed)
-        else []
-    )
-    encoded = _encode_all(offers, notices)
-    _require_one_label_each(before, (clip for clip, _ in encoded))
+    """Trim, level and add recordings, making the bank if it is new.
 
-    create_bank(folder, replace)
+    Adding a file again changes nothing. A new take of a speaker's line replaces the old one.
+
+    Args:
+        bank: The bank's folder.
+        source: A folder with a subfolder for each label, or a CSV file that lists recordings.
+        kind: `sound`, `event`, `scene` or `tune`, where the source does not say. The default is
+            `sound`.
+        facts: A CSV file of facts about the labels, with the columns of things.csv.
+        licence: The recordings' licence, where the source does not say.
+        author: Whom to credit, where the source does not say.
+        replace: Whether a new bank replaces the bundled audio instead of extending it.
+        skip_missing: Whether to pass over listed files that are not recorded yet.
+
+    Returns:
+        The number of `clips` that were new, and `notices` for the bank's owner.
+
+    Raises:
+        EartestError: If a file is silent, corrupt or of the wrong length, or a table is faulty or
+            contradicts the bank. Nothing is added then.
+    """
+    folder = Path(bank)
+    before = open_or_blank(folder, replaces=replace)
+    described = {} if facts is None else _read_things(Path(facts))
+    listed = list_offers(Path(source), kind)
+    offers = [
+        offer._replace(licence=offer.licence or licence, author=offer.author or author)
+        for offer in listed
+        if offer.path.exists() or not skip_missing
+    ]
+    offers = _worded_as_scripted(before, offers)
+    speakers = _speakers_of(before, offers)
+    accepted = _accept_all(offers)
+    _require_one_label_each(before, [each.new.clip for each in accepted])
+    undescribed = _things_without_facts(offers, known=before.facts.things | described)
+
+    create_bank(folder, replaces=replace)
     with editing(folder) as editor:
-        known = before.facts.things | things
-        new = {
-            o.label: Thing(o.label)
-            for o in offers
-            if o.label and o.kind != "tune" and o.label not in known
-        }
-        english = [
-            offer.text
-            for offer in offers
-            if offer.kind == "speech" and offer.speaker and offer.speaker.language == "english"
-        ]
-        own = Facts.read(folder)
-        add_records(folder / "things.csv", Thing, own.things, things | new)
-        add_records(folder / "speakers.csv", Speaker, own.speakers, speakers)
-        add_records(
-            folder / "lines.csv",
-            Line,
-            own.lines,
-            {t: Line(t) for t in english if t not in before.facts.lines},
-        )
+        codec.THINGS.add(folder, described | undescribed)
+        codec.SPEAKERS.add(folder, speakers)
+        codec.LINES.add(folder, _unlisted_lines(before, offers))
         # Encoding differs from run to run, so a clip that is there already is left alone.
         fresh = {
-            clip.id: (clip, content)
-            for clip, content in encoded
-            if not _is_held(editor.clips, clip)
+            each.new.clip.id: each.new
+            for each in accepted
+            if not _is_same_take(each.new.clip, held=editor.clips.get(each.new.clip.id))
         }
-        for clip, content in fresh.values():
-            write_file(folder / clip.file, content)
-        editor.update(clip for clip, _ in fresh.values())
-    if new:
-        notices.append(
-            f"No facts are known about {', '.join(new)}. Fill them in at {folder / 'things.csv'}."
-        )
-    if any(not offer.licence for offer in offers):
-        notices.append(
-            "Some clips have no licence, so sets that use them are not marked as free to share."
-        )
-    return Added(len(fresh), notices)
+        editor.store(list(fresh.values()))
+
+    notices = _notices(
+        folder, accepted, unrecorded=len(listed) - len(offers), undescribed=list(undescribed)
+    )
+    return Added(clips=len(fresh), notices=notices)
 
 
-def _is_held(clips: dict[str, Clip], clip: Clip) -> bool:
-    held = clips.get(clip.id)
-    facets = ("kind", "countable", "source", "author", "licence")
-    return held is not None and all(getattr(held, name) == getattr(clip, name) for name in facets)
+def _read_things(path: Path) -> dict[str, Thing]:
+    if not path.is_file():
+        raise EartestError(f"There is no facts file at {path}.")
+    return codec.THINGS.read_file(path)
 
 
-def _as_scripted(bank: Bank, offers: list[Offer]) -> list[Offer]:
+def _worded_as_scripted(bank: Bank, offers: Iterable[Offer]) -> list[Offer]:
     """Match typed text to the script's, whatever its case and punctuation."""
 
-    def bare(text: str) -> str:
+    def letters_of(text: str) -> str:
         return re.sub(r"\W+", "", text.casefold())
 
-    questions = [q.text for template in all_templates().values() for q in template.questions(bank)]
-    wording = {bare(text): text for text in (*bank.facts.lines, *questions)}
+    scripted = list(bank.facts.lines)
+    for template in all_templates().values():
+        scripted += [question.text for question in template.questions(bank)]
+    wordings = {letters_of(text): text for text in scripted}
+    # A line that is not in the script is worded as the first row that has it.
     return [
-        offer._replace(text=wording.setdefault(bare(offer.text), offer.text)) for offer in offers
+        offer._replace(text=wordings.setdefault(letters_of(offer.text), offer.text))
+        for offer in offers
     ]
 
 
-def _speakers(bank: Bank, offers: Iterable[Offer]) -> dict[str, Speaker]:
-    """Later rows may fill in what earlier ones left empty, but not contradict it."""
+def _speakers_of(bank: Bank, offers: Iterable[Offer]) -> dict[str, Speaker]:
     speakers: dict[str, Speaker] = {}
     for offer in offers:
-        if (new := offer.speaker) is None:
+        if offer.speaker is None:
             continue
-        old = speakers.get(new.speaker) or bank.facts.speakers.get(new.speaker) or new
-        if old.voice or old.author:  # Only synthetic and bundled voices carry these.
-            raise EartestError(
-                f"{offer.path}: the bank has a voice called {new.speaker!r} already. Use another name."
-            )
-        if (old.use == "questions") != (new.use == "questions"):
-            raise EartestError(
-                f"{offer.path}: {new.speaker!r} cannot both ask questions and speak evidence."
-            )
-        told = {
-            f.name: getattr(new, f.name)
-            for f in fields(Speaker)
-            if getattr(new, f.name) and f.name != "use"
-        }
-        for name, value in told.items():
-            if getattr(old, name) not in ("", value):
-                raise EartestError(
-                    f"{offer.path}: the {name} of {new.speaker!r} is both {getattr(old, name)} and {value}."
-                )
-        speakers[new.speaker] = replace(old, **told)
+        name = offer.speaker.speaker
+        known = speakers.get(name) or bank.facts.speakers.get(name) or offer.speaker
+        speakers[name] = _filled_in(known, told=offer.speaker, path=offer.path)
     return speakers
 
 
-def _encode_all(offers: Iterable[Offer], notices: list[str]) -> list[tuple[Clip, bytes]]:
-    encoded, problems, shortened = [], [], []
+def _filled_in(known: Speaker, *, told: Speaker, path: Path) -> Speaker:
+    """A later row may say what earlier ones left empty, but not contradict them."""
+    name = known.speaker
+    if known.voice or known.author:  # Only synthetic and bundled voices carry these.
+        raise EartestError(
+            f"{path}: the bank has a voice called {name!r} already. Use another name."
+        )
+    if (known.use == "questions") != (told.use == "questions"):
+        raise EartestError(f"{path}: {name!r} cannot both ask questions and speak evidence.")
+    traits = {}
+    for trait in _SPEAKER_TRAITS:
+        old, new = getattr(known, trait), getattr(told, trait)
+        if old and new and old != new:
+            raise EartestError(f"{path}: the {trait} of {name!r} is both {old} and {new}.")
+        traits[trait] = old or new
+    return dataclasses.replace(known, **traits)
+
+
+def _accept_all(offers: Iterable[Offer]) -> list[_Accepted]:
+    """Encode every offer, or name the bad files together, so that they can be mended at once."""
+    accepted, problems = [], []
     for offer in offers:
         try:
-            clip, content, seconds = _encode(offer)
+            accepted.append(_accept(offer))
         except EartestError as error:
             problems.append(str(error))
-            if len(problems) == _PROBLEMS_NAMED:
+            if len(problems) == _MOST_FILES_NAMED:
                 break
-            continue
-        encoded.append((clip, content))
-        if (
-            clip.kind == "sound"
-            and seconds > clip.frames / SAMPLE_RATE + 1
-            and clip.frames >= 5 * SAMPLE_RATE
-        ):
-            shortened.append(offer.path.name)
     if problems:
         raise EartestError("\n".join(problems) + " Nothing was added.")
-    if shortened:
-        notices.append(
-            f"Only the first 5 s of sound are kept from {', '.join(shortened[:_PROBLEMS_NAMED])}."
-        )
-    return encoded
+    return accepted
 
 
-def _encode(offer: Offer) -> tuple[Clip, bytes, float]:
-    kind = cast(ClipKind, "sound" if offer.kind == "event" else offer.kind)
-    raw = read_audio(offer.path, max_seconds=_LONGEST_FILE.get(kind, _LONGEST_OTHER))
-    speaker, countable = offer.speaker, offer.kind == "event"
-    foreign = speaker is not None and speaker.language != "english"
-    samples = prepare(raw, kind, str(offer.path), countable=countable, foreign=foreign)
-    mark = digest(offer.path.read_bytes())[:10]
-    clip_id = (
-        speech_id(speaker.speaker, offer.text or mark) if speaker else f"{slug(offer.label)}-{mark}"
+def _accept(offer: Offer) -> _Accepted:
+    may_be_long = offer.kind in ("scene", "tune")
+    longest = _LONGEST_SCENE_OR_TUNE_FILE if may_be_long else _LONGEST_OTHER_FILE
+    recorded = read_audio(offer.path, max_seconds=longest)
+    prepared = prepare(
+        recorded, offer.kind, str(offer.path), countable=offer.countable, foreign=offer.is_foreign
     )
-    details = {
-        "label": offer.label,
-        "text": offer.text,
-        "speaker": speaker.speaker if speaker else "",
-    }
-    credit = {
-        "source": f"{offer.path.name} ({mark})",
-        "author": offer.author,
-        "licence": offer.licence,
-    }
-    return *encode_clip(samples, clip_id, kind, countable=countable, **details, **credit), len(
-        raw
-    ) / SAMPLE_RATE
+    mark = mark_of(offer.path.read_bytes())
+    speaker = offer.speaker.speaker if offer.speaker else ""
+    new = encode_clip(
+        prepared,
+        clip_id=speech_id(speaker, offer.text or mark) if speaker else sound_id(offer.label, mark),
+        kind=offer.kind,
+        credit=Credit(
+            source=f"{offer.path.name} ({mark})", author=offer.author, licence=offer.licence
+        ),
+        label=offer.label,
+        countable=offer.countable,
+        speaker=speaker,
+        text=offer.text,
+    )
+    is_full_length = offer.kind == "sound" and new.clip.frames >= to_frames(LONGEST_SOUND)
+    seconds_lost = (len(recorded) - new.clip.frames) / SAMPLE_RATE
+    return _Accepted(offer, new, was_shortened=is_full_length and seconds_lost > 1)
 
 
 def _require_one_label_each(bank: Bank, clips: Iterable[Clip]) -> None:
     """The same recording under two labels would make items whose answer cannot be heard."""
-    seen: dict[str, Clip] = {}
+    labels: dict[str, str] = {}
     for clip in (*bank.of_kind("sound", "scene", "tune"), *clips):
-        if clip.label and (mark := re.search(r"\(([0-9a-f]{10})\)$", clip.source)):
-            first = seen.setdefault(mark[1], clip)
-            if first.label != clip.label:
-                raise EartestError(
-                    f"{clip.source} is labelled both {first.label} and {clip.label}. Nothing was added."
-                )
+        mark = _MARK_IN_SOURCE.search(clip.source)
+        if not clip.label or not mark:
+            continue
+        first_label = labels.setdefault(mark[1], clip.label)
+        if first_label != clip.label:
+            raise EartestError(
+                f"{clip.source} is labelled both {first_label} and {clip.label}. Nothing was added."
+            )
+
+
+def _things_without_facts(offers: Iterable[Offer], known: dict[str, Thing]) -> dict[str, Thing]:
+    """An empty row for each new label, for the user to fill in."""
+    labels = [offer.label for offer in offers if offer.kind in ("sound", "scene")]
+    return {label: Thing(label) for label in labels if label and label not in known}
+
+
+def _unlisted_lines(bank: Bank, offers: Iterable[Offer]) -> dict[str, Line]:
+    texts = [offer.text for offer in offers if offer.kind == "speech" and not offer.is_foreign]
+    return {text: Line(text) for text in texts if text not in bank.facts.lines}
+
+
+def _is_same_take(clip: Clip, *, held: Clip | None) -> bool:
+    return (
+        held is not None
+        and held.kind == clip.kind
+        and held.countable == clip.countable
+        and held.source == clip.source
+        and held.author == clip.author
+        and held.licence == clip.licence
+    )
+
+
+def _notices(
+    folder: Path, accepted: Sequence[_Accepted], *, unrecorded: int, undescribed: Sequence[str]
+) -> list[str]:
+    notices = []
+    if unrecorded:
+        notices.append(f"{unrecorded:,} files are not recorded yet.")
+    if shortened := [each.offer.path.name for each in accepted if each.was_shortened]:
+        names = ", ".join(shortened[:_MOST_FILES_NAMED])
+        notices.append(f"Only the first {LONGEST_SOUND:g} s of sound are kept from {names}.")
+    if undescribed:
+        notices.append(
+            f"No facts are known about {', '.join(undescribed)}. "
+            f"Fill them in at {folder / codec.THINGS.file}."
+        )
+    if any(not each.offer.licence for each in accepted):
+        notices.append(
+            "Some clips have no licence, so sets that use them are not marked as free to share."
+        )
+    return notices

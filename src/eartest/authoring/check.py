@@ -1,6 +1,6 @@
 """Keeping only speech that Whisper hears correctly."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,62 +11,91 @@ from eartest.files import PathLike
 from eartest.models.whisper import Whisper
 from eartest.progress import progress
 
-_BATCH = 8
+_BATCH_SIZE = 8
 
 
 @dataclass
 class CheckResult:
+    """How many clips passed, and those that are out of the bank now, with what was heard."""
+
     kept: int = 0
     rejected: list[Clip] = field(default_factory=list)
-    """Out of the bank now, with what was heard instead."""
 
 
 def check_bank(
     bank: PathLike, *, model: str = "openai/whisper-base", show_progress: bool = False
 ) -> CheckResult:
-    """Listen to each unchecked clip: for its words if English, for its language if not. Resumable."""
-    result, whisper = CheckResult(), Whisper(model)
+    """Listen to each unchecked spoken clip, and drop it from the bank if it is misheard.
+
+    English is kept if every word is heard, and other speech if its language is named. A check
+    that is interrupted goes on where it stopped.
+
+    Args:
+        bank: The bank's folder.
+        model: A Whisper model: its name on the hub, or its folder.
+        show_progress: Whether to draw a progress bar on stderr.
+
+    Returns:
+        The number of clips `kept`, and those `rejected`, each with what was `heard` instead.
+
+    Raises:
+        EartestError: If the folder is not a bank, another process is changing it, or the model
+            cannot be loaded.
+    """
+    result = CheckResult()
+    whisper = Whisper(model)
     with editing(Path(bank)) as editor:
         opened = open_bank(bank)
         unchecked = [clip for clip in editor.clips.values() if clip.speaker and not clip.checked_by]
         with progress("Checking speech", len(unchecked), show_progress) as advance:
-            for english in (False, True):
-                clips = [
-                    clip
-                    for clip in unchecked
-                    if (opened.speaker(clip).language == "english") == english
-                ]
-                clips.sort(key=lambda clip: clip.frames)
-                for start in range(0, len(clips), _BATCH):
-                    heard = _listen(opened, whisper, clips[start : start + _BATCH], english)
-                    kept = [clip for clip in heard if _is_right(opened, whisper, clip)]
-                    rejected = [clip for clip in heard if clip not in kept]
-                    editor.update(kept, rejected)
-                    result.kept += len(kept)
-                    result.rejected += rejected
-                    advance(len(heard))
+            for batch in _batches(opened, unchecked):
+                heard = _listen(opened, whisper, batch)
+                kept = [clip for clip in heard if _is_right(opened, whisper, clip)]
+                rejected = [clip for clip in heard if clip not in kept]
+                editor.update(added=kept, removed=rejected)
+                result.kept += len(kept)
+                result.rejected += rejected
+                advance(len(batch))
     return result
 
 
-def _listen(bank: Bank, whisper: Whisper, clips: Sequence[Clip], english: bool) -> list[Clip]:
-    transcripts = whisper.transcribe(
-        [bank.samples(clip) for clip in clips], "english" if english else None
-    )
-    return [
-        replace(
-            clip,
-            heard=text,
-            heard_language="" if english else language or "",
-            checked_by=Path(whisper.repo).name,
+def _batches(bank: Bank, clips: Sequence[Clip]) -> Iterator[list[Clip]]:
+    """Clips of like length, which decode in like time. A batch is all English, or has none."""
+    by_length = sorted(clips, key=lambda clip: clip.frames)
+    foreign = [clip for clip in by_length if not _is_english(bank, clip)]
+    english = [clip for clip in by_length if _is_english(bank, clip)]
+    for group in (foreign, english):
+        for start in range(0, len(group), _BATCH_SIZE):
+            yield group[start : start + _BATCH_SIZE]
+
+
+def _listen(bank: Bank, whisper: Whisper, batch: Sequence[Clip]) -> list[Clip]:
+    """The clips, with what Whisper heard. It is told the language only if that is English."""
+    is_english = _is_english(bank, batch[0])
+    audio = [bank.samples(clip) for clip in batch]
+    transcripts = whisper.transcribe(audio, "english" if is_english else None)
+    heard = []
+    for clip, transcript in zip(batch, transcripts, strict=True):
+        detected = None if is_english else transcript.language
+        heard.append(
+            replace(
+                clip,
+                heard=transcript.text,
+                heard_language=detected or "",
+                checked_by=Path(whisper.repo).name,
+            )
         )
-        for clip, (text, language) in zip(clips, transcripts, strict=True)
-    ]
+    return heard
 
 
 def _is_right(bank: Bank, whisper: Whisper, clip: Clip) -> bool:
-    if (language := bank.speaker(clip).language) != "english":
-        return clip.heard_language == language
-    # "Sand castle" and "sandcastle" are the same words.
-    return whisper.normalise(clip.heard).replace(" ", "") == whisper.normalise(clip.text).replace(
-        " ", ""
-    )
+    if not _is_english(bank, clip):
+        return clip.heard_language == bank.speaker(clip).language
+    # Without spaces, because "sand castle" and "sandcastle" are the same words.
+    heard = whisper.normalise(clip.heard).replace(" ", "")
+    written = whisper.normalise(clip.text).replace(" ", "")
+    return heard == written
+
+
+def _is_english(bank: Bank, clip: Clip) -> bool:
+    return bank.speaker(clip).language == "english"

@@ -1,115 +1,106 @@
-"""Turning a recording into a bank clip: trim, level, encode, measure."""
+"""Making a recording fit for a bank: trim it, check its length, fade it and level it."""
 
-import re
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from eartest.audio.io import (
-    SAMPLE_RATE,
-    Decibels,
-    Samples,
-    Seconds,
-    encode_vorbis,
-    read_audio,
-    to_frames,
-)
-from eartest.audio.level import count_onsets, fade, level, loopable, peak_db, rms_db, trim
-from eartest.bank.clips import Clip, ClipKind, digest
+from eartest.audio.io import SAMPLE_RATE, Decibels, Samples, Seconds, to_frames
+from eartest.audio.level import count_onsets, fade, level, loopable, peak_db, trim
+from eartest.bank.clips import ClipKind
 from eartest.errors import EartestError
-from eartest.files import write_file
 
-_SILENT: Decibels = -60
-_TELEPHONE_BAND = (300, 3400)
-_LONGEST_SOUND: Seconds = 5
+LONGEST_SOUND: Seconds = 5
 _LONGEST_EVENT: Seconds = 2.2  # Eight events and a question must fit in an item.
 _LONGEST_SPEECH: Seconds = 12
-_SCENE: tuple[Seconds, Seconds] = (2, 12)
-_TUNE: Seconds = 5
-# RMS and peak. A tune leaves room to be made 10 dB louder.
-_LEVELS: dict[ClipKind, tuple[Decibels, Decibels]] = {"tune": (-27, -13), "scene": (-25, -4)}
-_USUAL_LEVEL = (-22, -3)
+_SHORTEST_SCENE: Seconds = 2
+_LONGEST_SCENE: Seconds = 12
+_SHORTEST_TUNE: Seconds = 4
+_LONGEST_TUNE: Seconds = 5
+_SILENT: Decibels = -60
+_TELEPHONE_BAND_HZ = (300, 3400)
+
+
+class _Level(NamedTuple):
+    rms: Decibels
+    peak: Decibels
+
+
+_USUAL_LEVEL = _Level(rms=-22, peak=-3)
+_LEVELS = {
+    "scene": _Level(rms=-25, peak=-4),
+    "tune": _Level(rms=-27, peak=-13),  # Leaves room to be made 10 dB louder.
+}
 
 
 def prepare(
     samples: Samples, kind: ClipKind, name: str, *, countable: bool = False, foreign: bool = False
 ) -> Samples:
+    """`name` is for errors. A `countable` sound is one event; `foreign` speech is not English."""
     samples = samples - samples.mean()
     if peak_db(samples) < _SILENT:
         raise EartestError(f"{name} is silent.")
-    samples = trim(_band_limited(samples) if foreign else samples)
-    seconds = len(samples) / SAMPLE_RATE
-    if kind == "scene":
-        _require(
-            seconds >= _SCENE[0], f"{name} lasts {seconds:.1f} s; a scene needs {_SCENE[0]:g} s."
+    if foreign:
+        samples = _band_limited(samples)
+    samples = trim(samples)
+    if countable:
+        _require_one_event(samples, name)
+    match kind:
+        case "scene":
+            samples = _as_scene(samples, name)
+        case "tune":
+            samples = _as_tune(samples, name)
+        case "sound":
+            samples = _as_sound(samples)
+        case "speech" | "question":
+            samples = _as_speech(samples, name)
+    target = _LEVELS.get(kind, _USUAL_LEVEL)
+    return level(samples, rms=target.rms, peak=target.peak)
+
+
+def _as_scene(samples: Samples, name: str) -> Samples:
+    seconds = _seconds(samples)
+    if seconds < _SHORTEST_SCENE:
+        raise EartestError(f"{name} lasts {seconds:.1f} s; a scene needs {_SHORTEST_SCENE:g} s.")
+    return loopable(samples[: to_frames(_LONGEST_SCENE)])
+
+
+def _as_tune(samples: Samples, name: str) -> Samples:
+    seconds = _seconds(samples)
+    if seconds < _SHORTEST_TUNE:
+        raise EartestError(f"{name} lasts {seconds:.1f} s; a tune needs {_SHORTEST_TUNE:g} s.")
+    return fade(samples[: to_frames(_LONGEST_TUNE)], start=0.01, end=0.05)
+
+
+def _as_sound(samples: Samples) -> Samples:
+    is_cut = _seconds(samples) > LONGEST_SOUND
+    return fade(samples[: to_frames(LONGEST_SOUND)], start=0.003, end=0.3 if is_cut else 0.02)
+
+
+def _as_speech(samples: Samples, name: str) -> Samples:
+    seconds = _seconds(samples)
+    if seconds > _LONGEST_SPEECH:
+        raise EartestError(f"{name} lasts {seconds:.0f} s; speech may last {_LONGEST_SPEECH:g} s.")
+    return fade(samples, start=0.005, end=0.01)
+
+
+def _require_one_event(samples: Samples, name: str) -> None:
+    seconds = _seconds(samples)
+    if seconds > _LONGEST_EVENT:
+        raise EartestError(f"{name} lasts {seconds:.1f} s; an event may last {_LONGEST_EVENT} s.")
+    onsets = count_onsets(samples)
+    if onsets != 1:
+        raise EartestError(
+            f"{name} holds {onsets} events. Cut it to one, or make its kind `sound`."
         )
-        samples = loopable(samples[: to_frames(_SCENE[1])])
-    elif kind == "tune":
-        _require(
-            seconds >= _TUNE - 1, f"{name} lasts {seconds:.1f} s; a tune needs {_TUNE - 1:g} s."
-        )
-        samples = fade(samples[: to_frames(_TUNE)], 0.01, 0.05)
-    elif kind == "sound":
-        if countable:
-            _require(
-                seconds <= _LONGEST_EVENT,
-                f"{name} lasts {seconds:.1f} s; an event may last {_LONGEST_EVENT} s.",
-            )
-            onsets = count_onsets(samples)
-            _require(
-                onsets == 1,
-                f"{name} holds {onsets} events. Cut it to one, or make its kind `sound`.",
-            )
-        samples = fade(
-            samples[: to_frames(_LONGEST_SOUND)], 0.003, 0.3 if seconds > _LONGEST_SOUND else 0.02
-        )
-    else:
-        _require(
-            seconds <= _LONGEST_SPEECH,
-            f"{name} lasts {seconds:.0f} s; speech may last {_LONGEST_SPEECH:g} s.",
-        )
-        samples = fade(samples, 0.005, 0.01)
-    return level(samples, *_LEVELS.get(kind, _USUAL_LEVEL))
-
-
-def encode_clip(
-    samples: Samples, clip_id: str, kind: ClipKind, **details: Any
-) -> tuple[Clip, bytes]:
-    """Encode prepared samples, and measure them as they will decode."""
-    content = encode_vorbis(samples)
-    decoded = read_audio(content)
-    levels = round(rms_db(decoded), 2), round(peak_db(decoded), 2)
-    return Clip(clip_id, kind, len(decoded), *levels, digest(content), **details), content
-
-
-def store_clip(
-    folder: Path, samples: Samples, clip_id: str, kind: ClipKind, **details: Any
-) -> Clip:
-    clip, content = encode_clip(samples, clip_id, kind, **details)
-    write_file(folder / clip.file, content)
-    return clip
-
-
-def slug(text: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "_", text.casefold()).strip("_")[:40] or "clip"
-
-
-def speech_id(speaker: str, text: str) -> str:
-    return f"{slug(speaker)}-{digest(f'{speaker}:{text}'.encode())[:10]}"
 
 
 def _band_limited(samples: Samples) -> Samples:
     """Some speakers were recorded for telephones; the rest must not differ from them."""
     from scipy.signal import butter, sosfiltfilt
 
-    padded = np.pad(samples, 256)
-    return np.asarray(
-        sosfiltfilt(butter(8, _TELEPHONE_BAND, "band", fs=SAMPLE_RATE, output="sos"), padded),
-        np.float32,
-    )
+    band_pass = butter(8, _TELEPHONE_BAND_HZ, "band", fs=SAMPLE_RATE, output="sos")
+    return np.asarray(sosfiltfilt(band_pass, np.pad(samples, 256)), np.float32)
 
 
-def _require(condition: bool, problem: str) -> None:
-    if not condition:
-        raise EartestError(problem)
+def _seconds(samples: Samples) -> Seconds:
+    return len(samples) / SAMPLE_RATE

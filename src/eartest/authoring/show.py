@@ -1,17 +1,19 @@
 """What a bank holds, supports and lacks."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from eartest.authoring.script import missing_lines, missing_questions
+from eartest.authoring.missing import missing_lines, missing_questions
 from eartest.bank.facts import Thing
-from eartest.bank.store import open_bank
+from eartest.bank.store import Bank, open_bank
 from eartest.files import PathLike
 from eartest.generation.drawing import shortfall, supply
 from eartest.tasks.registry import all_templates
 
 
 class BankSummary(NamedTuple):
+    """What `bank_summary` finds."""
+
     holds: dict[str, dict[str, int]]
     supports: list[str]
     lacks: dict[str, str]
@@ -19,36 +21,56 @@ class BankSummary(NamedTuple):
 
 
 def bank_summary(bank: PathLike | None = None) -> BankSummary:
+    """Say what a bank holds, which templates it supports, and what it lacks for the rest.
+
+    Args:
+        bank: The bank's folder, or None for the bundled bank.
+
+    Returns:
+        `holds` counts the clips of each kind by label or speaker. `supports` lists the templates
+        that yield items, and `lacks` gives the reason for each of the others. `to_do` says what
+        is left to record, check or fill in.
+
+    Raises:
+        EartestError: If the folder is not a bank, or its index or one of its tables is faulty.
+    """
     opened = open_bank(bank)
-    holds: dict[str, Counter[str]] = {}
-    for clip in opened.of_kind("sound", "scene", "tune", "speech", "question"):
-        who = clip.speaker and f"{clip.speaker} ({opened.speaker(clip).language})"
-        holds.setdefault("event" if clip.countable else clip.kind, Counter())[
-            who or clip.label
-        ] += 1
-    templates = all_templates()
-    lacks = {
-        name: shortfall(opened, t)
-        for name, t in templates.items()
-        if next(supply(opened, t), None) is None
-    }
-    clips = opened.of_kind("sound", "scene")
-    blank = sorted(
-        {clip.label for clip in clips if opened.thing(clip) in (Thing(clip.label), Thing(""))}
-    )
-    unchecked = sum(not clip.checked_by for clip in opened.of_kind("speech", "question"))
-    counts = {
-        "questions are not voiced: `eartest bank speak`, or record them": len(
-            missing_questions(opened)
-        ),
-        "lines are not recorded: `eartest bank script` lists them": len(missing_lines(opened)),
-        "spoken clips are unchecked: `eartest bank check`": unchecked,
-        f"labels have no facts in things.csv: {', '.join(blank)}": len(blank),
-    }
-    to_do = [f"{count:,} {what}" for what, count in counts.items() if count]
+    supports, lacks = [], {}
+    for name, template in all_templates().items():
+        if next(supply(opened, template), None) is None:
+            lacks[name] = shortfall(opened, template)
+        else:
+            supports.append(name)
     return BankSummary(
-        {k: dict(v) for k, v in holds.items()},
-        [name for name in templates if name not in lacks],
-        lacks,
-        to_do,
+        holds=_count_clips(opened), supports=supports, lacks=lacks, to_do=_to_do(opened)
     )
+
+
+def _count_clips(bank: Bank) -> dict[str, dict[str, int]]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for clip in bank.of_kind("sound", "scene", "tune", "speech", "question"):
+        kind = "event" if clip.countable else clip.kind
+        name = f"{clip.speaker} ({bank.speaker(clip).language})" if clip.speaker else clip.label
+        counts[kind][name] += 1
+    return {kind: dict(by_name) for kind, by_name in counts.items()}
+
+
+def _to_do(bank: Bank) -> list[str]:
+    to_do = []
+    if questions := missing_questions(bank):
+        to_do.append(
+            f"{len(questions):,} questions are not voiced: `eartest bank speak`, or record them"
+        )
+    if lines := missing_lines(bank):
+        to_do.append(f"{len(lines):,} lines are not recorded: `eartest bank script` lists them")
+    if unchecked := [clip for clip in bank.of_kind("speech", "question") if not clip.checked_by]:
+        to_do.append(f"{len(unchecked):,} spoken clips are unchecked: `eartest bank check`")
+    if labels := _labels_without_facts(bank):
+        to_do.append(f"{len(labels):,} labels have no facts in things.csv: {', '.join(labels)}")
+    return to_do
+
+
+def _labels_without_facts(bank: Bank) -> list[str]:
+    labels = {clip.label for clip in bank.of_kind("sound", "scene")}
+    things = bank.facts.things
+    return sorted(label for label in labels if label not in things or things[label] == Thing(label))

@@ -1,15 +1,16 @@
 """Synthesising the lines and questions that a bank lacks."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from eartest.authoring.editing import BankEditor, editing
-from eartest.authoring.prepare import prepare, speech_id, store_clip
-from eartest.authoring.script import Cue, missing_lines, missing_questions
-from eartest.authoring.voices import load_voice
-from eartest.bank.facts import Facts, Speaker, add_records
+from eartest.authoring.encode import Credit, NewClip, encode_clip, speech_id
+from eartest.authoring.missing import Cue, missing_lines, missing_questions
+from eartest.authoring.prepare import prepare
+from eartest.authoring.voices import Voice, load_voice
+from eartest.bank import codec
+from eartest.bank.facts import Speaker
 from eartest.bank.store import Bank, open_bank
 from eartest.errors import EartestError
 from eartest.files import PathLike
@@ -20,71 +21,78 @@ _SAVE_EVERY = 10
 
 
 def speak_bank(bank: PathLike, *, voice: str | None = None, show_progress: bool = False) -> int:
-    """Voice what is missing, with `voice` asking the questions if given. Resumable. Returns the number of clips."""
+    """Synthesise the questions that a bank lacks, and the lines that its synthetic voices lack.
+
+    A call that is interrupted goes on where it stopped. Follow it with `check_bank`.
+
+    Args:
+        bank: The bank's folder.
+        voice: A Piper voice to ask the questions: its name on the hub, its .onnx file or its
+            folder. The default is the bank's own synthetic asker, or else the bundled one.
+        show_progress: Whether to draw a progress bar on stderr.
+
+    Returns:
+        The number of clips that were made.
+
+    Raises:
+        EartestError: If the folder is not a bank, another process is changing it, a voice cannot
+            be loaded, or `voice` also speaks evidence.
+    """
     folder = Path(bank)
     with editing(folder) as editor:
         lines = [cue for cue in missing_lines(open_bank(folder)) if cue.speaker.voice]
-        _record(editor, lines, "Speaking lines", show_progress)
-        filled = open_bank(
-            folder
-        )  # Which questions have evidence depends on the lines just spoken.
-        questions = missing_questions(filled)
-        if questions:
-            asker = _asker(folder, filled, voice)
-            _record(
-                editor,
-                [Cue("question", asker, text) for text in questions],
-                "Speaking questions",
-                show_progress,
-            )
-    return len(lines) + len(questions)
+        _record(editor, lines, title="Speaking lines", show_progress=show_progress)
+
+        # Which questions have evidence depends on the lines just spoken.
+        filled = open_bank(folder)
+        texts = missing_questions(filled)
+        if texts:
+            asker = _choose_asker(filled, voice)
+            if asker.speaker not in filled.facts.speakers:
+                codec.SPEAKERS.add(folder, {asker.speaker: asker})
+            questions = [Cue(kind="question", speaker=asker, text=text) for text in texts]
+            _record(editor, questions, title="Speaking questions", show_progress=show_progress)
+    return len(lines) + len(texts)
 
 
-def _asker(folder: Path, bank: Bank, voice: str | None) -> Speaker:
-    usual = next(
-        s for s in (*bank.speakers("questions"), *open_bank().speakers("questions")) if s.voice
-    )
-    asker = usual
-    if voice is not None and voice.removeprefix("piper:") != usual.voice.removeprefix("piper:"):
-        name = Path(voice.removeprefix("piper:")).name.removesuffix(".onnx")
-        if any(s.voice.removeprefix("piper:") == name for s in bank.speakers()):
-            raise EartestError(
-                f"The voice {name} speaks evidence in this bank, so it cannot ask the questions."
-            )
-        load_voice(voice)
-        asker = replace(
-            usual,
-            speaker=as_label(name),
-            gender="",
-            accent="",
-            voice=voice,
-            author=f"voice {name}",
-            licence="",
+def _choose_asker(bank: Bank, voice: str | None) -> Speaker:
+    askers = (*bank.speakers("questions"), *open_bank().speakers("questions"))
+    usual = next(asker for asker in askers if asker.voice)
+    if voice is None or _without_engine(voice) == _without_engine(usual.voice):
+        return usual
+    name = Path(_without_engine(voice)).name.removesuffix(".onnx")
+    if any(_without_engine(speaker.voice) == name for speaker in bank.speakers()):
+        raise EartestError(
+            f"The voice {name} speaks evidence in this bank, so it cannot ask the questions."
         )
-    if asker.speaker not in bank.facts.speakers:
-        add_records(
-            folder / "speakers.csv", Speaker, Facts.read(folder).speakers, {asker.speaker: asker}
-        )
-    return asker
+    load_voice(voice)  # A voice that does not load must not be written into speakers.csv.
+    return Speaker(speaker=as_label(name), use="questions", voice=voice, author=f"voice {name}")
 
 
-def _record(editor: BankEditor, cues: Sequence[Cue], title: str, show_progress: bool) -> None:
-    voice_of = lru_cache(maxsize=1)(load_voice)
+def _without_engine(voice: str) -> str:
+    return voice.removeprefix("piper:")
+
+
+def _record(editor: BankEditor, cues: Sequence[Cue], *, title: str, show_progress: bool) -> None:
+    voice_named = lru_cache(maxsize=1)(load_voice)  # Cues come speaker by speaker.
     with progress(title, len(cues), show_progress) as advance:
         for start in range(0, len(cues), _SAVE_EVERY):
-            clips = [
-                store_clip(
-                    editor.folder,
-                    prepare(voice_of(speaker.voice)(text), kind, repr(text)),
-                    speech_id(speaker.speaker, text),
-                    kind,
-                    speaker=speaker.speaker,
-                    text=text,
-                    source=f"synthesised with {Path(speaker.voice).name}",
-                    author=speaker.author,
-                    licence=speaker.licence,
-                )
-                for kind, speaker, text in cues[start : start + _SAVE_EVERY]
-            ]
-            editor.update(clips)
-            advance(len(clips))
+            batch = cues[start : start + _SAVE_EVERY]
+            editor.store([_synthesise(cue, voice_named(cue.speaker.voice)) for cue in batch])
+            advance(len(batch))
+
+
+def _synthesise(cue: Cue, voice: Voice) -> NewClip:
+    speaker = cue.speaker
+    return encode_clip(
+        prepare(voice(cue.text), cue.kind, name=repr(cue.text)),
+        clip_id=speech_id(speaker.speaker, cue.text),
+        kind=cue.kind,
+        credit=Credit(
+            source=f"synthesised with {Path(speaker.voice).name}",
+            author=speaker.author,
+            licence=speaker.licence,
+        ),
+        speaker=speaker.speaker,
+        text=cue.text,
+    )

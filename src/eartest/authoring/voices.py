@@ -9,22 +9,27 @@ from pathlib import Path
 
 import numpy as np
 
-from eartest.audio.io import SAMPLE_RATE, Samples, read_audio, resample, to_frames
+from eartest.audio.io import SAMPLE_RATE, Samples, Seconds, read_audio, resample, to_frames
 from eartest.errors import EartestError, needs_extra, unknown
 
 Voice = Callable[[str], Samples]
 
 _PIPER_VOICES = "rhasspy/piper-voices"
-_BETWEEN_SENTENCES = 0.25
+_BETWEEN_SENTENCES: Seconds = 0.25
 
 
 def load_voice(name: str) -> Voice:
-    """`flite:NAME`, or a Piper voice: `en_US-john-medium` from the hub, an .onnx file, or a folder with one."""
+    """`flite:NAME`, or a Piper voice: its name on the hub, an .onnx file, or a folder with one."""
     if name.startswith("flite:"):
         return _flite(name.removeprefix("flite:"))
+    return _piper(name.removeprefix("piper:"))
+
+
+def _piper(name: str) -> Voice:
     with needs_extra("speech"):
         from piper import PiperVoice, SynthesisConfig
-    voice = PiperVoice.load(_piper_file(name.removeprefix("piper:")))
+    path = Path(name).expanduser()
+    voice = PiperVoice.load(_local_piper_file(path) if path.exists() else _download_piper(name))
     # Slower and steadier than Piper's default, of which Whisper base mishears one clip in five.
     careful = SynthesisConfig(
         length_scale=1.12 * voice.config.length_scale, noise_scale=0.4, noise_w_scale=0.5
@@ -32,26 +37,25 @@ def load_voice(name: str) -> Voice:
 
     def speak(text: str) -> Samples:
         pause = np.zeros(to_frames(_BETWEEN_SENTENCES), np.float32)
-        sentences = [
-            resample(chunk.audio_float_array, chunk.sample_rate, SAMPLE_RATE)
-            for chunk in voice.synthesize(text, careful)
-        ]
-        return np.concatenate(
-            [pause, *(part for sentence in sentences for part in (sentence, pause))]
-        )
+        parts = [pause]
+        for sentence in voice.synthesize(text, careful):
+            samples = resample(sentence.audio_float_array, sentence.sample_rate, SAMPLE_RATE)
+            parts += [samples, pause]
+        return np.concatenate(parts)
 
     return speak
 
 
-def _piper_file(name: str) -> Path:
-    path = Path(name).expanduser()
-    if path.exists():
-        models = sorted(path.glob("*.onnx")) if path.is_dir() else [path]
-        if len(models) != 1 or not Path(f"{models[0]}.json").is_file():
-            raise EartestError(
-                f"{path} must be, or hold, one Piper voice: NAME.onnx with NAME.onnx.json beside it."
-            )
-        return models[0]
+def _local_piper_file(path: Path) -> Path:
+    models = sorted(path.glob("*.onnx")) if path.is_dir() else [path]
+    if len(models) != 1 or not Path(f"{models[0]}.json").is_file():
+        raise EartestError(
+            f"{path} must be, or hold, one Piper voice: NAME.onnx with NAME.onnx.json beside it."
+        )
+    return models[0]
+
+
+def _download_piper(name: str) -> Path:
     parts = re.fullmatch(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)", name)
     if not parts:
         raise EartestError(
@@ -59,8 +63,8 @@ def _piper_file(name: str) -> Path:
         )
     from huggingface_hub import hf_hub_download
 
-    locale, family, speaker, quality = parts.groups()
-    remote = f"{family}/{locale}/{speaker}/{quality}/{name}.onnx"
+    locale, language, speaker, quality = parts.groups()
+    remote = f"{language}/{locale}/{speaker}/{quality}/{name}.onnx"
     try:
         hf_hub_download(_PIPER_VOICES, f"{remote}.json")
         return Path(hf_hub_download(_PIPER_VOICES, remote))
@@ -76,11 +80,8 @@ def _flite(name: str) -> Voice:
             f"The voice flite:{name} needs the `flite` program. On Debian: apt-get install flite"
         )
     # Flite falls back to its default voice in silence, and takes a URL for a name.
-    known = (
-        subprocess.run(["flite", "-lv"], capture_output=True, text=True, check=True)
-        .stdout.split(":")[1]
-        .split()
-    )
+    listing = subprocess.run(["flite", "-lv"], capture_output=True, text=True, check=True).stdout
+    known = listing.partition(":")[2].split()  # "Voices available: kal awb ..."
     if name not in known:
         raise unknown("Flite voice", name, known)
 

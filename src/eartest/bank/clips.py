@@ -1,23 +1,39 @@
-"""One short recording, and how it is written in a bank's index."""
+"""A clip: one short audio file of a bank, with what is known about it."""
 
 import hashlib
-import json
-import re
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 from eartest.audio.io import Decibels
-from eartest.errors import EartestError
-from eartest.files import json_line, read_text, write_file
 
 ClipKind = Literal["question", "speech", "sound", "scene", "tune"]
-INDEX_FILE = "clips.jsonl"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Clip:
+    """One audio file of a bank.
+
+    Attributes:
+        id: Its name, unique in the bank.
+        kind: What it holds.
+        frames: Its length in samples, at 16 kHz.
+        rms: Its level once decoded, in dBFS.
+        peak: Its peak once decoded, in dBFS.
+        sha256: The checksum of its file.
+        label: The thing, scene or tune that is heard. Empty for speech.
+        countable: Whether it is a sound of exactly one event.
+        speaker: Who speaks, as named in speakers.csv.
+        text: The words that are spoken.
+        heard: The words that Whisper heard.
+        heard_language: The language that Whisper heard. Empty for English speakers.
+        checked_by: The Whisper model that listened. Empty until one has.
+        source: Where the audio came from.
+        author: Whom to credit.
+        licence: The terms on which it may be shared.
+    """
+
     id: str
     kind: ClipKind
     frames: int
@@ -37,6 +53,7 @@ class Clip:
 
     @property
     def file(self) -> str:
+        """Its path within the bank's folder."""
         # Named by content, so that a new take never overwrites one that the index still lists.
         return f"clips/{self.kind}/{self.id}-{self.sha256[:8]}.ogg"
 
@@ -45,34 +62,8 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def read_index(folder: Path) -> dict[str, Clip]:
-    path = folder / INDEX_FILE
-    clips = {}
-    for number, line in enumerate(read_text(path).split("\n") if path.exists() else (), 1):
-        if not line.strip():
-            continue
-        try:
-            clip = Clip(**json.loads(line))
-            # These become parts of a path, and banks and datasets are passed around.
-            if clip.kind not in get_args(ClipKind) or not re.fullmatch(
-                r"[\w-]+", clip.id + clip.sha256
-            ):
-                raise ValueError("bad kind or id")
-        except (ValueError, TypeError) as error:
-            raise EartestError(
-                f"{path}, line {number} is damaged ({error}). Restore the file."
-            ) from error
-        clips[clip.id] = clip
-    return clips
-
-
 def write_index(folder: Path, clips: Iterable[Clip]) -> None:
-    records = (
-        {
-            field.name: value
-            for field in fields(Clip)
-            if (value := getattr(clip, field.name)) != field.default
-        }
-        for clip in sorted(clips, key=lambda clip: (clip.kind, clip.id))
-    )
-    write_file(folder / INDEX_FILE, "".join(map(json_line, records)))
+    """Another name for `codec.write_index`."""
+    from eartest.bank import codec
+
+    codec.write_index(folder, clips)

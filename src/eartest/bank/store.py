@@ -5,27 +5,35 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 from eartest.audio.io import Samples, read_audio
-from eartest.bank.clips import Clip, ClipKind, digest, read_index, write_index
+from eartest.bank import codec
+from eartest.bank.clips import Clip, ClipKind, digest
 from eartest.bank.facts import Facts, Line, Speaker, Thing
 from eartest.errors import EartestError, MissingAudioError
-from eartest.files import PathLike, read_versioned, write_file, write_json
+from eartest.files import PathLike, write_file
 from eartest.tables import format_table
 
-FORMAT = 1
 BUNDLED = Path(__file__).parent / "data"
-MANIFEST_FILE = "bank.json"
 CREDITS_FILE = "credits.csv"
 NOTICES_FILE = "NOTICES.txt"
-Inheritance = Literal["everything", "facts", "nothing"]
 
-_UNKNOWN_THING = Thing("")
+_UNKNOWN_THING = Thing(label="")
 
 
 class Bank:
-    """Clips and facts. `folders` says which folder holds each clip's file."""
+    """Clips, and the facts about them from which templates work out their answers.
+
+    `open_bank` reads one from a folder.
+
+    Args:
+        clips: Each clip, by its id.
+        facts: What is known about things, countries, lines and speakers.
+        folders: For each clip's id, the bank folder that holds its file.
+
+    Raises:
+        EartestError: If a clip's speaker is not among the facts.
+    """
 
     def __init__(
         self, clips: Mapping[str, Clip], facts: Facts, folders: Mapping[str, Path]
@@ -44,35 +52,116 @@ class Bank:
         self._speech = {(clip.speaker, clip.text): clip for clip in self._of_kind["speech"]}
 
     def of_kind(self, *kinds: ClipKind) -> list[Clip]:
+        """List the clips of some kinds.
+
+        Args:
+            *kinds: Any of `question`, `speech`, `sound`, `scene` and `tune`.
+
+        Returns:
+            The clips of each kind in turn, in the order of their ids.
+        """
         return [clip for kind in kinds for clip in self._of_kind[kind]]
 
     def question(self, text: str) -> Clip | None:
+        """Find the clip in which a question is asked.
+
+        Args:
+            text: The question's exact words.
+
+        Returns:
+            The clip, or None if the question is not voiced.
+        """
         return self._questions.get(text)
 
     def said(self, speaker: Speaker, line: Line) -> Clip | None:
+        """Find the clip in which a speaker says a line.
+
+        Args:
+            speaker: Who speaks.
+            line: What they say.
+
+        Returns:
+            The clip, or None if they have not recorded that line.
+        """
         return self._speech.get((speaker.speaker, line.text))
 
     def thing(self, clip: Clip) -> Thing:
+        """Look up what is heard in a sound or a scene.
+
+        Args:
+            clip: The sound or scene.
+
+        Returns:
+            The facts about its label. All are empty if things.csv does not list it.
+        """
         return self.facts.things.get(clip.label, _UNKNOWN_THING)
 
     def line(self, clip: Clip) -> Line:
+        """Look up the line that is said in a clip.
+
+        Args:
+            clip: A clip of English speech.
+
+        Returns:
+            The line, with its use and what it is about.
+
+        Raises:
+            KeyError: If lines.csv does not list the clip's text.
+        """
         return self.facts.lines[clip.text]
 
     def speaker(self, clip: Clip) -> Speaker:
+        """Look up who speaks in a clip.
+
+        Args:
+            clip: A clip of speech, or a question.
+
+        Returns:
+            The speaker, with their gender, age, accent and language.
+
+        Raises:
+            KeyError: If nobody speaks in the clip.
+        """
         return self.facts.speakers[clip.speaker]
 
     def lines(self, use: str) -> list[Line]:
+        """List the lines that have one use.
+
+        Args:
+            use: `neutral`, `thing`, `subject`, `person`, `figure`, `quiz`, `scene` or `dialogue`.
+
+        Returns:
+            The lines, in the order of lines.csv.
+        """
         return [line for line in self.facts.lines.values() if line.use == use]
 
     def speakers(self, use: str = "evidence") -> list[Speaker]:
-        """The English speakers with this use."""
+        """List the English speakers who have one use.
+
+        Args:
+            use: `evidence`, `questions` or `accent`.
+
+        Returns:
+            The speakers, in the order of their names.
+        """
         return [
-            s
-            for _, s in sorted(self.facts.speakers.items())
-            if s.use == use and s.language == "english"
+            speaker
+            for _, speaker in sorted(self.facts.speakers.items())
+            if speaker.use == use and speaker.language == "english"
         ]
 
     def encoded(self, clip: Clip) -> bytes:
+        """Read a clip's file, and check it against its checksum.
+
+        Args:
+            clip: One of the bank's clips.
+
+        Returns:
+            The file's content, which is Ogg Vorbis.
+
+        Raises:
+            EartestError: If the file is missing or has changed.
+        """
         path = self.folders[clip.id] / clip.file
         if not path.is_file():
             raise MissingAudioError(
@@ -84,26 +173,45 @@ class Bank:
         return content
 
     def samples(self, clip: Clip) -> Samples:
+        """Decode a clip.
+
+        Args:
+            clip: One of the bank's clips.
+
+        Returns:
+            Its audio: mono float32 at 16 kHz.
+
+        Raises:
+            EartestError: If the file is missing or has changed.
+        """
         return read_audio(self.encoded(clip), clip.file)
 
     def notices(self) -> str:
-        """Licence texts that have to travel with the clips."""
+        """Gather the licence texts that have to travel with the clips.
+
+        Returns:
+            The NOTICES.txt of each folder that holds clips of this bank, joined.
+        """
         paths = (folder / NOTICES_FILE for folder in sorted(set(self.folders.values())))
         return "\n".join(path.read_text(encoding="utf-8") for path in paths if path.exists())
 
     def save_copy(self, folder: Path, clips: Iterable[Clip]) -> None:
-        """Write a bank that stands alone, with all facts and these clips."""
+        """Write a bank that stands alone, with all the facts and some of the clips.
+
+        Args:
+            folder: Where to write it.
+            clips: The clips to copy.
+
+        Raises:
+            EartestError: If a clip's file is missing or has changed.
+        """
         clips = list(clips)
         for clip in clips:
             write_file(folder / clip.file, self.encoded(clip))
-        self.facts.write(folder)
-        write_index(folder, clips)
+        codec.write_facts(folder, self.facts)
+        codec.write_index(folder, clips)
         write_credits(folder, clips, self.notices())
-        write_manifest(folder, "nothing")
-
-
-def write_manifest(folder: Path, inherits: Inheritance) -> None:
-    write_json(folder / MANIFEST_FILE, {"format": FORMAT, "inherits": inherits})
+        codec.write_manifest(folder, inherits="nothing")
 
 
 def write_credits(folder: Path, clips: Iterable[Clip], notices: str = "") -> None:
@@ -113,22 +221,25 @@ def write_credits(folder: Path, clips: Iterable[Clip], notices: str = "") -> Non
         write_file(folder / NOTICES_FILE, notices)
 
 
-def inheritance(folder: Path) -> str:
-    if not (folder / MANIFEST_FILE).is_file():
-        raise EartestError(
-            f"{folder} is not a bank: it has no {MANIFEST_FILE}. Make one with `eartest bank add`."
-        )
-    inherits = read_versioned(folder / MANIFEST_FILE, FORMAT).get("inherits")
-    if inherits not in ("everything", "facts", "nothing"):
-        raise EartestError(
-            f'In {folder / MANIFEST_FILE}, "inherits" must be "everything", "facts" or "nothing".'
-        )
-    return str(inherits)
-
-
 def open_bank(folder: PathLike | None = None) -> Bank:
-    """Open a bank folder, or the bundled bank."""
+    """Open a bank, with whatever it inherits from the bundled one.
+
+    Args:
+        folder: The bank's folder, or None for the bundled bank.
+
+    Returns:
+        The bank. Its audio is read only when it is asked for.
+
+    Raises:
+        EartestError: If the folder is not a bank, its format is newer than this version reads,
+            or its index or one of its tables is faulty.
+    """
     return _bundled() if folder is None else _read(Path(folder))
+
+
+def inherited_facts() -> Facts:
+    """What a bank that replaces the bundled audio starts from: everything but the speakers."""
+    return replace(_bundled().facts, speakers={})
 
 
 @cache
@@ -137,12 +248,15 @@ def _bundled() -> Bank:
 
 
 def _read(folder: Path) -> Bank:
-    inherits = inheritance(folder)
-    clips, facts = read_index(folder), Facts.read(folder)
+    inherits = codec.read_inheritance(folder)
+    clips = codec.read_index(folder)
+    facts = codec.read_facts(folder)
     folders = dict.fromkeys(clips, folder)
     if inherits == "everything":
-        base = _bundled()
-        return Bank(base.clips | clips, base.facts.extended_by(facts), {**base.folders, **folders})
-    if inherits == "facts":
-        facts = replace(_bundled().facts, speakers={}).extended_by(facts)
+        bundled = _bundled()
+        clips = bundled.clips | clips
+        facts = bundled.facts.extended_by(facts)
+        folders = {**bundled.folders, **folders}
+    elif inherits == "facts":
+        facts = inherited_facts().extended_by(facts)
     return Bank(clips, facts, folders)
