@@ -1,4 +1,4 @@
-"""Tiny random-weight checkpoints of the real audio model classes, laid out as the published ones are."""
+"""Tiny random checkpoints of the real audio model classes, laid out as the published ones are."""
 
 import base64
 import json
@@ -10,7 +10,7 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
-from eartest.models.hf_families import without_vision_tower
+from eartest.models.hf_architectures import without_vision_tower
 
 WIDTH = 32
 # With the usual small weights, every prompt would get the same reply.
@@ -49,17 +49,17 @@ QWEN_TOKENS = {
     "video_token": "<|VIDEO|>",
     "audio_token": "<|AUDIO|>",
 }
-QWEN_CLIP = "<|audio_bos|><|AUDIO|><|audio_eos|>"
+QWEN_AUDIO_SLOT = "<|audio_bos|><|AUDIO|><|audio_eos|>"
 
 
-def chat_template(clip: str, opening: str = "<|im_start|>", closing: str = "<|im_end|>") -> str:
+def chat_template(slot: str, opening: str = "<|im_start|>", closing: str = "<|im_end|>") -> str:
     return (
         "{% for turn in messages %}OPENING{{ turn.role }} "
         "{% if turn.content is string %}{{ turn.content }}{% else %}{% for part in turn.content %}"
-        "{% if part.type == 'audio' %}CLIP{% else %}{{ part.text }}{% endif %}"
+        "{% if part.type == 'audio' %}SLOT{% else %}{{ part.text }}{% endif %}"
         "{% endfor %}{% endif %}CLOSING{% endfor %}"
         "{% if add_generation_prompt %}OPENINGassistant {% endif %}"
-    ).replace("OPENING", opening).replace("CLOSING", closing).replace("CLIP", clip)  # fmt: skip
+    ).replace("OPENING", opening).replace("CLOSING", closing).replace("SLOT", slot)  # fmt: skip
 
 
 def _tokenizer(special: dict[str, str]):
@@ -84,7 +84,7 @@ def _save(folder: Path, model, tokenizer, extractor, template: str) -> None:
     extractor.save_pretrained(folder)
     tokenizer.chat_template = template
     tokenizer.save_pretrained(folder)
-    # Without this, some model types would get their family's tokenizer class in place of the saved one.
+    # Without this, some model types get their usual tokenizer class in place of the saved one.
     _edit_json(folder / "config.json", tokenizer_class="TokenizersBackend")
 
 
@@ -111,7 +111,7 @@ def _qwen2_audio(folder: Path) -> None:
     )
     model = transformers.Qwen2AudioForConditionalGeneration(config)
     model.generation_config.update(do_sample=True, repetition_penalty=1.1)
-    _save(folder, model, tokenizer, _whisper_features(), chat_template(QWEN_CLIP))
+    _save(folder, model, tokenizer, _whisper_features(), chat_template(QWEN_AUDIO_SLOT))
 
 
 def _audio_flamingo_3(folder: Path) -> None:
@@ -165,8 +165,8 @@ def _voxtral(folder: Path) -> None:
 
 
 def _save_omni(folder: Path, thinker, whole_config, tokenizer, extractor) -> None:
-    """The published checkpoints hold a thinker and a talker, and their generation settings name no stop token."""
-    _save(folder, thinker, tokenizer, extractor, chat_template(QWEN_CLIP))
+    """The published checkpoints hold a thinker and a talker, and name no stop token."""
+    _save(folder, thinker, tokenizer, extractor, chat_template(QWEN_AUDIO_SLOT))
     whole_config(thinker_config=thinker.config.to_dict()).save_pretrained(folder)
     _edit_json(folder / "config.json", tokenizer_class="TokenizersBackend")
     (folder / "generation_config.json").write_text("{}")
@@ -208,7 +208,7 @@ def _qwen2_5_omni(folder: Path) -> None:
         audio_config=audio, vision_config=vision, text_config=text, **ids
     )
     thinker = transformers.Qwen2_5OmniThinkerForConditionalGeneration(config)
-    # The published window is 300 s. Every clip is padded to it, so a shorter one keeps the tests quick.
+    # The published window is 300 s. All audio is padded to it, so a shorter one is quicker.
     _save_omni(folder, thinker, transformers.Qwen2_5OmniConfig, tokenizer, _whisper_features(40))
 
 
@@ -320,7 +320,7 @@ def _text_only(folder: Path) -> None:
     transformers.LlamaForCausalLM(config).save_pretrained(folder)
 
 
-AUDIO_FAMILIES = {
+AUDIO_ARCHITECTURES = {
     "qwen2-audio": _qwen2_audio,
     "audio-flamingo-3": _audio_flamingo_3,
     "voxtral": _voxtral,
@@ -331,8 +331,8 @@ AUDIO_FAMILIES = {
 }
 
 
-def save_tiny_model(family: str, folder: Path) -> Path:
-    """`family` is a key of AUDIO_FAMILIES, or "text"."""
+def save_tiny_model(architecture: str, folder: Path) -> Path:
+    """`architecture` is a key of AUDIO_ARCHITECTURES, or "text"."""
     torch.manual_seed(0)
-    (AUDIO_FAMILIES | {"text": _text_only})[family](folder)
+    (AUDIO_ARCHITECTURES | {"text": _text_only})[architecture](folder)
     return folder

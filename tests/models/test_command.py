@@ -93,8 +93,8 @@ def test_the_worker_in_the_manual_runs(tmp_path):
 def test_a_request_arrives_whole_and_its_files_are_then_deleted(worker):
     model = worker("""
         import wave
-        clips = [wave.open(turn["audio"]) for turn in (request["example"], request)]
-        reply({"text": line, "details": {"clips": [clip.getparams()[:4] for clip in clips]}})
+        audios = [wave.open(turn["audio"]) for turn in (request["example"], request)]
+        reply({"text": line, "details": {"audios": [audio.getparams()[:4] for audio in audios]}})
     """)
     example = Example("Before?", silence(1), "No")
     reply = model.answer(
@@ -103,7 +103,7 @@ def test_a_request_arrives_whole_and_its_files_are_then_deleted(worker):
         )
     )
     sent = json.loads(reply.text)
-    assert reply.details["clips"] == [[1, 2, 16_000, 16_000], [1, 2, 16_000, 32_000]]
+    assert reply.details["audios"] == [[1, 2, 16_000, 16_000], [1, 2, 16_000, 32_000]]
     assert not any(Path(turn.pop("audio")).exists() for turn in (sent, sent["example"]))
     del sent["id"]
     assert sent == {
@@ -117,7 +117,8 @@ def test_a_request_arrives_whole_and_its_files_are_then_deleted(worker):
 
 def test_every_form_of_reply(worker):
     model = worker("""
-        cut = {"text": "Y", "status": "cut_off", "input_tokens": 5, "output_tokens": 1, "audio_tokens": 3}
+        cut = {"text": "Y", "status": "cut_off"}
+        cut.update(input_tokens=5, output_tokens=1, audio_tokens=3)
         reply("Yes", " ", None, {"text": None, "status": "blocked"}, cut)
     """)
     assert model.answer_batch([Request("?", n=6)]) == [
@@ -146,7 +147,8 @@ def test_limits_come_from_the_handshake_unless_options_give_them(worker):
 def test_stray_output_neither_corrupts_nor_shifts_replies(worker):
     model = worker(
         r"""
-        print(line, 42, [1], '{"broken": ', json.dumps({"id": request["id"], "text": "stray"}), sep="\n")
+        lookalike = json.dumps({"id": request["id"], "text": "stray"})
+        print(line, 42, [1], '{"broken": ', lookalike, sep="\n")
         send(reply_to="another", replies=["stray"])
         print(json.dumps({"reply_to": request["id"], "replies": ["stray"]}), file=sys.stderr)
         sys.stderr.write("chatter\n" * 10_000)
@@ -358,7 +360,10 @@ def test_a_key_in_the_environment_reaches_the_worker_but_no_reply(worker, monkey
     model = worker("""
         key = os.environ["SERVICE_API_KEY"]
         details = {"sent": [key], "length": len(key)}
-        send(reply_to=request["id"], error=f"Bad: {key}") if prompt else reply({"text": "Yes", "details": details})
+        if prompt:
+            send(reply_to=request["id"], error=f"Bad: {key}")
+        else:
+            reply({"text": "Yes", "details": details})
     """)
     assert model.answer(Request("")).details == {"sent": ["***"], "length": len(KEY)}
     with pytest.raises(RequestError, match=r"^Bad: \*\*\*$"):
@@ -366,5 +371,8 @@ def test_a_key_in_the_environment_reaches_the_worker_but_no_reply(worker, monkey
 
 
 def test_settings_that_are_not_keys_stay_in_the_name():
-    command = "python worker.py --max-tokens 100000000 --tokenizer some/tokenizer --monkey=capuchins --no-key --fast"
+    command = (
+        "python worker.py --max-tokens 100000000 --tokenizer some/tokenizer "
+        "--monkey=capuchins --no-key --fast"
+    )
     assert CommandModel(command).name == f"command:{command}"

@@ -9,7 +9,7 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
-from tiny_models import AUDIO_FAMILIES, chat_template, save_tiny_model
+from tiny_models import AUDIO_ARCHITECTURES, chat_template, save_tiny_model
 
 from eartest.audio.io import to_frames
 from eartest.errors import EartestError
@@ -34,8 +34,8 @@ def noise(seconds, seed=0):
     return np.random.default_rng(seed).uniform(-0.3, 0.3, to_frames(seconds)).astype(np.float32)
 
 
-def with_tone(clip, start, end):
-    changed = clip.copy()
+def with_tone(audio, start, end):
+    changed = audio.copy()
     # Quiet, because some feature extractors scale a whole window by its loudest moment.
     changed[to_frames(start) : to_frames(end)] = 0.01 * np.sin(
         np.arange(to_frames(end) - to_frames(start)) * 0.2
@@ -50,19 +50,21 @@ def ask(audio, prompt="Well?", **fields):
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
     root = tmp_path_factory.mktemp("checkpoints")
-    return lambda family: (
-        root / family if (root / family).exists() else save_tiny_model(family, root / family)
+    return lambda architecture: (
+        root / architecture
+        if (root / architecture).exists()
+        else save_tiny_model(architecture, root / architecture)
     )
 
 
-@pytest.fixture(scope="module", params=AUDIO_FAMILIES)
-def family(request):
+@pytest.fixture(scope="module", params=AUDIO_ARCHITECTURES)
+def architecture(request):
     return request.param
 
 
 @pytest.fixture(scope="module")
-def model(family, checkpoint):
-    return started(checkpoint(family))
+def model(architecture, checkpoint):
+    return started(checkpoint(architecture))
 
 
 @pytest.fixture
@@ -151,25 +153,25 @@ def test_every_step_matches_the_plain_transformers_recipe(model):
         assert torch.allclose(step[0, -1], reference[0, -1], atol=1e-3)
 
 
-def test_a_long_clip_is_heard_as_far_as_keeps_seconds_says(family, model):
-    assert (model.keeps_seconds, model.max_clips) == LIMITS[family]
-    clip = noise(35)
+def test_long_audio_is_heard_as_far_as_keeps_seconds_says(architecture, model):
+    assert (model.keeps_seconds, model.max_clips) == LIMITS[architecture]
+    audio = noise(35)
     with torch.inference_mode():
         plain, at_29, at_32 = (
-            model._loaded._embed(ask(audio)).embeddings
-            for audio in (clip, with_tone(clip, 29, 29.9), with_tone(clip, 32, 34))
+            model._loaded._embed(ask(variant)).embeddings
+            for variant in (audio, with_tone(audio, 29, 29.9), with_tone(audio, 32, 34))
         )
     assert not torch.equal(plain, at_29)
     assert torch.equal(plain, at_32) == (model.keeps_seconds == 30)
 
 
 def test_the_limit_of_qwen_omni_is_where_it_stops_hearing(checkpoint):
-    model, clip = started(checkpoint("qwen2.5-omni")), noise(43)
-    plain, late = first_logits(model, ask(clip), ask(with_tone(clip, model.keeps_seconds, 43)))
+    model, audio = started(checkpoint("qwen2.5-omni")), noise(43)
+    plain, late = first_logits(model, ask(audio), ask(with_tone(audio, model.keeps_seconds, 43)))
     assert torch.allclose(plain, late, atol=1e-5)
 
 
-def test_the_prompt_holds_system_example_text_and_clip_in_that_order(model):
+def test_the_prompt_holds_system_example_text_and_audio_in_that_order(model):
     text = prompt_text(
         model,
         ask(noise(1), "QUESTION", system="SYSTEM", example=Example("EARLIER", None, "ANSWER")),
@@ -179,7 +181,7 @@ def test_the_prompt_holds_system_example_text_and_clip_in_that_order(model):
     assert positions == sorted(positions)
 
 
-def test_the_clip_of_an_example_is_heard_where_several_are_allowed(model):
+def test_the_audio_of_an_example_is_heard_where_several_are_allowed(model):
     requests = [ask(noise(1), example=Example("Before?", noise(1, seed), "Yes")) for seed in (1, 2)]
     if model.max_clips == 1:
         with pytest.raises(FatalModelError, match="2 audios"):
@@ -204,7 +206,7 @@ def test_repeats_share_one_pass_of_the_encoder(model, temperature):
     assert model.answer_batch(requests) == [many, few]
 
 
-def test_sampled_repeats_each_hear_their_own_clip(model):
+def test_sampled_repeats_each_hear_their_own_audio(model):
     requests = [ask(noise(1)), ask(noise(2, seed=1))]
     first, second = first_logits(model, *requests)
     sampled = [ask(request.audio, n=2, decoding=Decoding(1, temperature=1)) for request in requests]
@@ -213,10 +215,10 @@ def test_sampled_repeats_each_hear_their_own_clip(model):
     )
 
 
-def test_tokens_and_status(family, model):
+def test_tokens_and_status(architecture, model):
     tokenizer = processor(model).tokenizer
     yes = tokenizer.encode("Yes", add_special_tokens=False)
-    stop = tokenizer.convert_tokens_to_ids(model._loaded._family.end_of_turn)
+    stop = tokenizer.convert_tokens_to_ids(model._loaded._architecture.end_of_turn)
     replies = []
     for script in ([*yes, stop, yes[0]], yes, [stop]):
         with forcing(model, script):
@@ -226,7 +228,7 @@ def test_tokens_and_status(family, model):
         ("Yessss", "cut_off", 6),
         ("", "empty", 1),
     ]
-    audio_tokens = {"voxtral": 375, "qwen3-omni": 26, "gemma-3n": 188}.get(family, 50)
+    audio_tokens = {"voxtral": 375, "qwen3-omni": 26, "gemma-3n": 188}.get(architecture, 50)
     assert replies[0].audio_tokens == audio_tokens
     assert replies[0].input_tokens > audio_tokens
     assert model.answer(ask(None)).audio_tokens == 0
@@ -253,13 +255,13 @@ def test_a_model_that_skips_its_encoder_stops_the_run(checkpoint, monkeypatch):
         model.answer(ask(noise(1)))
 
 
-def test_a_template_with_no_place_for_the_clip_stops_the_run(qwen_copy):
+def test_a_template_with_no_place_for_the_audio_stops_the_run(qwen_copy):
     (qwen_copy / "chat_template.jinja").write_text(chat_template(""))
     with pytest.raises(FatalModelError, match=r"<\|AUDIO\|> token"):
         started(qwen_copy).answer(ask(noise(1)))
 
 
-def test_a_clip_too_short_to_give_an_audio_token_stops_the_run(checkpoint):
+def test_audio_too_short_to_give_an_audio_token_stops_the_run(checkpoint):
     with pytest.raises(FatalModelError, match="room for 0 clips in a prompt that has 1"):
         started(checkpoint("qwen2-audio")).answer(ask(noise(0.01)))
 
@@ -290,8 +292,10 @@ def test_padding_does_not_put_a_repetition_penalty_on_the_stop_token(checkpoint)
     ] == ["empty"] * 2
 
 
-def test_a_loader_that_raises_gives_one_error_with_the_versions(family, checkpoint, monkeypatch):
-    folder = checkpoint(family)
+def test_a_loader_that_raises_gives_one_error_with_the_versions(
+    architecture, checkpoint, monkeypatch
+):
+    folder = checkpoint(architecture)
 
     def broken(*_, **__):
         raise AttributeError("no attribute 'renamed'")
@@ -300,7 +304,8 @@ def test_a_loader_that_raises_gives_one_error_with_the_versions(family, checkpoi
     with pytest.raises(FatalModelError) as raised:
         started(folder)
     assert str(raised.value) == (
-        f"Cannot load {folder} with transformers {transformers.__version__}, torch {torch.__version__}: "
+        f"Cannot load {folder} with transformers {transformers.__version__}, "
+        f"torch {torch.__version__}: "
         "AttributeError: no attribute 'renamed'"
     )
 
@@ -330,19 +335,19 @@ def test_running_out_of_memory_names_the_batch_size(checkpoint, monkeypatch):
         model.answer(ask(noise(1)))
 
 
-def test_half_precision(family, checkpoint):
-    model = started(checkpoint(family), ModelOptions(device="cpu", dtype="bfloat16"))
+def test_half_precision(architecture, checkpoint):
+    model = started(checkpoint(architecture), ModelOptions(device="cpu", dtype="bfloat16"))
     assert first_logits(model, ask(noise(1))).dtype == torch.bfloat16
 
 
-def test_a_device_map_and_a_static_cache_give_the_same_replies(family, model, checkpoint):
-    other = started(checkpoint(family), ModelOptions(device="auto", dtype="float32"))
+def test_a_device_map_and_a_static_cache_give_the_same_replies(architecture, model, checkpoint):
+    other = started(checkpoint(architecture), ModelOptions(device="auto", dtype="float32"))
     network(other).generation_config.cache_implementation = "static"
     requests = [ask(noise(1)), ask(noise(2, seed=1))]
     assert other.answer_batch(requests) == model.answer_batch(requests)
 
 
-def test_options_override_the_limits_of_the_family(checkpoint):
+def test_options_override_the_limits_of_the_architecture(checkpoint):
     model = started(
         checkpoint("qwen2-audio"),
         ModelOptions(device="cpu", keeps_seconds=12, max_clips=1, batch_size=3),
@@ -357,7 +362,7 @@ def test_a_text_model_answers_text_and_refuses_audio(checkpoint):
         model.answer(ask(noise(1)))
 
 
-def test_an_audio_model_of_another_family_is_refused(tmp_path):
+def test_an_audio_model_of_another_architecture_is_refused(tmp_path):
     (tmp_path / "config.json").write_text(
         json.dumps({"model_type": "ultravox", "audio_model_id": "whisper"})
     )
@@ -387,7 +392,8 @@ def test_voxtral_names_the_extra_that_it_needs(checkpoint, monkeypatch):
 
 def test_the_constructor_imports_no_torch():
     script = (
-        "import sys; from eartest.models.hf import HfModel; model = HfModel('some/repo'); model.identity();"
+        "import sys; from eartest.models.hf import HfModel;"
+        "model = HfModel('some/repo'); model.identity();"
         "print(model.name, {'torch', 'transformers'} & set(sys.modules))"
     )
     assert (

@@ -80,12 +80,12 @@ def test_an_example_comes_first_and_settings_pass_through(server):
         "top_k": 3,
     }
     ask(server, Request("Well?", tone(440), example=example))
-    clips = [
+    audios = [
         m["content"][1]["input_audio"]["data"]
         for m in server.requests[1]["messages"]
         if m["role"] == "user"
     ]
-    assert [pitch(read_audio(base64.b64decode(clip))) for clip in clips] == [200, 440]
+    assert [pitch(read_audio(base64.b64decode(audio))) for audio in audios] == [200, 440]
 
 
 def test_each_dialect_gets_its_form(server):
@@ -260,7 +260,7 @@ def test_a_cost_limit_stops_the_run_resumably(run):
     assert (last.asked, last.score.usage.input_tokens, last.score.usage.cost) == (7, 1000, 10)
 
 
-def test_a_served_cascade_transcribes_each_clip_once(server, run):
+def test_a_served_cascade_transcribes_each_audio_once(server, run):
     heard = {"text": "Thank you for watching.", "language": "english"}
     server.respond = lambda body: heard if "form" in body else completion("Yes")
     run("cascade:openai:asr+openai:one", repeats=2)

@@ -123,7 +123,7 @@ def test_a_server_that_is_not_ours(small, transformers_serve):
         f"openai:{tiny}", small, **settings | {"tasks": ["sr", "ttlr"], "limit": 4}
     )
     assert (direct.stopped, direct.asked) == (None, 4)
-    # A longer clip makes a longer prompt, so the audio arrived.
+    # Longer audio makes a longer prompt, so the audio arrived.
     frames = {item.id: item.frames for item in small.items}
     replies = sorted(
         read_lines(direct.folder / "replies.jsonl"), key=lambda reply: frames[reply["id"]]

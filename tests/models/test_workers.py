@@ -1,4 +1,4 @@
-"""The bundled workers. The models' own code is not available to tests, so stand-ins record what it is given."""
+"""The bundled workers. Stand-ins for the models' own code record what it is given."""
 
 import ast
 import importlib.util
@@ -16,11 +16,11 @@ from transformers import BatchFeature, GenerationConfig
 
 from eartest.errors import EartestError
 from eartest.models import workers
-from eartest.models.command import bundled_worker
+from eartest.models.bundled import bundled_worker
 from eartest.models.interface import Decoding, Example, FatalModelError, Request
 from eartest.models.options import ModelOptions
 from eartest.models.workers import serving
-from eartest.models.workers.messages import Outcome, request_message
+from eartest.models.workers.messages import Response, request_message
 
 FOLDER = Path(workers.__file__).parent
 ARGUMENTS = {
@@ -152,7 +152,13 @@ def test_serving_repeats_seeds_and_survives_an_error(message, monkeypatch, capsy
     def answer(request, temperature):
         if request["prompt"] == "fail":
             raise ValueError("no good")
-        return serving.reply(f"{temperature} {torch.rand(1).item()}", True, 5, 1, 2)
+        return serving.reply(
+            f"{temperature} {torch.rand(1).item()}",
+            finished=True,
+            input_tokens=5,
+            output_tokens=1,
+            audio_tokens=2,
+        )
 
     sampled = message("?", n=2, decoding=Decoding(seed=1))
     requests = [
@@ -164,7 +170,7 @@ def test_serving_repeats_seeds_and_survives_an_error(message, monkeypatch, capsy
     monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(map(json.dumps, requests))))
     serving.serve(answer, default_temperature=0.1, max_clips=1)
     handshake, *lines = capsys.readouterr().out.splitlines()
-    greedy, failed, first, second = map(Outcome.model_validate_json, lines)
+    greedy, failed, first, second = map(Response.model_validate_json, lines)
     assert json.loads(handshake) == {"eartest_worker": 1, "max_clips": 1}
     assert [(reply.text, reply.input_tokens) for reply in greedy.replies] == [
         (greedy.replies[0].text, n) for n in (5, 0)
@@ -200,7 +206,7 @@ def ultravox(script, pipeline):
     return script("ultravox", transformers=library).Ultravox("repo", "cpu", "auto")
 
 
-def test_ultravox_gets_every_turn_and_clip(script, message):
+def test_ultravox_gets_every_turn_and_audio(script, message):
     pipeline = UltravoxPipeline(lambda text, audio, audios: None)
     reply = ultravox(script, pipeline).answer(
         message("Now?", ramp(35), "Be brief.", Example("Then?", ramp(1), "No")), 0
@@ -313,7 +319,7 @@ def gama(script, folder, network, tokenizer, weights):
         ),
         "peft": SimpleNamespace(LoraConfig=dict, get_peft_model=lambda model, _: model),
         "torchaudio.compliance.kaldi": SimpleNamespace(
-            fbank=lambda clip, **_: torch.ones(clip.shape[1] // 160, 128)
+            fbank=lambda audio, **_: torch.ones(audio.shape[1] // 160, 128)
         ),
     }
     return script("gama", **libraries).Gama(

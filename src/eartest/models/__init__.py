@@ -1,1 +1,1 @@
-"""The Model protocol and its back ends."""
+"""The `Model` interface and its back ends. `loading.py` lists the back ends."""

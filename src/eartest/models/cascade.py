@@ -3,28 +3,38 @@
 import hashlib
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from eartest.audio.io import Samples, to_pcm
 from eartest.files import cache_folder, write_json
 from eartest.models.interface import Backend, Reply, Request
-from eartest.models.whisper import Transcriber, Transcript
+from eartest.models.options import ModelOptions
+from eartest.models.served_transcriber import ServedTranscriber
+from eartest.models.transcriber import Transcriber, Transcript
+from eartest.models.whisper import Whisper
+
+
+def load_transcriber(name: str, options: ModelOptions) -> Transcriber:
+    """`openai:NAME` is served. Any other name is a local Whisper."""
+    if name.startswith("openai:"):
+        return ServedTranscriber(name.removeprefix("openai:"), options)
+    return Whisper(name.removeprefix("hf:"), options)
 
 
 class Cascade(Backend):
     def __init__(self, name: str, transcriber: Transcriber, reader: Backend) -> None:
         self.name = name
-        self._transcriber, self._reader = transcriber, reader
         self.concurrency = max(transcriber.concurrency, reader.concurrency)
         self.batch_size = reader.batch_size if self.concurrency == 1 else 1
-        self._turns: list[AbstractContextManager[object]] = [
-            threading.Lock() if half.concurrency == 1 else nullcontext()
-            for half in (transcriber, reader)
-        ]
-        self._settings: bytes | None = None
+        self._transcriber = transcriber
+        self._reader = reader
+        self._transcriber_lock = _lock_unless_concurrent(transcriber)
+        self._reader_lock = _lock_unless_concurrent(reader)
+        self._cache_identity = b""  # Known once started.
 
     def identity(self) -> dict[str, Any]:
         return {"asr": self._transcriber.identity(), "llm": self._reader.identity()}
@@ -35,55 +45,82 @@ class Cascade(Backend):
     def start(self) -> None:
         self._reader.start()
         self._transcriber.start()
-        self._settings = json.dumps(self._transcriber.cache_identity(), sort_keys=True).encode()
+        identity = self._transcriber.cache_identity()
+        self._cache_identity = json.dumps(identity, sort_keys=True).encode()
 
     def close(self) -> None:
         self._reader.close()
 
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
-        if self._settings is None:
+        if not self._cache_identity:
             self.start()
-        transcripts = iter(
-            self._transcribe([clip for request in requests for clip in request.clips])
-        )
-        written, details = [], []
-        for request in requests:
-            example = request.example
-            if example and example.audio is not None:
-                example = replace(
-                    example, prompt=_with_transcript(example.prompt, next(transcripts)), audio=None
-                )
-            heard = None if request.audio is None else next(transcripts)
-            prompt = _with_transcript(request.prompt, heard) if heard else request.prompt
-            written.append(replace(request, prompt=prompt, audio=None, example=example))
-            details.append({"transcript": heard.text, "language": heard.language} if heard else {})
-        with self._turns[1]:
-            answers = self._reader.answer_batch(written)
+        audios = [audio for request in requests for audio in request.audios]
+        transcripts = iter(self._transcribe(audios))
+        written = [_write_out(request, transcripts) for request in requests]
+        with self._reader_lock:
+            answers = self._reader.answer_batch([each.request for each in written])
         return [
-            [replace(reply, details={**reply.details, **heard}) for reply in replies]
-            for replies, heard in zip(answers, details, strict=True)
+            [_keep_transcript(reply, each.transcript) for reply in replies]
+            for each, replies in zip(written, answers, strict=True)
         ]
 
-    def _transcribe(self, clips: Sequence[Samples]) -> list[Transcript]:
-        keys = [
-            hashlib.sha256((self._settings or b"") + to_pcm(clip).tobytes()).hexdigest()
-            for clip in clips
-        ]
-        paths = {key: cache_folder() / "transcripts" / key[:2] / f"{key}.json" for key in keys}
-        known = {
-            key: Transcript(*json.loads(path.read_bytes()))
-            for key, path in paths.items()
-            if path.exists()
-        }
-        if new := {key: clip for key, clip in zip(keys, clips, strict=True) if key not in known}:
-            with self._turns[0]:
-                known.update(
-                    zip(new, self._transcriber.transcribe(list(new.values())), strict=True)
-                )
-            for key in new:
-                write_json(paths[key], known[key])
-        return [known[key] for key in keys]
+    def _transcribe(self, audios: Sequence[Samples]) -> list[Transcript]:
+        """Transcripts are cached on disk, so each audio is heard once across runs."""
+        paths = [self._cache_path(audio) for audio in audios]
+        known: dict[Path, Transcript] = {}
+        unheard: dict[Path, Samples] = {}
+        for path, audio in zip(paths, audios, strict=True):
+            if path.exists():
+                text, language = json.loads(path.read_bytes())
+                known[path] = Transcript(text=text, language=language)
+            else:
+                unheard[path] = audio
+        if unheard:
+            with self._transcriber_lock:
+                transcripts = self._transcriber.transcribe(list(unheard.values()))
+            for path, transcript in zip(unheard, transcripts, strict=True):
+                write_json(path, [transcript.text, transcript.language])
+                known[path] = transcript
+        return [known[path] for path in paths]
+
+    def _cache_path(self, audio: Samples) -> Path:
+        key = hashlib.sha256(self._cache_identity + to_pcm(audio).tobytes()).hexdigest()
+        return cache_folder() / "transcripts" / key[:2] / f"{key}.json"
+
+
+def _lock_unless_concurrent(half: Transcriber | Backend) -> AbstractContextManager[object]:
+    """A local half takes one call at a time, though a served half beside it takes many."""
+    return threading.Lock() if half.concurrency == 1 else nullcontext()
+
+
+@dataclass(frozen=True)
+class _WrittenRequest:
+    request: Request
+    """With transcripts in place of audio."""
+    transcript: Transcript | None
+    """Of the item's own audio, if it had any."""
+
+
+def _write_out(request: Request, transcripts: Iterator[Transcript]) -> _WrittenRequest:
+    """Takes one of `transcripts` for each of the request's audios."""
+    example = request.example
+    if example and example.audio is not None:
+        example_prompt = _with_transcript(example.prompt, next(transcripts))
+        example = replace(example, prompt=example_prompt, audio=None)
+    prompt = request.prompt
+    transcript = None
+    if request.audio is not None:
+        transcript = next(transcripts)
+        prompt = _with_transcript(prompt, transcript)
+    return _WrittenRequest(replace(request, prompt=prompt, audio=None, example=example), transcript)
 
 
 def _with_transcript(prompt: str, transcript: Transcript) -> str:
     return f"{prompt}\n\nTranscript of the audio: {transcript.text}"
+
+
+def _keep_transcript(reply: Reply, transcript: Transcript | None) -> Reply:
+    if transcript is None:
+        return reply
+    details = {**reply.details, "transcript": transcript.text, "language": transcript.language}
+    return replace(reply, details=details)

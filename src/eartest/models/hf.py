@@ -3,18 +3,31 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from importlib.metadata import version
 from typing import Any
 
 from eartest.audio.io import Samples
 from eartest.errors import EartestError
-from eartest.models.hf_families import FAMILIES, Family
+from eartest.models.generating import (
+    decoded_reply,
+    generation_settings,
+    replies_by_request,
+    rows_needed,
+    stop_tokens,
+)
+from eartest.models.hf_architectures import ARCHITECTURES, Architecture
 from eartest.models.hf_prompts import EmbeddedPrompt, embed, generate
 from eartest.models.interface import Backend, FatalModelError, Reply, Request
-from eartest.models.local import loading, weights_identity
+from eartest.models.local import (
+    DEFAULT_BATCH_SIZE,
+    library_versions,
+    loading,
+    one_line,
+    weights_identity,
+)
 from eartest.models.options import ModelOptions
-from eartest.models.text import TextModel, decoded_reply, generation_settings, repeated
+from eartest.models.text import TextModel
 
+# A config.json with any of these describes a model that takes audio.
 _AUDIO_SECTIONS = (
     "audio_config",
     "thinker_config",
@@ -30,7 +43,7 @@ class HfModel(Backend):
         self.name = f"hf:{repo}"
         self.repo = repo
         self._options = options or ModelOptions()
-        self.batch_size = self._options.batch_size or 8
+        self.batch_size = self._options.batch_size or DEFAULT_BATCH_SIZE
         self.keeps_seconds = self._options.keeps_seconds
         self.max_clips = self._options.max_clips
         self._loaded: _AudioModel | TextModel | None = None
@@ -42,19 +55,21 @@ class HfModel(Backend):
         if self._loaded is not None:
             return
         with loading(self.repo) as transformers:
-            # Read as plain JSON, so that choosing a family never runs a repository's code.
+            # Read as plain JSON, so that choosing an architecture runs no repository's code.
             config, _ = transformers.PreTrainedConfig.get_config_dict(self.repo)
-            family = _family(self.repo, config)
-            if family is None:
+            architecture = _architecture(self.repo, config)
+            if architecture is None:
                 text_model = TextModel(self.repo, self._options)
                 text_model.start()
                 self._loaded = text_model
                 return
-            processor = family.load_processor(transformers, self.repo, self._options)
-            model = family.load_model(transformers, self.repo, self._options)
-            self.keeps_seconds = self._options.keeps_seconds or family.keeps_seconds(processor)
-            self.max_clips = self._options.max_clips or family.max_clips
-            self._loaded = _AudioModel(family, processor, model, self.batch_size)
+            processor = architecture.load_processor(transformers, self.repo, self._options)
+            model = architecture.load_model(transformers, self.repo, self._options)
+            self.keeps_seconds = self._options.keeps_seconds or architecture.keeps_seconds(
+                processor
+            )
+            self.max_clips = self._options.max_clips or architecture.max_clips
+            self._loaded = _AudioModel(architecture, processor, model, self.batch_size)
 
     def close(self) -> None:
         self._loaded = None
@@ -66,22 +81,24 @@ class HfModel(Backend):
             return self._loaded.answer_batch(requests) if requests else []
 
 
-def _family(repo: str, config: Mapping[str, Any]) -> Family | None:
+def _architecture(repo: str, config: Mapping[str, Any]) -> Architecture | None:
     """None for a model that takes no audio."""
     if not any(config.get(section) for section in _AUDIO_SECTIONS):
         return None
-    if family := FAMILIES.get(config.get("model_type", "")):
-        return family
-    # Another family may need an adapter or cut long clips, and neither would show in its replies.
-    titles = ", ".join(dict.fromkeys(family.title for family in FAMILIES.values()))
+    if architecture := ARCHITECTURES.get(config.get("model_type", "")):
+        return architecture
+    # Another might need an adapter or cut long audio, and neither would show in its replies.
+    titles = ", ".join(dict.fromkeys(known.title for known in ARCHITECTURES.values()))
     raise FatalModelError(
-        f"{repo} is an audio model of type {config.get('model_type')!r}, and hf: runs only {titles}. "
-        "Ultravox and Qwen-Audio-Chat have presets. Serve any other model, or wrap it in a command: worker."
+        f"{repo} is an audio model of type {config.get('model_type')!r}, "
+        f"and hf: runs only {titles}. Ultravox and Qwen-Audio-Chat have presets. "
+        "Serve any other model, or wrap it in a command: worker."
     )
 
 
 @contextmanager
 def _running(repo: str) -> Iterator[None]:
+    """Run without gradients, and turn whatever the libraries raise into one error."""
     import torch
 
     try:
@@ -94,57 +111,51 @@ def _running(repo: str) -> Iterator[None]:
             f"{repo} ran out of memory. Run again with a smaller --batch-size."
         ) from error
     except Exception as error:
-        versions = ", ".join(f"{name} {version(name)}" for name in ("transformers", "torch"))
-        cause = " ".join(str(error).split())[:400]
         raise FatalModelError(
-            f"{repo} failed with {versions}: {type(error).__name__}: {cause}"
+            f"{repo} failed with {library_versions()}: {type(error).__name__}: {one_line(error)}"
         ) from error
 
 
 class _AudioModel:
-    def __init__(self, family: Family, processor: Any, model: Any, batch_size: int) -> None:
-        self._family = family
+    def __init__(
+        self, architecture: Architecture, processor: Any, model: Any, batch_size: int
+    ) -> None:
+        self._architecture = architecture
         self._processor = processor
         self._model = model
         self._batch_size = batch_size
-        self._takes_system_turn = family.takes_system_turn(processor)
-        # An Omni checkpoint's generation settings need not name a stop token, and its replies would run on.
-        tokenizer, defaults = processor.tokenizer, model.generation_config
-        given = (
-            defaults.eos_token_id
-            if isinstance(defaults.eos_token_id, list)
-            else [defaults.eos_token_id]
-        )
-        end_of_turn = tokenizer.convert_tokens_to_ids(family.end_of_turn)
-        stops = {
-            *given,
-            tokenizer.eos_token_id,
-            None if end_of_turn == tokenizer.unk_token_id else end_of_turn,
-        }
-        defaults.eos_token_id = sorted(stop for stop in stops if stop is not None)
-        defaults.pad_token_id = defaults.eos_token_id[0]
+        self._takes_system_turn = architecture.takes_system_turn(processor)
+        self._stop_at_end_of_turn()
+
+    def _stop_at_end_of_turn(self) -> None:
+        """An Omni checkpoint need not name a stop token, and its replies would run on."""
+        tokenizer, defaults = self._processor.tokenizer, self._model.generation_config
+        stops = stop_tokens(tokenizer, defaults)
+        end_of_turn = tokenizer.convert_tokens_to_ids(self._architecture.end_of_turn)
+        if end_of_turn not in (None, tokenizer.unk_token_id):
+            stops.add(end_of_turn)
+        defaults.eos_token_id = sorted(stops)
+        defaults.pad_token_id = min(stops)
 
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
         settings = generation_settings(requests[0].decoding, self._model.generation_config)
-        wanted = [request.n if settings["do_sample"] else 1 for request in requests]
-        prompts = [self._embed(request) for request in requests]
-        rows = [prompt for prompt, count in zip(prompts, wanted, strict=True) for _ in range(count)]
-        replies = self._replies(rows, settings)
-        if settings["do_sample"]:
-            return [[next(replies) for _ in range(count)] for count in wanted]
-        return [
-            repeated(reply, request.n) for reply, request in zip(replies, requests, strict=True)
-        ]
+        sampling = settings["do_sample"]
+        rows = []
+        for request in requests:
+            rows += [self._embed(request)] * rows_needed(request, sampling=sampling)
+        return replies_by_request(requests, self._replies(rows, settings), sampling=sampling)
 
     def _replies(
         self, rows: Sequence[EmbeddedPrompt], settings: Mapping[str, Any]
     ) -> Iterator[Reply]:
-        # Repeats count towards the batch size, so that asking for more of them takes no more memory.
+        tokenizer, defaults = self._processor.tokenizer, self._model.generation_config
+        # Repeats count towards the batch size, so that asking for more takes no more memory.
         for first in range(0, len(rows), self._batch_size):
             batch = rows[first : first + self._batch_size]
-            for prompt, tokens in zip(batch, generate(self._model, batch, settings), strict=True):
-                tokenizer, defaults = self._processor.tokenizer, self._model.generation_config
-                reply = decoded_reply(tokens, tokenizer, defaults, len(prompt.token_ids))
+            new_tokens = generate(self._model, batch, settings)
+            for prompt, tokens in zip(batch, new_tokens, strict=True):
+                length = len(prompt.token_ids)
+                reply = decoded_reply(tokens, tokenizer, defaults, input_tokens=length)
                 yield replace(reply, audio_tokens=prompt.audio_tokens)
 
     def _embed(self, request: Request) -> EmbeddedPrompt:
@@ -155,7 +166,7 @@ class _AudioModel:
             return_dict=True,
             return_tensors="pt",
         )
-        return embed(self._model, inputs, len(request.clips))
+        return embed(self._model, inputs, audio_count=len(request.audios))
 
     def _conversation(self, request: Request) -> list[dict[str, Any]]:
         turns = []
@@ -172,6 +183,8 @@ class _AudioModel:
             first_text["text"] = f"{request.system}\n\n{first_text['text']}"
         return turns
 
-    def _turn(self, role: str, text: str, clip: Samples | None = None) -> dict[str, Any]:
-        audio = [] if clip is None else [self._family.audio_part(clip)]
-        return {"role": role, "content": [{"type": "text", "text": text}, *audio]}
+    def _turn(self, role: str, text: str, audio: Samples | None = None) -> dict[str, Any]:
+        content = [{"type": "text", "text": text}]
+        if audio is not None:
+            content.append(self._architecture.audio_part(audio))
+        return {"role": role, "content": content}

@@ -1,4 +1,7 @@
-"""What a model is given, and what it gives back. A request never holds an item's id, text or label."""
+"""What a model is given, and what it gives back.
+
+A request never holds an item's id, text or label.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -13,7 +16,14 @@ Status = Literal["ok", "cut_off", "blocked", "empty"]
 
 @dataclass(frozen=True)
 class Decoding:
-    """None leaves a setting to the model."""
+    """How a model chooses its tokens. None leaves a setting to the model.
+
+    Args:
+        max_tokens: The most new tokens that a reply may have.
+        temperature: The sampling temperature. 0 is greedy.
+        top_p: The probability mass that sampling draws from.
+        seed: The sampling seed. A run uses it for the first repeat.
+    """
 
     max_tokens: int = 512
     temperature: float | None = None
@@ -23,7 +33,13 @@ class Decoding:
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """A solved item, shown first."""
+    """A solved item, shown first.
+
+    Args:
+        prompt: The text of its user turn.
+        audio: Its mono samples at 16 kHz, or None if it has no audio of its own.
+        answer: The right reply.
+    """
 
     prompt: str
     audio: Samples | None
@@ -32,7 +48,16 @@ class Example:
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """`audio` is 16 kHz mono; it is None for text-only controls and for judges. `n` replies are wanted."""
+    """One question for a model. It never holds the item's id or label.
+
+    Args:
+        prompt: The text of the user turn.
+        audio: Mono float32 samples at 16 kHz. None for text-only controls and for judges.
+        system: A system prompt, if there is one.
+        example: A solved item to show first, with a `prompt`, an `audio` and an `answer`.
+        decoding: How to choose tokens.
+        n: How many replies are wanted.
+    """
 
     prompt: str
     audio: Samples | None = None
@@ -42,39 +67,79 @@ class Request:
     n: int = 1
 
     @property
+    def audios(self) -> list[Samples]:
+        """Each audio in the order heard: the example's, then the request's own."""
+        example_audio = self.example.audio if self.example else None
+        return [audio for audio in (example_audio, self.audio) if audio is not None]
+
+    @property
     def clips(self) -> list[Samples]:
-        return [
-            audio
-            for audio in (self.example.audio if self.example else None, self.audio)
-            if audio is not None
-        ]
+        """The released name of `audios`."""
+        return self.audios
 
 
 @dataclass(frozen=True)
 class Reply:
+    """What a model said. A count is None where the model does not report it.
+
+    Args:
+        text: The words of the reply.
+        status: `ok`; `cut_off` at the token limit; `blocked` by a filter or a refusal; or `empty`.
+        input_tokens: The tokens in the request, audio included.
+        output_tokens: The tokens generated.
+        audio_tokens: The part of `input_tokens` that was audio.
+        served_model: The model that the server says answered.
+        details: Anything else worth storing, such as a cascade's transcript.
+    """
+
     text: str
     status: Status = "ok"
     input_tokens: int | None = None
     output_tokens: int | None = None
     audio_tokens: int | None = None
-    """The part of `input_tokens` that was audio."""
     served_model: str | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
-    """Anything else worth keeping, such as a cascade's transcript."""
 
 
 @runtime_checkable
 class Model(Protocol):
-    """The least that a model needs."""
+    """The interface of a model: any object with an `answer` method.
 
-    def answer(self, request: Request) -> str | Reply: ...
+    It may also have a `name`, and the `concurrency`, `keeps_seconds`, `max_clips` and
+    `takes_text_alone` that `Backend` describes.
+    """
+
+    def answer(self, request: Request) -> str | Reply:
+        """Give one reply.
+
+        Args:
+            request: The prompt, the audio and the decoding settings.
+
+        Returns:
+            The reply's text, or a `Reply` to give its status and token counts too.
+
+        Raises:
+            RetryableError: The request may succeed if it is sent again soon.
+            RequestError: This request failed, and others may not.
+        """
 
 
 class RequestError(EartestError):
-    """This request failed, and others may not. It is asked again on resume."""
+    """This request failed, and others may not. It is not scored, and is asked again on resume.
+
+    Args:
+        *args: The message, as for any exception.
+    """
 
 
 class RetryableError(RequestError):
+    """This request failed for a passing reason, so the runner waits and sends it again.
+
+    Args:
+        message: What went wrong.
+        wait: The seconds that the service asked to wait. None leaves that to the runner.
+    """
+
     def __init__(self, message: str, wait: Seconds | None = None) -> None:
         super().__init__(message)
         self.wait = wait
@@ -89,58 +154,82 @@ class FatalModelError(EartestError):
 
 
 class Backend(ABC):
-    """A model that batches, runs requests side by side, or has limits that the runner should know."""
+    """A model that batches, runs requests side by side, or has limits for the runner to know.
+
+    A subclass sets `name` and writes `answer_batch`. It may set its limits as late as `start`.
+
+    Attributes:
+        name: The model's name in run folders and reports.
+        batch_size: The most requests in one call of `answer_batch`.
+        concurrency: The most calls of `answer_batch` at once, each in a thread of its own.
+        keeps_seconds: How much of an audio the model hears, or None for all of it. Replies to
+            longer audio are flagged.
+        max_clips: The most audios in one request, or None for any number. With 1, a one-shot
+            example's audio is joined to the item's.
+        takes_text_alone: Whether a request may come without audio.
+    """
 
     name: str
     batch_size: int = 1
     concurrency: int = 1
     keeps_seconds: Seconds | None = None
-    """How much of a clip is heard. Replies to longer ones are flagged."""
     max_clips: int | None = None
     takes_text_alone: bool = True
 
     def identity(self) -> dict[str, Any]:
-        """Whatever, besides the name, changes the replies. A run resumes only if this is the same."""
+        """Say what, besides the name, changes the replies.
+
+        Returns:
+            Values that JSON can hold. A run resumes only if they are the same.
+        """
         return {}
 
     def served_as(self) -> str | None:
-        """What a server says that it has loaded, if it is up and says."""
+        """Ask the server what it has loaded.
+
+        Returns:
+            Its name for the weights, or None if there is no server, or it is down or does not say.
+        """
         return None
 
     def start(self) -> None:  # noqa: B027
-        """Load weights or connect. Called only when there is something to ask."""
+        """Load weights or connect. The runner calls this only when there is something to ask.
+
+        Raises:
+            EartestError: The model cannot be loaded or reached.
+        """
 
     def close(self) -> None:  # noqa: B027
         """Release what `start` took."""
 
     @abstractmethod
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
-        """Between one and `n` replies for each request. The runner asks again for the rest."""
+        """Reply to several requests.
+
+        Args:
+            requests: At most `batch_size` requests.
+
+        Returns:
+            For each request in order, between one and `n` replies. The runner asks again for the
+            rest.
+
+        Raises:
+            RetryableError: The batch may succeed if it is sent again soon.
+            RequestError: This batch failed, and others may not.
+            EartestError: No further request can succeed.
+        """
 
     def answer(self, request: Request) -> Reply:
-        return self.answer_batch([request])[0][0]
+        """Reply to one request.
 
+        Args:
+            request: The prompt, the audio and the decoding settings.
 
-class _Plain(Backend):
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self.name = str(getattr(model, "name", type(model).__name__))
-        for limit in ("concurrency", "keeps_seconds", "max_clips", "takes_text_alone"):
-            setattr(self, limit, getattr(model, limit, getattr(Backend, limit)))
+        Returns:
+            The first of its replies.
 
-    def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
-        replies = [self._model.answer(request) for request in requests]
-        for reply in replies:
-            if not isinstance(reply, str | Reply):
-                raise FatalModelError(
-                    f"{self.name}.answer returned {type(reply).__name__}, not a str or a Reply."
-                )
-        return [
-            [Reply(r, "ok" if r.strip() else "empty") if isinstance(r, str) else r] for r in replies
-        ]
-
-
-def as_backend(model: Model) -> Backend:
-    if not isinstance(model, Model):
-        raise EartestError(f"{model!r} is not a model: it needs a method answer(request).")
-    return model if isinstance(model, Backend) else _Plain(model)
+        Raises:
+            EartestError: Whatever `answer_batch` raises.
+        """
+        replies = self.answer_batch([request])[0]
+        return replies[0]

@@ -1,7 +1,7 @@
 """What the transformers back ends share: loading, and saying clearly why it failed."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -11,7 +11,9 @@ from eartest.errors import EartestError, needs_extra, unknown
 from eartest.models.interface import FatalModelError
 from eartest.models.options import ModelOptions
 
+DEFAULT_BATCH_SIZE = 8
 _DTYPES = ("auto", "float32", "bfloat16", "float16")
+_CAUSE_LENGTH = 400
 
 
 @contextmanager
@@ -29,40 +31,62 @@ def loading(repo: str) -> Iterator[Any]:
     except EartestError:
         raise
     except Exception as error:
-        versions = ", ".join(f"{name} {version(name)}" for name in ("transformers", "torch"))
-        cause = " ".join(str(error).split())[:400]
-        if "trust_remote_code" in str(error):
+        cause = one_line(error)
+        if "trust_remote_code" in str(error):  # Transformers has no class for this error.
             cause = "it runs its own code. If you trust that code, pass --trust-remote-code."
         raise FatalModelError(
-            f"Cannot load {repo} with {versions}: {type(error).__name__}: {cause}"
+            f"Cannot load {repo} with {library_versions()}: {type(error).__name__}: {cause}"
         ) from error
 
 
-def load_weights(model_class: Any, repo: str, options: ModelOptions) -> Any:
+def library_versions() -> str:
+    return ", ".join(f"{name} {version(name)}" for name in ("transformers", "torch"))
+
+
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split())[:_CAUSE_LENGTH]
+
+
+def load_weights(from_pretrained: Callable[..., Any], repo: str, options: ModelOptions) -> Any:
+    """Load a model with its class's `from_pretrained`, and refuse one that lacks weights."""
     import torch
 
     if options.dtype not in _DTYPES:
         raise unknown("dtype", options.dtype, _DTYPES)
     device = options.device or ("cuda" if torch.cuda.is_available() else "cpu")
-    model, report = model_class.from_pretrained(
+    placement = {} if device == "cpu" else {"device_map": device}
+    model, report = from_pretrained(
         repo,
         dtype=options.dtype,
         trust_remote_code=options.trust_remote_code,
         output_loading_info=True,
-        **({} if device == "cpu" else {"device_map": device}),
+        **placement,
     )
     if missing := sorted(report["missing_keys"]):
-        # Transformers fills these at random and carries on, which would give a score that means nothing.
+        # Transformers fills these at random and carries on, so the score would mean nothing.
         raise ValueError(f"the checkpoint lacks {len(missing)} weights, such as {missing[0]}")
     return model.eval()
 
 
 def weights_identity(repo: str, options: ModelOptions) -> dict[str, Any]:
     """A folder is often overwritten by the next checkpoint, so its files are part of what it is."""
-    files = (
-        sorted(Path(repo).glob("*.safetensors")) + sorted(Path(repo).glob("*.bin"))
-        if Path(repo).is_dir()
-        else []
-    )
-    stamps = {file.name: f"{file.stat().st_size}@{int(file.stat().st_mtime)}" for file in files}
-    return {"dtype": options.dtype, **({"weights": stamps} if stamps else {})}
+    return stamped_identity(weight_stamps(Path(repo)), options)
+
+
+def stamped_identity(stamps: dict[str, str], options: ModelOptions) -> dict[str, Any]:
+    if not stamps:
+        return {"dtype": options.dtype}
+    return {"dtype": options.dtype, "weights": stamps}
+
+
+def weight_stamps(folder: Path) -> dict[str, str]:
+    """The stamp of each file of weights, by its name. A hub id has none."""
+    if not folder.is_dir():
+        return {}
+    files = sorted(folder.glob("*.safetensors")) + sorted(folder.glob("*.bin"))
+    return {file.name: file_stamp(file) for file in files}
+
+
+def file_stamp(file: Path) -> str:
+    status = file.stat()
+    return f"{status.st_size}@{int(status.st_mtime)}"

@@ -9,6 +9,29 @@ from eartest.audio.io import Seconds
 
 @dataclass(frozen=True)
 class ModelOptions:
+    """Where and how a named model runs. Each back end reads the options that apply to it.
+
+    Args:
+        base_url: The server, such as `http://localhost:8000/v1`. None means `OPENAI_BASE_URL`, or
+            else OpenAI's own.
+        asr_base_url: The server of a cascade's first half, if it is another.
+        api_key_env: The environment variable that holds the key. None means the host's usual one.
+        dialect: `compatible`, `openai`, `mistral` or `alibaba`. None chooses by host.
+        extra: Further fields for each request to a server, or the paths that GAMA needs.
+        concurrency: Requests at once. None means 8 for a server, and one `command:` worker.
+        timeout: Seconds that a request may take.
+        wait_for_server: Seconds to wait for a server that is still loading.
+        device: A torch device, or `auto` to spread over GPUs. None means `cuda` if there is one.
+        dtype: `auto`, `float32`, `bfloat16` or `float16`.
+        batch_size: Requests that a local model takes at once. None means 8.
+        trust_remote_code: Whether a model may run its own code.
+        worker_python: The Python of a bundled worker's environment.
+        keeps_seconds: How much of an audio the model hears, in place of what it reports. Replies
+            to longer audio are flagged.
+        max_clips: The most audios in one request, in place of what the model reports. With 1, a
+            one-shot example's audio is joined to the item's.
+    """
+
     # Served models.
     base_url: str | None = None
     asr_base_url: str | None = None

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Preset(NamedTuple):
+    """`model` is the full name. The other fields are text for `eartest models`."""
+
     model: str
     needs: str
     keeps: str
@@ -18,36 +20,58 @@ _WORKER = "--worker-python, --trust-remote-code"
 
 PRESETS = {
     "baseline": Preset(
-        "cascade:openai/whisper-tiny+google/flan-t5-base", "[local]; any CPU", "all", "real weights"
+        model="cascade:openai/whisper-tiny+google/flan-t5-base",
+        needs="[local]; any CPU",
+        keeps="all",
+        verified="real weights",
     ),
     "whisper-llama": Preset(
-        f"cascade:{_LARGE_ASR}+llama-3.3-70b",
-        "[local]; 145 GB, or --base-url for Llama",
-        "all",
-        _CASCADE_RUN,
+        model=f"cascade:{_LARGE_ASR}+llama-3.3-70b",
+        needs="[local]; 145 GB, or --base-url for Llama",
+        keeps="all",
+        verified=_CASCADE_RUN,
     ),
     "whisper-qwen": Preset(
-        f"cascade:{_LARGE_ASR}+qwen3-32b",
-        "[local]; 70 GB, or --base-url for Qwen",
-        "all",
-        _CASCADE_RUN,
+        model=f"cascade:{_LARGE_ASR}+qwen3-32b",
+        needs="[local]; 70 GB, or --base-url for Qwen",
+        keeps="all",
+        verified=_CASCADE_RUN,
     ),
     "audio-flamingo-3": Preset(
-        "hf:nvidia/audio-flamingo-3-hf", "[local]; 17 GB", "600 s, one clip", _TINY
+        model="hf:nvidia/audio-flamingo-3-hf",
+        needs="[local]; 17 GB",
+        keeps="600 s, one audio",
+        verified=_TINY,
     ),
-    "qwen2-audio": Preset("hf:Qwen/Qwen2-Audio-7B-Instruct", "[local]; 17 GB", "30 s", _TINY),
-    "qwen-audio-chat": Preset("worker:qwen-audio-chat", _WORKER, "30 s", _UPSTREAM),
+    "qwen2-audio": Preset(
+        model="hf:Qwen/Qwen2-Audio-7B-Instruct",
+        needs="[local]; 17 GB",
+        keeps="30 s",
+        verified=_TINY,
+    ),
+    "qwen-audio-chat": Preset(
+        model="worker:qwen-audio-chat",
+        needs=_WORKER,
+        keeps="30 s",
+        verified=_UPSTREAM,
+    ),
     "gama": Preset(
-        "worker:gama", f"{_WORKER}, its checkout and weights", "10.24 s, one clip", _UPSTREAM
+        model="worker:gama",
+        needs=f"{_WORKER}, its checkout and weights",
+        keeps="10.24 s, one audio",
+        verified=_UPSTREAM,
     ),
     "ultravox-v0.4.1": Preset(
-        "worker:ultravox fixie-ai/ultravox-v0_4_1-llama-3_1-8b",
-        _WORKER,
-        "30 s or all, by its code",
-        _UPSTREAM,
+        model="worker:ultravox fixie-ai/ultravox-v0_4_1-llama-3_1-8b",
+        needs=_WORKER,
+        keeps="30 s or all, by its code",
+        verified=_UPSTREAM,
     ),
     "ultravox-v0.6": Preset(
-        "worker:ultravox fixie-ai/ultravox-v0_6-llama-3_3-70b", _WORKER, "all", _UPSTREAM
+        model="worker:ultravox fixie-ai/ultravox-v0_6-llama-3_3-70b",
+        needs=_WORKER,
+        keeps="all",
+        verified=_UPSTREAM,
     ),
 }
 

@@ -1,10 +1,16 @@
 """A local text-only language model: the second half of a cascade, or a judge."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from eartest.models.interface import Backend, Decoding, FatalModelError, Reply, Request
-from eartest.models.local import load_weights, loading, weights_identity
+from eartest.models.generating import (
+    decoded_reply,
+    generation_settings,
+    replies_by_request,
+    rows_needed,
+)
+from eartest.models.interface import Backend, FatalModelError, Reply, Request
+from eartest.models.local import DEFAULT_BATCH_SIZE, load_weights, loading, weights_identity
 from eartest.models.options import ModelOptions
 
 
@@ -13,7 +19,7 @@ class TextModel(Backend):
         self.name = f"hf:{repo}"
         self.repo = repo
         self._options = options or ModelOptions()
-        self.batch_size = self._options.batch_size or 8
+        self.batch_size = self._options.batch_size or DEFAULT_BATCH_SIZE
         self._model: Any = None
 
     def identity(self) -> dict[str, Any]:
@@ -22,101 +28,64 @@ class TextModel(Backend):
     def start(self) -> None:
         if self._model is not None:
             return
+        trust = self._options.trust_remote_code
         with loading(self.repo) as transformers:
-            trust = {"trust_remote_code": self._options.trust_remote_code}
-            self._seq2seq = transformers.AutoConfig.from_pretrained(
-                self.repo, **trust
-            ).is_encoder_decoder
-            side = "right" if self._seq2seq else "left"
+            config = transformers.AutoConfig.from_pretrained(self.repo, trust_remote_code=trust)
+            self._is_encoder_decoder = config.is_encoder_decoder
+            if self._is_encoder_decoder:
+                model_class, padding_side = transformers.AutoModelForSeq2SeqLM, "right"
+            else:
+                model_class, padding_side = transformers.AutoModelForCausalLM, "left"
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(
-                self.repo, padding_side=side, **trust
+                self.repo, padding_side=padding_side, trust_remote_code=trust
             )
             self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
-            auto = (
-                transformers.AutoModelForSeq2SeqLM
-                if self._seq2seq
-                else transformers.AutoModelForCausalLM
-            )
-            self._model = load_weights(auto, self.repo, self._options)
+            self._model = load_weights(model_class.from_pretrained, self.repo, self._options)
 
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
-        import torch
-
-        if any(request.clips for request in requests):
+        if any(request.audios for request in requests):
             raise FatalModelError(
                 f"{self.repo} takes no audio. Use it in a cascade: cascade:ASR+{self.repo}"
             )
         self.start()
         settings = generation_settings(requests[0].decoding, self._model.generation_config)
-        wanted = [request.n if settings["do_sample"] else 1 for request in requests]
-        prompts = [
-            self._prompt(request)
-            for request, count in zip(requests, wanted, strict=True)
-            for _ in range(count)
-        ]
-        plain = not self._tokenizer.chat_template
-        inputs = self._tokenizer(
-            prompts, return_tensors="pt", padding=True, add_special_tokens=plain
-        )
-        with torch.inference_mode():
-            output = self._model.generate(
-                **inputs.to(self._model.device), **settings, pad_token_id=self._pad_id
-            )
-        rows = output[:, 1 if self._seq2seq else inputs.input_ids.shape[1] :].tolist()
-        sizes = inputs.attention_mask.sum(dim=1).tolist()
-        replies = iter(self._reply(row, size) for row, size in zip(rows, sizes, strict=True))
-        if settings["do_sample"]:
-            return [[next(replies) for _ in range(count)] for count in wanted]
-        return [
-            repeated(reply, request.n) for reply, request in zip(replies, requests, strict=True)
-        ]
+        sampling = settings["do_sample"]
+        rows = []
+        for request in requests:
+            rows += [self._prompt(request)] * rows_needed(request, sampling=sampling)
+        return replies_by_request(requests, self._replies(rows, settings), sampling=sampling)
 
-    @property
-    def _pad_id(self) -> int:
-        return int(self._tokenizer.pad_token_id)
-
-    def _prompt(self, request: Request) -> str:
-        turns = [("system", request.system)] if request.system else []
-        if request.example:
-            turns += [("user", request.example.prompt), ("assistant", request.example.answer)]
-        turns.append(("user", request.prompt))
-        if not self._tokenizer.chat_template:
-            return "\n\n".join(text for _, text in turns)
-        messages = [{"role": role, "content": text} for role, text in turns]
-        # Qwen3 thinks unless told not to, which would use up the token limit. Other templates ignore this.
-        settings = {"add_generation_prompt": True, "tokenize": False, "enable_thinking": False}
-        return str(self._tokenizer.apply_chat_template(messages, **settings))
-
-    def _reply(self, tokens: list[int], input_tokens: int) -> Reply:
-        return decoded_reply(tokens, self._tokenizer, self._model.generation_config, input_tokens)
-
-
-def generation_settings(decoding: Decoding, defaults: Any) -> dict[str, Any]:
-    """Arguments for `generate`. With no temperature given, the model's own setting decides whether it samples."""
-    samples = bool(defaults.do_sample) if decoding.temperature is None else decoding.temperature > 0
-    given = {"temperature": decoding.temperature, "top_p": decoding.top_p} if samples else {}
-    if samples and decoding.seed is not None:
+    def _replies(self, rows: list[str], settings: Mapping[str, Any]) -> Iterator[Reply]:
         import torch
 
-        torch.manual_seed(decoding.seed)
-    return {"max_new_tokens": decoding.max_tokens, "do_sample": samples} | {
-        k: float(v) for k, v in given.items() if v
-    }
+        model, tokenizer = self._model, self._tokenizer
+        # A chat template writes the special tokens itself.
+        inputs = tokenizer(
+            rows, return_tensors="pt", padding=True, add_special_tokens=not tokenizer.chat_template
+        )
+        with torch.inference_mode():
+            output = model.generate(
+                **inputs.to(model.device), **settings, pad_token_id=int(tokenizer.pad_token_id)
+            )
+        # The output opens with the decoder's start token, or else with the whole prompt.
+        first_new = 1 if self._is_encoder_decoder else inputs.input_ids.shape[1]
+        new_tokens = output[:, first_new:].tolist()
+        prompt_lengths = inputs.attention_mask.sum(dim=1).tolist()
+        for tokens, length in zip(new_tokens, prompt_lengths, strict=True):
+            yield decoded_reply(tokens, tokenizer, model.generation_config, input_tokens=length)
 
-
-def decoded_reply(
-    tokens: list[int], tokenizer: Any, generation_config: Any, input_tokens: int
-) -> Reply:
-    """Read one row of new tokens, which may be padded past its end."""
-    stops = generation_config.eos_token_id
-    stops = {tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])}
-    end = next((index for index, token in enumerate(tokens) if token in stops), None)
-    text = tokenizer.decode(tokens[:end], skip_special_tokens=True).strip()
-    if end is None:
-        return Reply(text, "cut_off", input_tokens, len(tokens))
-    return Reply(text, "ok" if text else "empty", input_tokens, end + 1)
-
-
-def repeated(reply: Reply, count: int) -> list[Reply]:
-    """Greedy decoding gives the same reply every time, so repeats cost nothing."""
-    return [reply, *[Reply(reply.text, reply.status, 0, 0, details=reply.details)] * (count - 1)]
+    def _prompt(self, request: Request) -> str:
+        messages = []
+        if request.system:
+            messages.append({"role": "system", "content": request.system})
+        if request.example:
+            messages.append({"role": "user", "content": request.example.prompt})
+            messages.append({"role": "assistant", "content": request.example.answer})
+        messages.append({"role": "user", "content": request.prompt})
+        if not self._tokenizer.chat_template:
+            return "\n\n".join(message["content"] for message in messages)
+        # Qwen3 thinks unless told not to, which would use up the token limit.
+        prompt = self._tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, tokenize=False, enable_thinking=False
+        )
+        return str(prompt)

@@ -12,14 +12,51 @@ else:
     import serving
 
 # These, the adapter's shape and the sampling settings are those of GAMA's own inference script.
-_FRAMES, _FRAMES_PER_SECOND, _MEL_BINS = 1024, 100, 128
-_FILTERBANK_MEAN, _FILTERBANK_SCALE = -5.081, 4.4849
+_FRAMES = 1024
+_FRAMES_PER_SECOND = 100
+_MEL_BINS = 128
+_FILTERBANK_MEAN = -5.081
+_FILTERBANK_SCALE = 4.4849
 _AUDIO_TOKENS = 96
-_PAD, _START, _STOP = 0, 1, 2
+_PAD = 0
+_START = 1
+_STOP = 2
 
 _FORKS = ("hf-dev-train/transformers-main/src", "peft-main/src")
 _TEMPLATE = "templates/alpaca_short.json"
 _ADAPTER_PREFIX = "base_model.model."
+
+
+def _load_with_adapter(base_model: str, checkpoint: str) -> Any:
+    import torch
+    import transformers
+
+    peft = import_module("peft")
+    model, report = transformers.LlamaForCausalLM.from_pretrained(
+        base_model, output_loading_info=True
+    )
+    adapter = peft.LoraConfig(
+        r=8,
+        lora_alpha=16,
+        lora_dropout=0.0,
+        target_modules=["q_proj", "v_proj"],
+        task_type="CAUSAL_LM",
+    )
+    model = peft.get_peft_model(model, adapter)
+    weights = torch.load(checkpoint, map_location="cpu", weights_only=True)
+    not_in_checkpoint = set(model.load_state_dict(weights, strict=False).missing_keys)
+    not_in_base = {_ADAPTER_PREFIX + name for name in report["missing_keys"]}
+    # Both loaders leave what they do not find at its random starting value.
+    missing = [
+        name
+        for name, _ in model.named_parameters()
+        if name in not_in_checkpoint and (name in not_in_base or "lora_" in name)
+    ]
+    if missing:
+        raise ValueError(
+            f"neither set of weights holds {len(missing)} of the model's, such as {missing[0]}"
+        )
+    return model
 
 
 class Gama:
@@ -30,36 +67,11 @@ class Gama:
         import torch
         import transformers
 
-        peft = import_module("peft")
         self._kaldi = import_module("torchaudio.compliance.kaldi")
-        self._template = json.loads((checkout / _TEMPLATE).read_text(encoding="utf-8"))[
-            "prompt_no_input"
-        ]
+        templates = json.loads((checkout / _TEMPLATE).read_text(encoding="utf-8"))
+        self._template = templates["prompt_no_input"]
         self._tokenizer = transformers.LlamaTokenizer.from_pretrained(base_model)
-        model, report = transformers.LlamaForCausalLM.from_pretrained(
-            base_model, output_loading_info=True
-        )
-        adapter = peft.LoraConfig(
-            r=8,
-            lora_alpha=16,
-            lora_dropout=0.0,
-            target_modules=["q_proj", "v_proj"],
-            task_type="CAUSAL_LM",
-        )
-        model = peft.get_peft_model(model, adapter)
-        weights = torch.load(checkpoint, map_location="cpu", weights_only=True)
-        not_in_checkpoint = set(model.load_state_dict(weights, strict=False).missing_keys)
-        not_in_base = {_ADAPTER_PREFIX + name for name in report["missing_keys"]}
-        # Both loaders leave what they do not find at its random starting value.
-        missing = [
-            name
-            for name, _ in model.named_parameters()
-            if name in not_in_checkpoint and (name in not_in_base or "lora_" in name)
-        ]
-        if missing:
-            raise ValueError(
-                f"neither set of weights holds {len(missing)} of the model's, such as {missing[0]}"
-            )
+        model = _load_with_adapter(base_model, checkpoint)
         self._device = serving.choose_device(None if device == "auto" else device)
         self._dtype = torch.float32 if dtype == "auto" else getattr(torch, dtype)
         self._model = model.to(self._device, self._dtype).eval()
@@ -67,10 +79,11 @@ class Gama:
     def answer(self, request: serving.Message, temperature: float) -> serving.Message:
         import transformers
 
-        clips = [turn["audio"] for turn in serving.user_turns(request) if turn["audio"]]
-        if len(clips) > 1:
-            raise ValueError("GAMA takes one clip")
-        # GAMA's fork passes audio only to its sampling loop, so greedy decoding is sampling from one candidate.
+        paths = serving.audio_paths(request)
+        if len(paths) > 1:
+            raise ValueError("GAMA takes one audio")
+        # GAMA's fork passes audio only to its sampling loop, so greedy decoding is done by
+        # sampling from one candidate.
         settings = transformers.GenerationConfig(
             do_sample=True,
             temperature=temperature or 1.0,
@@ -82,22 +95,25 @@ class Gama:
             bos_token_id=_START,
             eos_token_id=_STOP,
         )
-        prompt = self._tokenizer(self._text(request), return_tensors="pt").input_ids.to(
-            self._device
-        )
-        audio = self._filterbank(clips[0]) if clips else None
+        encoded = self._tokenizer(self._text(request), return_tensors="pt")
+        prompt = encoded.input_ids.to(self._device)
+        audio = self._filterbank(paths[0]) if paths else None
         output = self._model.generate(
             input_ids=prompt, audio_input=audio, generation_config=settings
         )
         tokens = output[0, prompt.shape[1] :].tolist()
         text = self._tokenizer.decode(tokens, skip_special_tokens=True)
-        audio_tokens = _AUDIO_TOKENS * len(clips)
+        audio_tokens = _AUDIO_TOKENS * len(paths)
         return serving.reply(
-            text, tokens[-1] == _STOP, prompt.shape[1] + audio_tokens, len(tokens), audio_tokens
+            text,
+            finished=tokens[-1] == _STOP,
+            input_tokens=prompt.shape[1] + audio_tokens,
+            output_tokens=len(tokens),
+            audio_tokens=audio_tokens,
         )
 
     def _text(self, request: serving.Message) -> str:
-        """GAMA's template has one turn and no roles, so a system prompt and an example go before it."""
+        """GAMA's template has one turn and no roles, so a system prompt and example go first."""
         parts = [request["system"]] if request["system"] else []
         for turn in serving.user_turns(request):
             parts.append(self._template.format(instruction=turn["prompt"]) + turn.get("answer", ""))
@@ -106,7 +122,7 @@ class Gama:
     def _filterbank(self, path: str) -> Any:
         import torch
 
-        samples = torch.from_numpy(serving.read_clip(path))[None]
+        samples = torch.from_numpy(serving.read_audio(path))[None]
         frames = self._kaldi.fbank(
             samples - samples.mean(),
             num_mel_bins=_MEL_BINS,
@@ -132,7 +148,11 @@ def main() -> None:
             sys.exit(f"{checkout} is not a checkout of GAMA: it has no {part}.")
     with serving.loading("GAMA", "gama-requirements.txt"):
         model = Gama(
-            checkout, arguments.base_model, arguments.checkpoint, arguments.device, arguments.dtype
+            checkout=checkout,
+            base_model=arguments.base_model,
+            checkpoint=arguments.checkpoint,
+            device=arguments.device,
+            dtype=arguments.dtype,
         )
     serving.serve(
         model.answer,

@@ -1,4 +1,4 @@
-"""The messages of the worker protocol, as eartest writes and checks them."""
+"""The workers' message format, as eartest writes and checks it."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -21,11 +21,13 @@ VERSION = 1
 
 
 class _Message(BaseModel):
-    # A misspelt keeps_seconds would otherwise leave cut clips unflagged.
+    # A misspelt keeps_seconds would otherwise leave cut audio unflagged.
     model_config = ConfigDict(strict=True, extra="forbid")
 
 
 class Handshake(_Message):
+    """What a worker prints once, when it is ready."""
+
     eartest_worker: int
     keeps_seconds: PositiveFloat | None = None
     max_clips: PositiveInt | None = None
@@ -44,14 +46,25 @@ class _WorkerReply(_Message):
     def to_reply(self) -> Reply:
         text = self.text or ""
         status = "empty" if self.status == "ok" and not text.strip() else self.status
-        return Reply(text, status, **self.model_dump(exclude={"text", "status"}))
+        return Reply(
+            text=text,
+            status=status,
+            input_tokens=self.input_tokens,
+            output_tokens=self.output_tokens,
+            audio_tokens=self.audio_tokens,
+            served_model=self.served_model,
+            details=self.details,
+        )
 
 
-def _spell_out(reply: Any) -> Any:
+def _spell_out(reply: object) -> object:
+    """A worker may send a reply's text alone."""
     return {"text": reply} if reply is None or isinstance(reply, str) else reply
 
 
-class Outcome(_Message):
+class Response(_Message):
+    """What a worker prints for one request: its replies, or an error."""
+
     reply_to: str
     replies: list[Annotated[_WorkerReply, BeforeValidator(_spell_out)]] = []
     error: str | None = None
@@ -63,26 +76,27 @@ def first_fault(error: ValidationError) -> str:
 
 
 def request_message(request: Request, request_id: str, folder: Path) -> dict[str, Any]:
-    """Writes the request's clips into `folder`."""
-
-    def saved(clip: Samples | None, name: str) -> str | None:
-        if clip is None:
-            return None
-        (folder / name).write_bytes(encode_wav(clip))
-        return str(folder / name)
-
-    example = request.example
+    """Writes the request's audio into `folder`."""
+    example = None
+    if request.example:
+        example = {
+            "prompt": request.example.prompt,
+            "audio": _save(request.example.audio, folder / "example.wav"),
+            "answer": request.example.answer,
+        }
     return {
         "id": request_id,
         "prompt": request.prompt,
-        "audio": saved(request.audio, "clip.wav"),
+        "audio": _save(request.audio, folder / "clip.wav"),
         "system": request.system,
-        "example": example
-        and {
-            "prompt": example.prompt,
-            "audio": saved(example.audio, "example.wav"),
-            "answer": example.answer,
-        },
+        "example": example,
         "n": request.n,
         "decoding": asdict(request.decoding),
     }
+
+
+def _save(audio: Samples | None, path: Path) -> str | None:
+    if audio is None:
+        return None
+    path.write_bytes(encode_wav(audio))
+    return str(path)

@@ -1,4 +1,4 @@
-"""One worker process: starting it, finding its messages among whatever else it prints, and ending it."""
+"""One worker process: starting it, finding its messages in what it prints, and ending it."""
 
 import json
 import logging
@@ -22,11 +22,12 @@ Message = dict[str, Any]
 _log = logging.getLogger(__name__)
 _POLL: Seconds = 0.2
 _GRACE: Seconds = 3
-_LAST_LINES, _LINE_LENGTH = 15, 600
+_LAST_LINES = 15
+_LINE_LENGTH = 600
 
 
 class WorkerExitedError(Exception):
-    pass
+    """The worker has gone, and no message is left to read."""
 
 
 class WorkerProcess:
@@ -34,18 +35,18 @@ class WorkerProcess:
         self, command: Sequence[str], environment: Mapping[str, str], redactor: Redactor
     ) -> None:
         self._redactor = redactor
+        # In both queues, None marks the end.
         self._messages: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
         self._outbox: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
         self._last_lines: deque[str] = deque(maxlen=_LAST_LINES)
         self._ending = threading.Lock()
         self._ended = False
-        pipe = subprocess.PIPE
-        # In a process group of its own, so that a launcher such as `conda run` leaves no model behind.
+        # A process group of its own, so that a launcher such as `conda run` leaves no model behind.
         self._process = subprocess.Popen(
             command,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             env={**os.environ, **environment},
             start_new_session=True,
         )
@@ -68,7 +69,7 @@ class WorkerProcess:
     def send(self, message: Message) -> None:
         self._outbox.put(message)
 
-    def receive(self, key: str, value: str | None, timeout: Seconds) -> Message:
+    def receive(self, *, key: str, value: str | None, timeout: Seconds) -> Message:
         """The next message that has `key`, with `value` if one is given. Others are dropped."""
         deadline = time.monotonic() + timeout
         while (left := deadline - time.monotonic()) > 0:
@@ -129,21 +130,26 @@ class WorkerProcess:
                 messages = _messages_in(line) if carries_messages else []
                 for message in messages:
                     self._messages.put(message)
-                # A progress bar redraws itself with carriage returns, and only its last state is of use.
-                if not messages and (
-                    text := self._redactor.clean(line.rstrip().rpartition("\r")[2])
-                ):
-                    _log.debug("worker %d: %s", self._process.pid, text)
-                    self._last_lines.append(text[:_LINE_LENGTH])
+                if not messages:
+                    self._remember(line)
         if carries_messages:
             self._messages.put(None)
+
+    def _remember(self, line: str) -> None:
+        # A progress bar redraws itself with carriage returns, and only its last state is of use.
+        _, _, last_state = line.rstrip().rpartition("\r")
+        if text := self._redactor.clean(last_state):
+            _log.debug("worker %d: %s", self._process.pid, text)
+            self._last_lines.append(text[:_LINE_LENGTH])
 
 
 def _messages_in(line: str) -> list[Message]:
     """A print without a newline leaves its text on the same line as the next message."""
     if '"reply_to"' not in line and '"eartest_worker"' not in line:
         return []
-    messages, decoder, position = [], json.JSONDecoder(), 0
+    decoder = json.JSONDecoder()
+    messages = []
+    position = 0
     while (start := line.find("{", position)) >= 0:
         position = start + 1
         with suppress(ValueError, RecursionError):

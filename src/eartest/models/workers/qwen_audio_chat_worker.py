@@ -19,13 +19,20 @@ _PRECISION_FLAGS = {
 
 
 class _TokenRecorder:
-    """chat() returns only text, and drops the last token of a reply that is cut off. A streamer sees every token."""
+    """A streamer, which sees the prompt and then each new token.
+
+    chat() returns only text, and drops the last token of a reply that is cut off.
+    """
 
     def __init__(self) -> None:
-        self.steps: list[list[int]] = []
+        self.prompt: list[int] = []
+        self.new_tokens: list[int] = []
 
     def put(self, tokens: Any) -> None:
-        self.steps.append(tokens.flatten().tolist())
+        if self.prompt:
+            self.new_tokens.append(tokens.item())
+        else:
+            self.prompt = tokens.flatten().tolist()
 
     def end(self) -> None:
         pass
@@ -36,8 +43,9 @@ class QwenAudioChat:
         import transformers
 
         device = serving.choose_device(device)
-        # Left to itself, the model chooses a precision for the GPU even when it runs on the CPU.
-        precision = _PRECISION_FLAGS["float32" if (device, dtype) == ("cpu", "auto") else dtype]
+        if device == "cpu" and dtype == "auto":
+            dtype = "float32"  # Left to itself, the model chooses a precision for the GPU.
+        precision = _PRECISION_FLAGS[dtype]
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(repo, trust_remote_code=True)
         self._model, report = transformers.AutoModelForCausalLM.from_pretrained(
             repo, trust_remote_code=True, device_map=device, output_loading_info=True, **precision
@@ -49,7 +57,31 @@ class QwenAudioChat:
         self.default_temperature = self._defaults.temperature if self._defaults.do_sample else 0
 
     def answer(self, request: serving.Message, temperature: float) -> serving.Message:
-        decoding, example, tokenizer = request["decoding"], request["example"], self._tokenizer
+        tokenizer = self._tokenizer
+        example = request["example"]
+        system = {"system": request["system"]} if request["system"] else {}
+        seen = _TokenRecorder()
+        self._model.chat(
+            tokenizer,
+            query=self._query(request),
+            history=[(self._query(example), example["answer"])] if example else None,
+            generation_config=self._settings(request["decoding"], temperature),
+            streamer=seen,
+            **system,
+        )
+        if seen.prompt.count(tokenizer.audio_start_id) != len(serving.audio_paths(request)):
+            sys.exit("Qwen-Audio-Chat's tokenizer dropped the audio.")
+        stops = {tokenizer.im_start_id, tokenizer.im_end_id, tokenizer.eod_id}
+        end = next((index for index, token in enumerate(seen.new_tokens) if token in stops), None)
+        return serving.reply(
+            tokenizer.decode(seen.new_tokens[:end], errors="replace"),
+            finished=end is not None,
+            input_tokens=len(seen.prompt),
+            output_tokens=len(seen.new_tokens),
+            audio_tokens=seen.prompt.count(tokenizer.audio_pad_id),
+        )
+
+    def _settings(self, decoding: serving.Message, temperature: float) -> Any:
         settings = copy.deepcopy(self._defaults)
         settings.update(
             do_sample=temperature > 0,
@@ -57,26 +89,7 @@ class QwenAudioChat:
             max_new_tokens=decoding["max_tokens"],
         )
         settings.top_p = decoding["top_p"] or settings.top_p
-        seen = _TokenRecorder()
-        self._model.chat(
-            tokenizer,
-            query=self._query(request),
-            history=[(self._query(example), example["answer"])] if example else None,
-            generation_config=settings,
-            streamer=seen,
-            **({"system": request["system"]} if request["system"] else {}),
-        )
-        prompt, tokens = seen.steps[0], [token for (token,) in seen.steps[1:]]
-        if prompt.count(tokenizer.audio_start_id) != sum(
-            bool(turn["audio"]) for turn in serving.user_turns(request)
-        ):
-            sys.exit("Qwen-Audio-Chat's tokenizer dropped the audio.")
-        stops = {tokenizer.im_start_id, tokenizer.im_end_id, tokenizer.eod_id}
-        end = next((index for index, token in enumerate(tokens) if token in stops), None)
-        text = tokenizer.decode(tokens[:end], errors="replace")
-        return serving.reply(
-            text, end is not None, len(prompt), len(tokens), prompt.count(tokenizer.audio_pad_id)
-        )
+        return settings
 
     def _query(self, turn: serving.Message) -> str:
         audio = [{"audio": turn["audio"]}] if turn["audio"] else []

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 _HIDDEN = "***"
@@ -10,10 +11,15 @@ _HIDDEN = "***"
 _NAME = r"(?:[\w.-]*[_.-])?(?:(?:api|access)?(?:key|token)|secret|password|passwd|credentials?)"
 _SECRET_NAME = re.compile(_NAME, re.IGNORECASE)
 _SECRET_VALUES = (
+    # key=VALUE, or "key": "VALUE".
     re.compile(rf"""(?<![\w.-]){_NAME}(?:=["']?|["']?:\s*["']?)([^\s&"',}}]+)""", re.IGNORECASE),
+    # --key VALUE, inside one word.
     re.compile(rf"""(?<!\S)-{_NAME}\s+["']?([^\s"']+)""", re.IGNORECASE),
+    # An Authorization header.
     re.compile(r"""\b(?:Bearer|Basic) ([^\s"']+)"""),
+    # The password in a URL.
     re.compile(r"://[^/\s:@]*:([^/\s@]+)@"),
+    # The keys of OpenAI, Hugging Face and Google.
     re.compile(r"\b((?:sk-|hf_|AIza)[\w-]{20,})"),
 )
 # A shorter value could be an ordinary word, and hiding it would garble replies.
@@ -21,26 +27,17 @@ _SHORTEST_SECRET = 8
 
 
 class Redactor:
-    """Knows the keys in one command line and in the environment."""
+    """Knows the keys in one command line and in the environment. `command` is safe to show."""
 
     def __init__(self, command: Sequence[str]) -> None:
-        self.command = []
         secrets = {value for name, value in os.environ.items() if _SECRET_NAME.fullmatch(name)}
-        for before, word in zip(["", *command], command, strict=False):
-            follows_flag = (
-                before.startswith("-")
-                and _SECRET_NAME.fullmatch(before)
-                and not word.startswith("--")
-            )
-            found = (
-                [word]
-                if follows_flag
-                else [value for form in _SECRET_VALUES for value in form.findall(word)]
-            )
+        shown = []
+        for previous, word in pairwise(["", *command]):
+            found = _secrets_in(word, previous=previous)
             secrets.update(found)
-            self.command.append(_hide(word, found))
+            shown.append(_hide(word, found))
         self._secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
-        self.command = self.clean(self.command)
+        self.command = [_hide(word, self._secrets) for word in shown]
 
     def clean(self, value: Any) -> Any:
         """Text, or parsed JSON, without the keys."""
@@ -49,6 +46,13 @@ class Redactor:
         if isinstance(value, list):
             return [self.clean(item) for item in value]
         return _hide(value, self._secrets) if isinstance(value, str) else value
+
+
+def _secrets_in(word: str, *, previous: str) -> list[str]:
+    follows_secret_flag = previous.startswith("-") and _SECRET_NAME.fullmatch(previous)
+    if follows_secret_flag and not word.startswith("--"):
+        return [word]
+    return [value for form in _SECRET_VALUES for value in form.findall(word)]
 
 
 def _hide(text: str, secrets: Sequence[str]) -> str:

@@ -1,8 +1,9 @@
-"""What the bundled workers share: their arguments, and the worker's side of the protocol."""
+"""What the bundled workers share: their arguments, and their side of the message format."""
 
 import argparse
 import json
 import os
+import platform
 import sys
 import traceback
 import wave
@@ -43,16 +44,18 @@ def loading(model: str, requirements: str) -> Iterator[None]:
     except Exception as error:
         versions = ", ".join(f"{name} {_version(name)}" for name in ("transformers", "torch"))
         sys.exit(
-            f"Cannot load {model} with Python {sys.version.split()[0]}, {versions}: {_one_line(error)}\n"
+            f"Cannot load {model} with Python {platform.python_version()}, {versions}: "
+            f"{_one_line(error)}\n"
             f"If a library is at fault, install what {requirements} lists."
         )
 
 
 def _version(package: str) -> str:
+    # GAMA imports a fork from its checkout, so what is loaded may not be what is installed.
+    if loaded := getattr(sys.modules.get(package), "__version__", None):
+        return str(loaded)
     try:
-        return str(
-            getattr(sys.modules.get(package), "__version__", None) or metadata.version(package)
-        )
+        return metadata.version(package)
     except metadata.PackageNotFoundError:
         return "missing"
 
@@ -67,12 +70,13 @@ def choose_device(device: str | None) -> str:
     return device or ("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def read_clip(path: str) -> Any:
+def read_audio(path: str) -> Any:
     """eartest writes 16-bit mono WAV at 16 kHz, so the standard library can read it."""
     import numpy as np
 
     with wave.open(path) as file:
-        return np.frombuffer(file.readframes(file.getnframes()), "<i2").astype(np.float32) / 32768
+        frames = file.readframes(file.getnframes())
+    return np.frombuffer(frames, "<i2").astype(np.float32) / 32768
 
 
 def user_turns(request: Message) -> list[Message]:
@@ -80,43 +84,50 @@ def user_turns(request: Message) -> list[Message]:
     return [request["example"], request] if request["example"] else [request]
 
 
+def audio_paths(request: Message) -> list[str]:
+    """The file of each audio, in the order heard."""
+    return [turn["audio"] for turn in user_turns(request) if turn["audio"]]
+
+
 def reply(
-    text: str, finished: bool, input_tokens: int, output_tokens: int, audio_tokens: int
+    text: str, *, finished: bool, input_tokens: int, output_tokens: int, audio_tokens: int
 ) -> Message:
-    counts = {
+    return {
+        "text": text.strip(),
+        "status": "ok" if finished else "cut_off",
         "input_tokens": input_tokens,
         "output_tokens": output_tokens,
         "audio_tokens": audio_tokens,
     }
-    return {"text": text.strip(), "status": "ok" if finished else "cut_off", **counts}
 
 
 def serve(answer: Answer, default_temperature: float, **limits: Any) -> None:
-    """Answer requests until standard input closes."""
+    """Send the handshake with `limits`, then answer requests until standard input closes."""
     _send({"eartest_worker": 1, **limits})
     for line in sys.stdin:
         request = json.loads(line)
         try:
-            outcome: Message = {"replies": _replies(answer, request, default_temperature)}
+            response: Message = {"replies": _replies(answer, request, default_temperature)}
         except Exception as error:
             traceback.print_exc()
-            outcome = {"error": _one_line(error)}
-        _send({"reply_to": request["id"], **outcome})
+            response = {"error": _one_line(error)}
+        _send({"reply_to": request["id"], **response})
 
 
 def _replies(answer: Answer, request: Message, default_temperature: float) -> list[Message]:
     import torch
 
     decoding = request["decoding"]
-    temperature = (
-        default_temperature if decoding["temperature"] is None else decoding["temperature"]
-    )
+    temperature = decoding["temperature"]
+    if temperature is None:
+        temperature = default_temperature
     if decoding["seed"] is not None:
         torch.manual_seed(decoding["seed"])
     with torch.no_grad():
         if temperature > 0:
             return [answer(request, float(temperature)) for _ in range(request["n"])]
         first = answer(request, 0)
+    # Greedy decoding gives the same reply every time.
     free_copy = first | {"input_tokens": 0, "output_tokens": 0, "audio_tokens": None}
     return [first] + [free_copy] * (request["n"] - 1)
 

@@ -1,10 +1,9 @@
-"""What differs between the families of audio language models in transformers."""
+"""What differs between the architectures of audio language models in transformers."""
 
 import base64
 import copy
 from collections.abc import Mapping
 from functools import cache, partial
-from types import SimpleNamespace
 from typing import Any
 
 from eartest.audio.io import SAMPLE_RATE, Samples, Seconds, encode_wav
@@ -13,8 +12,8 @@ from eartest.models.local import load_weights
 from eartest.models.options import ModelOptions
 
 
-class Family:
-    """The defaults suit Qwen2-Audio."""
+class Architecture:
+    """How to load and prompt one kind of model. The defaults suit Qwen2-Audio."""
 
     title = "Qwen2-Audio"
     model_class = "Qwen2AudioForConditionalGeneration"
@@ -28,9 +27,9 @@ class Family:
     def takes_system_turn(self, processor: Any) -> bool:
         return True
 
-    def audio_part(self, clip: Samples) -> dict[str, Any]:
+    def audio_part(self, audio: Samples) -> dict[str, Any]:
         # Some chat templates look for the type, and some for the key.
-        return {"type": "audio", "audio": clip}
+        return {"type": "audio", "audio": audio}
 
     def load_processor(self, transformers: Any, repo: str, options: ModelOptions) -> Any:
         processor_class = getattr(transformers, self.processor_class)
@@ -42,35 +41,31 @@ class Family:
         }
 
         def check_class(processor: Any, name: str, part: Any) -> Any:
-            return (
-                str
-                if name in unused
-                else processor_class.check_argument_for_proper_class(processor, name, part)
-            )
+            if name in unused:
+                return str
+            return processor_class.check_argument_for_proper_class(processor, name, part)
 
-        sightless = type(
-            self.processor_class,
-            (processor_class,),
-            {"check_argument_for_proper_class": check_class},
+        # A subclass that accepts the stand-ins. It keeps its parent's name.
+        overrides = {"check_argument_for_proper_class": check_class}
+        lenient_class: Any = type(self.processor_class, (processor_class,), overrides)
+        return lenient_class.from_pretrained(
+            repo, trust_remote_code=options.trust_remote_code, **unused
         )
-        load = sightless.from_pretrained  # type: ignore[attr-defined]
-        return load(repo, trust_remote_code=options.trust_remote_code, **unused)
 
     def load_model(self, transformers: Any, repo: str, options: ModelOptions) -> Any:
         config = transformers.AutoConfig.from_pretrained(
             repo, trust_remote_code=options.trust_remote_code
         )
-        load = partial(
-            getattr(transformers, self.model_class).from_pretrained, config=self.needed_part(config)
-        )
-        return load_weights(SimpleNamespace(from_pretrained=load), repo, options)
+        model_class = getattr(transformers, self.model_class)
+        from_pretrained = partial(model_class.from_pretrained, config=self.needed_part(config))
+        return load_weights(from_pretrained, repo, options)
 
     def needed_part(self, config: Any) -> Any:
         """The configuration of as much of the checkpoint as turns text and audio into text."""
         return config
 
 
-class _AudioFlamingo3(Family):
+class _AudioFlamingo3(Architecture):
     title = "Audio Flamingo 3"
     model_class = "AudioFlamingo3ForConditionalGeneration"
     processor_class = "AudioFlamingo3Processor"
@@ -81,7 +76,7 @@ class _AudioFlamingo3(Family):
         return float(processor.max_audio_len // window * window)
 
 
-class _Voxtral(Family):
+class _Voxtral(Architecture):
     title = "Voxtral"
     model_class = "VoxtralForConditionalGeneration"
     processor_class = "VoxtralProcessor"
@@ -94,8 +89,8 @@ class _Voxtral(Family):
         version = processor.tokenizer.tokenizer.instruct_tokenizer.tokenizer.version
         return int(version.value.removeprefix("v")) >= 13
 
-    def audio_part(self, clip: Samples) -> dict[str, Any]:
-        return {"type": "audio", "base64": base64.b64encode(encode_wav(clip)).decode()}
+    def audio_part(self, audio: Samples) -> dict[str, Any]:
+        return {"type": "audio", "base64": base64.b64encode(encode_wav(audio)).decode()}
 
     def load_processor(self, transformers: Any, repo: str, options: ModelOptions) -> Any:
         with needs_extra("voxtral"):
@@ -103,7 +98,7 @@ class _Voxtral(Family):
         return super().load_processor(transformers, repo, options)
 
 
-class _Qwen25Omni(Family):
+class _Qwen25Omni(Architecture):
     title = "Qwen2.5-Omni"
     model_class = "Qwen2_5OmniThinkerForConditionalGeneration"
     processor_class = "Qwen2_5OmniProcessor"
@@ -122,7 +117,7 @@ class _Qwen3Omni(_Qwen25Omni):
         return None
 
 
-class _Gemma4(Family):
+class _Gemma4(Architecture):
     title = "Gemma 4"
     model_class = "Gemma4ForConditionalGeneration"
     processor_class = "Gemma4Processor"
@@ -145,7 +140,7 @@ class _Gemma3n(_Gemma4):
 
 
 def without_vision_tower(vision_config: Any) -> Any:
-    """Gemma 3n embeds some text tokens by its vision settings. Its tower, which needs timm, can go."""
+    """Drop the tower, which needs timm, but keep the settings that embed some text tokens."""
     needed = ("hidden_size", "vocab_size", "vocab_offset", "rms_norm_eps")
     return _empty_tower_config()(**{name: getattr(vision_config, name) for name in needed})
 
@@ -169,8 +164,8 @@ def _empty_tower_config() -> Any:
     return EmptyTowerConfig
 
 
-FAMILIES: Mapping[str, Family] = {
-    "qwen2_audio": Family(),
+ARCHITECTURES: Mapping[str, Architecture] = {
+    "qwen2_audio": Architecture(),
     "audioflamingo3": _AudioFlamingo3(),
     "voxtral": _Voxtral(),
     "qwen2_5_omni": _Qwen25Omni(),
