@@ -49,10 +49,10 @@ def callables():
     return found
 
 
-def commands(group=None, prefix=""):
+def commands(group=app, prefix=""):
     """Each command's arguments in order, and its flags with their defaults."""
     found = {}
-    for name, command in (group or _root()).commands.items():
+    for name, command in group.commands.items():
         if hasattr(command, "commands"):
             found |= commands(command, f"{name} ")
             continue
@@ -80,12 +80,6 @@ def _flag(option):
         "required": option.required,
         "default": None if option.is_flag else default,
     }
-
-
-def _root():
-    import typer.main
-
-    return typer.main.get_command(app)
 
 
 def routes():

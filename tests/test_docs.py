@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pytest
 import soundfile
-import typer.main
 from helpers import ROOT, read_lines, tone
 
 from eartest.cli import app
@@ -72,7 +71,7 @@ def test_the_examples_run(name, server, full, tmp_path):
 def test_commands_and_links_exist(page):
     for _, _, code in blocks(page):
         for line in re.findall(r"^ *eartest (.*)", code.replace("\\\n", " "), re.M):
-            command, words = typer.main.get_command(app), shlex.split(line, comments=True)
+            command, words = app, shlex.split(line, comments=True)
             while hasattr(command, "commands"):
                 command = command.commands[words.pop(0)]
             assert {w for w in words if w.startswith("--")} <= {

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -50,13 +51,42 @@ def test_a_missing_extra_gives_the_install_command(cli, small, monkeypatch):
 
 
 def test_help_imports_nothing_heavy():
-    program = "import sys, eartest.cli; print(*{'numpy', 'torch', 'scipy', 'rich', 'jinja2'} & sys.modules.keys())"
+    heavy = {"numpy", "torch", "scipy", "rich", "jinja2"}
+    program = f"import sys, eartest.cli; print(*{heavy} & sys.modules.keys())"
     assert (
         subprocess.run(
             [sys.executable, "-c", program], capture_output=True, text=True, check=True
         ).stdout
         == "\n"
     )
+
+
+def test_a_served_model_imports_neither_pydantic_nor_torch():
+    program = (
+        "import sys, eartest; eartest.load_model('openai:m');"
+        "print(*{'pydantic', 'torch'} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "\n"
+
+
+def test_the_version_and_short_help(cli):
+    assert cli("--version") == (0, f"{version('eartest')}\n", "")
+    assert cli("bank", "add", "-h") == cli("bank", "add", "--help")
+
+
+@pytest.mark.parametrize("flag", ["--limit=0", "--top-p=2", "--timeout=nan", "--max-cost=nan"])
+def test_a_number_out_of_range_exits_2(cli, flag):
+    code, _, error = cli("run", "baseline", "--dry-run", flag)
+    assert code == 2
+    assert f"Invalid value for '{flag.partition('=')[0]}'" in error
+
+
+def test_ctrl_c_exits_130(cli, monkeypatch):
+    def interrupt(bank):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("eartest.authoring.show.bank_summary", interrupt)
+    assert cli("bank", "show") == (130, "", "")
 
 
 def test_every_public_name_resolves():

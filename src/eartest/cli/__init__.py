@@ -1,51 +1,60 @@
-"""The command line: it parses arguments, calls the library and prints. Commands import the library when they run."""
+"""The command line: it parses arguments, calls the library and prints.
+
+A command imports the library only when it runs, which keeps `--help` quick.
+"""
 
 import io
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from eartest.cli import bank, datasets, people, results, running
+from eartest.cli.output import say
+from eartest.cli.parsing import Group
 from eartest.errors import EartestError
 
-app = typer.Typer(
-    help="Test whether an audio language model can reason about what it hears. Try: eartest run baseline --limit 18",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "terminal_width": 100},
+
+@click.group(
+    cls=Group,
+    commands=[
+        running.run,
+        running.diagnose,
+        running.judge,
+        running.models,
+        results.score,
+        results.compare,
+        results.report,
+        results.predictions,
+        results.responses,
+        datasets.generate,
+        datasets.export,
+        datasets.audit,
+        datasets.download,
+        people.listen,
+        people.review,
+        bank.bank,
+    ],
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "terminal_width": 100,
+        "show_default": True,
+    },
 )
-for group in (running, results, datasets, people):
-    app.add_typer(group.app)
-app.add_typer(bank.app, name="bank")
+@click.version_option(package_name="eartest", message="%(version)s", help="Print the version.")
+def app() -> None:
+    """Test whether an audio language model can reason about what it hears.
 
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(version("eartest"))
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
+    Try: eartest run baseline --limit 18
+    """
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the command in `arguments`, or else in `sys.argv`, and exit with its status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="replace"
-        )  # A reply may hold characters that the terminal cannot show.
+        # A reply may hold characters that the terminal cannot show.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(arguments, prog_name="eartest")
     except (EartestError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        say(f"Error: {error}")
         sys.exit(2)

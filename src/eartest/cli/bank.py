@@ -1,50 +1,52 @@
 """Commands that fill a bank."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
-from typer import Argument, Option
+import click
 
-from eartest.cli.options import say
+from eartest.cli.output import say
+from eartest.cli.parsing import PATH, Group
 
-app = typer.Typer(
-    help="Fill a bank with your own audio.", no_args_is_help=True, rich_markup_mode=None
+_bank_argument = click.argument("folder", metavar="BANK", type=PATH)
+_replace_flag = click.option(
+    "--replace", is_flag=True, help="A new bank replaces the bundled audio instead of extending it."
 )
 
-BankFolder = Annotated[Path, Argument(metavar="BANK")]
-Replace = Annotated[
-    bool, Option("--replace", help="A new bank replaces the bundled audio instead of extending it.")
-]
+
+@click.group(cls=Group)
+def bank() -> None:
+    """Fill a bank with your own audio."""
 
 
-@app.command()
+@bank.command()
+@_bank_argument
+@click.argument(
+    "source", type=PATH, help="A folder with a subfolder for each label, or a CSV file."
+)
+@click.option("--kind", help="sound, event, scene or tune, where the source does not say.")
+@click.option("--facts", type=PATH, help="A CSV file of facts about the labels, as in things.csv.")
+@click.option(
+    "--licence", "--license", "licence", default="", help="Where the source does not say."
+)
+@click.option("--author", default="", help="Where the source does not say.")
+@_replace_flag
+@click.option("--skip-missing", is_flag=True, help="Pass over rows that are not recorded yet.")
 def add(
-    bank: BankFolder,
-    source: Annotated[
-        Path,
-        Argument(metavar="SOURCE", help="A folder with a subfolder for each label, or a CSV file."),
-    ],
-    kind: Annotated[
-        str | None, Option(help="sound, event, scene or tune, where the source does not say.")
-    ] = None,
-    facts: Annotated[
-        Path | None, Option(help="A CSV file of facts about the labels, as in things.csv.")
-    ] = None,
-    licence: Annotated[
-        str, Option("--licence", "--license", help="Where the source does not say.")
-    ] = "",
-    author: Annotated[str, Option(help="Where the source does not say.")] = "",
-    replace: Replace = False,
-    skip_missing: Annotated[
-        bool, Option("--skip-missing", help="Pass over rows that are not recorded yet.")
-    ] = False,
+    folder: Path,
+    source: Path,
+    kind: str | None,
+    facts: Path | None,
+    licence: str,
+    author: str,
+    replace: bool,
+    skip_missing: bool,
 ) -> None:
     """Add recordings, making the bank if it is new. If any file is bad, nothing is added."""
     from eartest.authoring.add import add_to_bank
 
     result = add_to_bank(
-        bank,
+        folder,
         source,
         kind=kind,
         facts=facts,
@@ -55,76 +57,70 @@ def add(
     )
     for notice in result.notices:
         say(f"Notice: {notice}")
-    print(f"Added {result.clips:,} clips to {bank}")
+    print(f"Added {result.clips:,} clips to {folder}")
 
 
-@app.command()
-def script(
-    bank: BankFolder,
-    speaker: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME:GENDER",
-            help="Someone who will record, such as ana:woman. May be repeated.",
-        ),
-    ] = None,
-    replace: Replace = False,
-) -> None:
+@bank.command()
+@_bank_argument
+@click.option(
+    "--speaker",
+    "speakers",
+    metavar="NAME:GENDER",
+    multiple=True,
+    help="Someone who will record, such as ana:woman. May be repeated.",
+)
+@_replace_flag
+def script(folder: Path, speakers: tuple[str, ...], replace: bool) -> None:
     """Print who must record which line, as a CSV file that `bank add` takes."""
     from eartest.authoring.script import bank_script
 
-    print(bank_script(bank, speakers=speaker or (), replace=replace), end="")
+    print(bank_script(folder, speakers=speakers, replace=replace), end="")
 
 
-@app.command()
-def speak(
-    bank: BankFolder,
-    voice: Annotated[
-        str | None, Option(help="A Piper voice for the questions: a hub name, a file or a folder.")
-    ] = None,
-) -> None:
+@bank.command()
+@_bank_argument
+@click.option("--voice", help="A Piper voice for the questions: a hub name, a file or a folder.")
+def speak(folder: Path, voice: str | None) -> None:
     """Synthesise the questions and lines that the bank lacks. Resumable."""
     from eartest.authoring.speak import speak_bank
 
-    print(
-        f"Spoke {speak_bank(bank, voice=voice, show_progress=True):,} clips. Next: eartest bank check {bank}"
-    )
+    count = speak_bank(folder, voice=voice, show_progress=True)
+    print(f"Spoke {count:,} clips. Next: eartest bank check {folder}")
 
 
-@app.command()
-def check(
-    bank: BankFolder, model: Annotated[str, Option(help="A Whisper model.")] = "openai/whisper-base"
-) -> None:
-    """Keep speech only if Whisper hears its words, or its language. Resumable. Exits 1 if any is dropped."""
+@bank.command()
+@_bank_argument
+@click.option("--model", default="openai/whisper-base", help="A Whisper model.")
+def check(folder: Path, model: str) -> None:
+    """Keep speech only if Whisper hears its words, or its language.
+
+    Resumable. Exits 1 if any is dropped.
+    """
     from eartest.authoring.check import check_bank
 
-    result = check_bank(bank, model=model, show_progress=True)
+    result = check_bank(folder, model=model, show_progress=True)
     for clip in result.rejected:
         print(f"Dropped {clip.speaker}: {clip.text!r}; heard {clip.heard_language} {clip.heard!r}")
     print(f"Kept {result.kept:,} clips and dropped {len(result.rejected):,}.")
     if result.rejected:
         say("Speak or record those again, try a larger --model, or reword them.")
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
-@app.command()
-def show(
-    bank: Annotated[
-        Path | None, Argument(metavar="[BANK]", help="Default: the bundled bank.")
-    ] = None,
-) -> None:
+@bank.command()
+@click.argument(
+    "folder", metavar="[BANK]", type=PATH, required=False, help="Default: the bundled bank."
+)
+def show(folder: Path | None) -> None:
     """Say what a bank holds, which templates it supports, and what it lacks for the rest."""
     from eartest.authoring.show import bank_summary
 
-    summary = bank_summary(bank)
+    summary = bank_summary(folder)
     for kind, counts in summary.holds.items():
-        print(
-            f"{kind} ({sum(counts.values()):,} clips): "
-            + ", ".join(f"{name} {n}" for name, n in counts.items())
-        )
+        each = ", ".join(f"{name} {count}" for name, count in counts.items())
+        print(f"{kind} ({sum(counts.values()):,} clips): {each}")
     print(f"\nSupports {len(summary.supports)} templates: {' '.join(summary.supports)}")
-    for line in (
-        *(f"{name} is off: {reason}." for name, reason in summary.lacks.items()),
-        *summary.to_do,
-    ):
+    for name, reason in summary.lacks.items():
+        print(f"{name} is off: {reason}.")
+    for line in summary.to_do:
         print(line)

@@ -1,45 +1,43 @@
 """Commands that make, check and move datasets."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Unpack
 
-import typer
-from typer import Argument, Option
+import click
 
-from eartest.cli.options import DATASET_HELP, AsJson, Limit, Subset, Tasks, print_json, say
+from eartest.cli.options import DATASET_HELP, SelectionFlags, json_flag, selection_flags, task_flag
+from eartest.cli.output import print_json, say
+from eartest.cli.parsing import PATH
 
-app = typer.Typer()
-
-DatasetArgument = Annotated[str, Argument(metavar="DATASET", help=DATASET_HELP)]
-Out = Annotated[Path, Argument(metavar="OUT", help="A new folder.")]
+_dataset_argument = click.argument("dataset", help=DATASET_HELP)
+_out_argument = click.argument("out", type=PATH, help="A new folder.")
 
 
-@app.command()
+@click.command()
+@_out_argument
+@click.option("--seed", default=0)
+@click.option("--per-task", default=1000, help="Items in each task; an even number.")
+@task_flag
+@click.option("--bank", type=PATH, help="Your own bank. Default: the bundled one.")
 def generate(
-    out: Out,
-    seed: int = 0,
-    per_task: Annotated[int, Option(help="Items in each task; an even number.")] = 1000,
-    task: Tasks = None,
-    bank: Annotated[Path | None, Option(help="Your own bank. Default: the bundled one.")] = None,
+    out: Path, seed: int, per_task: int, tasks: tuple[str, ...], bank: Path | None
 ) -> None:
     """Generate a set that a transcript cannot solve. Needs no model and no network."""
     from eartest.generation.generate import generate
 
-    dataset = generate(out, seed=seed, per_task=per_task, tasks=task or (), bank=bank)
+    dataset = generate(out, seed=seed, per_task=per_task, tasks=tasks, bank=bank)
     for notice in dataset.notices:
         say(f"Notice: {notice}")
     print(f"Wrote {len(dataset):,} items to {out} (fingerprint {dataset.fingerprint})")
 
 
-@app.command()
-def export(
-    dataset: DatasetArgument,
-    out: Out,
-    format: Annotated[str, Option(help="art (the official layout) or parquet.")] = "art",
-    limit: Limit = None,
-    task: Tasks = None,
-    subset: Subset = None,
-) -> None:
+@click.command()
+@_dataset_argument
+@_out_argument
+@click.option("--format", default="art", help="art (the official layout) or parquet.")
+@selection_flags
+def export(dataset: str, out: Path, format: str, **flags: Unpack[SelectionFlags]) -> None:
     """Write a dataset with its audio mixed, for other tools."""
     from eartest.datasets.export import export
 
@@ -47,20 +45,19 @@ def export(
         dataset,
         out,
         format=format,
-        limit=limit,
-        tasks=task or (),
-        subset=subset,
+        limit=flags["limit"],
+        tasks=flags["tasks"],
+        subset=flags["subset"],
         show_progress=True,
     )
     print(f"Wrote {count:,} items to {out}")
 
 
-@app.command()
-def audit(
-    dataset: DatasetArgument,
-    no_audio: Annotated[bool, Option("--no-audio", help="Check the metadata only.")] = False,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@_dataset_argument
+@click.option("--no-audio", is_flag=True, help="Check the metadata only.")
+@json_flag
+def audit(dataset: str, no_audio: bool, as_json: bool) -> None:
     """Check a dataset for defects and shortcuts. Exits 1 if any item is defective."""
     from eartest.datasets.audit.summary import audit
     from eartest.report.findings import audit_tables
@@ -71,15 +68,15 @@ def audit(
         print_json(result.to_json())
     else:
         show(audit_tables(result))
-    raise typer.Exit(1 if result.defects else 0)
+    if result.defects:
+        sys.exit(1)
 
 
-@app.command()
-def download(
-    out: Out,
-    repo: Annotated[str, Option(help="A dataset on the Hugging Face hub.")] = "amu-cai/ART",
-    revision: Annotated[str | None, Option(help="Default: the newest.")] = None,
-) -> None:
+@click.command()
+@_out_argument
+@click.option("--repo", default="amu-cai/ART", help="A dataset on the Hugging Face hub.")
+@click.option("--revision", help="Default: the newest.")
+def download(out: Path, repo: str, revision: str | None) -> None:
     """Save the official data, for machines that are offline."""
     from eartest.datasets.hub import download
 

@@ -1,168 +1,278 @@
-"""Options that several commands share."""
+"""Options that several commands share.
 
-import inspect
+A group has three parts: the decorator that adds its flags to a command, a TypedDict of the values
+that click then passes, and a function that builds the library's record from those values.
+"""
+
 import json
-import sys
-from collections.abc import Callable
-from functools import wraps
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict
 
-from typer import Argument, Option
+import click
 
+from eartest.cli.parsing import PATH, NumberRange, option_group
 from eartest.errors import EartestError
 
-DATASET_HELP = "A dataset folder, the official layout, Parquet, or a hub id."
-ModelName = Annotated[
-    str,
-    Argument(
-        metavar="MODEL",
-        help="A preset (see `eartest models`), openai:NAME, hf:REPO, cascade:ASR+LLM or command:...",
-    ),
-]
-DatasetOption = Annotated[
-    str | None, Option("--dataset", help=f"{DATASET_HELP} Default: generated with seed 0.")
-]
-Tasks = Annotated[
-    list[str] | None, Option("--task", metavar="CODE", help="Only this task. May be repeated.")
-]
-Limit = Annotated[
-    int | None, Option(min=1, help="So many items, even over tasks and answers, in whole pairs.")
-]
-Subset = Annotated[str | None, Option(help="`human`: 216 items, 24 a task, never two twins.")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-
-
-def say(message: str) -> None:
-    print(message, file=sys.stderr)
-
-
-def print_json(record: object) -> None:
-    print(json.dumps(record, indent=2))
-
-
-def with_groups(
-    **builders: Callable[..., object],
-) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command each builder's options, and pass it what that builder makes of them."""
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        groups = {name: inspect.signature(builder).parameters for name, builder in builders.items()}
-        own = [p for p in inspect.signature(command).parameters.values() if p.name not in builders]
-        parameters = [
-            p.replace(kind=p.KEYWORD_ONLY)
-            for p in (*own, *(p for g in groups.values() for p in g.values()))
-        ]
-
-        @wraps(command)
-        def combined(**values: Any) -> None:
-            built = {
-                name: builders[name](**{key: values.pop(key) for key in group})
-                for name, group in groups.items()
-            }
-            command(**values, **built)
-
-        combined.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        combined.__annotations__ = {
-            parameter.name: parameter.annotation for parameter in parameters
-        }
-        return combined
-
-    return decorate
-
-
-def model_options(
-    base_url: Annotated[
-        str | None, Option(help="The server, such as http://localhost:8000/v1.")
-    ] = None,
-    asr_base_url: Annotated[
-        str | None, Option(help="The server of a cascade's first half, if another.")
-    ] = None,
-    api_key_env: Annotated[
-        str | None, Option(help="The environment variable that holds the key.")
-    ] = None,
-    dialect: Annotated[
-        str | None, Option(help="compatible, openai, mistral or alibaba. Default: by host.")
-    ] = None,
-    extra: Annotated[
-        list[str] | None, Option(metavar="KEY=VALUE", help="A further request field; JSON or text.")
-    ] = None,
-    concurrency: Annotated[
-        int | None, Option(min=1, max=1024, help="Requests at once. Default for servers: 8.")
-    ] = None,
-    timeout: Annotated[float, Option(min=0.01, help="Seconds that a request may take.")] = 120,
-    wait_for_server: Annotated[
-        bool, Option("--wait-for-server", help="Wait while the server loads.")
-    ] = False,
-    wait_seconds: Annotated[float, Option(min=0, help="How long --wait-for-server waits.")] = 1800,
-    device: Annotated[
-        str | None, Option(help="cpu, cuda, cuda:1, mps, or auto to spread over GPUs.")
-    ] = None,
-    dtype: Annotated[str, Option(help="auto, float32, bfloat16 or float16.")] = "auto",
-    batch_size: Annotated[
-        int | None, Option(min=1, help="Items that a local model takes at once.")
-    ] = None,
-    trust_remote_code: Annotated[
-        bool, Option("--trust-remote-code", help="Let the model run its own code.")
-    ] = False,
-    worker_python: Annotated[
-        str | None, Option(help="The Python of a bundled worker's environment.")
-    ] = None,
-    keeps_seconds: Annotated[
-        float | None, Option(min=0, help="Flag replies to audio longer than this.")
-    ] = None,
-    max_clips: Annotated[
-        int | None, Option(min=1, help="1 joins a one-shot example and its item into one clip.")
-    ] = None,
-) -> Any:
-    given = dict(locals())
+if TYPE_CHECKING:
+    from eartest.models.interface import Decoding
     from eartest.models.options import ModelOptions
+    from eartest.runs.settings import Prices
+    from eartest.workflows.evaluate import Cluster
 
-    given.update(
-        extra=_fields(extra or []), wait_for_server=given.pop("wait_seconds") * wait_for_server
+DATASET_HELP = "A dataset folder, the official layout, Parquet, or a hub id."
+
+run_argument = click.argument("run", type=PATH)
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+task_flag = click.option(
+    "--task", "tasks", metavar="CODE", multiple=True, help="Only this task. May be repeated."
+)
+
+
+# Which items.
+
+selection_flags = option_group(
+    click.option(
+        "--limit",
+        type=click.IntRange(min=1),
+        help="So many items, even over tasks and answers, in whole pairs.",
+    ),
+    task_flag,
+    click.option("--subset", help="`human`: 216 items, 24 a task, never two twins."),
+)
+
+
+class SelectionFlags(TypedDict):
+    limit: int | None
+    tasks: tuple[str, ...]
+    subset: str | None
+
+
+# Where a run is kept, and how often it asks.
+
+run_flags = option_group(
+    click.option(
+        "--out", type=PATH, help="The run folder. Default: under runs/, by model and dataset."
+    ),
+    click.option(
+        "--repeats", type=click.IntRange(min=1), help="Replies for each item. Default: 1."
+    ),
+    click.option("--name", help="A name for this checkpoint; part of the run's identity."),
+    click.option("--fresh", is_flag=True, help="Start anew, and move the old run aside."),
+    click.option(
+        "--retries",
+        type=click.IntRange(min=0, max=20),
+        default=4,
+        help="Further tries for a request that fails.",
+    ),
+)
+
+
+class RunFlags(TypedDict):
+    out: Path | None
+    repeats: int | None
+    name: str | None
+    fresh: bool
+    retries: int
+
+
+# Ray.
+
+cluster_flags = option_group(
+    click.option(
+        "--ray", metavar="ADDRESS", help="Run on this Ray cluster; also `auto` or `local`."
+    ),
+    click.option(
+        "--replicas",
+        type=click.IntRange(min=1),
+        help="Copies of the model on Ray. Default: one a GPU.",
+    ),
+    click.option("--gpus-per-replica", type=NumberRange(min=0)),
+)
+
+
+class ClusterFlags(TypedDict):
+    ray: str | None
+    replicas: int | None
+    gpus_per_replica: float | None
+
+
+def build_cluster(flags: ClusterFlags) -> "Cluster | None":
+    from eartest.workflows.evaluate import Cluster
+
+    if flags["ray"] is None and (flags["replicas"] or flags["gpus_per_replica"]):
+        raise EartestError("--replicas and --gpus-per-replica apply only with --ray.")
+    if not flags["ray"]:
+        return None
+    return Cluster(
+        address=flags["ray"],
+        replicas=flags["replicas"],
+        gpus_per_replica=flags["gpus_per_replica"],
     )
-    return ModelOptions(**given)
 
 
-def _fields(pairs: list[str]) -> dict[str, Any]:
-    fields = {}
-    for pair in pairs:
-        key, equals, value = pair.partition("=")
-        if not key or not equals:
-            raise EartestError("--extra takes KEY=VALUE, as in --extra top_k=20.")
-        try:
-            fields[key] = json.loads(value)
-        except ValueError as error:
-            if value.startswith(("{", "[")):
-                raise EartestError(
-                    f"The value of --extra {key} is not valid JSON ({error})."
-                ) from error
-            fields[key] = value
-    return fields
+# Decoding.
+
+decoding_flags = option_group(
+    click.option(
+        "--max-tokens", type=click.IntRange(min=1), default=512, help="New tokens at most."
+    ),
+    click.option("--temperature", type=NumberRange(min=0), help="Default: the model's own."),
+    click.option("--top-p", type=NumberRange(min=0, max=1)),
+    click.option("--seed", type=int, help="The sampling seed of the first repeat."),
+)
 
 
-def decoding_options(
-    max_tokens: Annotated[int, Option(min=1, help="New tokens at most.")] = 512,
-    temperature: Annotated[float | None, Option(min=0, help="Default: the model's own.")] = None,
-    top_p: Annotated[float | None, Option(min=0, max=1)] = None,
-    seed: Annotated[int | None, Option(help="The sampling seed of the first repeat.")] = None,
-) -> Any:
+class DecodingFlags(TypedDict):
+    max_tokens: int
+    temperature: float | None
+    top_p: float | None
+    seed: int | None
+
+
+def build_decoding(flags: DecodingFlags) -> "Decoding":
     from eartest.models.interface import Decoding
 
-    return Decoding(max_tokens, temperature, top_p, seed)
+    return Decoding(
+        max_tokens=flags["max_tokens"],
+        temperature=flags["temperature"],
+        top_p=flags["top_p"],
+        seed=flags["seed"],
+    )
 
 
-def price_options(
-    price_input: Annotated[
-        float | None, Option(min=0, help="The price of a million input tokens.")
-    ] = None,
-    price_output: Annotated[
-        float | None, Option(min=0, help="The price of a million output tokens.")
-    ] = None,
-    price_audio: Annotated[
-        float | None, Option(min=0, help="The price of a million audio tokens, if it differs.")
-    ] = None,
-) -> Any:
+# Prices.
+
+price_flags = option_group(
+    click.option(
+        "--price-input", type=NumberRange(min=0), help="The price of a million input tokens."
+    ),
+    click.option(
+        "--price-output", type=NumberRange(min=0), help="The price of a million output tokens."
+    ),
+    click.option(
+        "--price-audio",
+        type=NumberRange(min=0),
+        help="The price of a million audio tokens, if it differs.",
+    ),
+)
+
+
+class PriceFlags(TypedDict):
+    price_input: float | None
+    price_output: float | None
+    price_audio: float | None
+
+
+def build_prices(flags: PriceFlags) -> "Prices | None":
     from eartest.runs.settings import Prices
 
-    given = any(price is not None for price in (price_input, price_output, price_audio))
-    return Prices(price_input or 0, price_output or 0, price_audio) if given else None
+    given = (flags["price_input"], flags["price_output"], flags["price_audio"])
+    if all(price is None for price in given):
+        return None
+    return Prices(
+        input=flags["price_input"] or 0,
+        output=flags["price_output"] or 0,
+        audio=flags["price_audio"],
+    )
+
+
+# Where and how the model runs.
+
+model_flags = option_group(
+    click.option("--base-url", help="The server, such as http://localhost:8000/v1."),
+    click.option("--asr-base-url", help="The server of a cascade's first half, if another."),
+    click.option("--api-key-env", help="The environment variable that holds the key."),
+    click.option("--dialect", help="compatible, openai, mistral or alibaba. Default: by host."),
+    click.option(
+        "--extra", metavar="KEY=VALUE", multiple=True, help="A further request field; JSON or text."
+    ),
+    click.option(
+        "--concurrency",
+        type=click.IntRange(min=1, max=1024),
+        help="Requests at once. Default for servers: 8.",
+    ),
+    click.option(
+        "--timeout",
+        type=NumberRange(min=0.01),
+        default=120,
+        help="Seconds that a request may take.",
+    ),
+    click.option("--wait-for-server", is_flag=True, help="Wait while the server loads."),
+    click.option(
+        "--wait-seconds",
+        type=NumberRange(min=0),
+        default=1800,
+        help="How long --wait-for-server waits.",
+    ),
+    click.option("--device", help="cpu, cuda, cuda:1, mps, or auto to spread over GPUs."),
+    click.option("--dtype", default="auto", help="auto, float32, bfloat16 or float16."),
+    click.option(
+        "--batch-size", type=click.IntRange(min=1), help="Items that a local model takes at once."
+    ),
+    click.option("--trust-remote-code", is_flag=True, help="Let the model run its own code."),
+    click.option("--worker-python", help="The Python of a bundled worker's environment."),
+    click.option(
+        "--keeps-seconds", type=NumberRange(min=0), help="Flag replies to audio longer than this."
+    ),
+    click.option(
+        "--max-clips",
+        type=click.IntRange(min=1),
+        help="1 joins a one-shot example and its item into one audio.",
+    ),
+)
+
+
+class ModelFlags(TypedDict):
+    base_url: str | None
+    asr_base_url: str | None
+    api_key_env: str | None
+    dialect: str | None
+    extra: tuple[str, ...]
+    concurrency: int | None
+    timeout: float
+    wait_for_server: bool
+    wait_seconds: float
+    device: str | None
+    dtype: str
+    batch_size: int | None
+    trust_remote_code: bool
+    worker_python: str | None
+    keeps_seconds: float | None
+    max_clips: int | None
+
+
+def build_model_options(flags: ModelFlags) -> "ModelOptions":
+    from eartest.models.options import ModelOptions
+
+    return ModelOptions(
+        base_url=flags["base_url"],
+        asr_base_url=flags["asr_base_url"],
+        api_key_env=flags["api_key_env"],
+        dialect=flags["dialect"],
+        extra=dict(_extra_field(text) for text in flags["extra"]),
+        concurrency=flags["concurrency"],
+        timeout=flags["timeout"],
+        wait_for_server=flags["wait_seconds"] if flags["wait_for_server"] else 0,
+        device=flags["device"],
+        dtype=flags["dtype"],
+        batch_size=flags["batch_size"],
+        trust_remote_code=flags["trust_remote_code"],
+        worker_python=flags["worker_python"],
+        keeps_seconds=flags["keeps_seconds"],
+        max_clips=flags["max_clips"],
+    )
+
+
+def _extra_field(text: str) -> tuple[str, object]:
+    """Read KEY=VALUE. The value is JSON if it parses as JSON, and otherwise text."""
+    key, equals, value = text.partition("=")
+    if not key or not equals:
+        raise EartestError("--extra takes KEY=VALUE, as in --extra top_k=20.")
+    try:
+        return key, json.loads(value)
+    except ValueError as error:
+        if value.startswith(("{", "[")):
+            raise EartestError(
+                f"The value of --extra {key} is not valid JSON ({error})."
+            ) from error
+        return key, value

@@ -1,49 +1,44 @@
 """Commands that serve pages to people."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
-from typer import Argument, Option
+import click
 
-from eartest.cli.options import DATASET_HELP
+from eartest.cli.options import DATASET_HELP, run_argument
+from eartest.cli.parsing import PATH
 
-app = typer.Typer()
+_PORT = click.IntRange(min=0, max=65535)
+_host_flag = click.option(
+    "--host", default="127.0.0.1", help="Any address but loopback is served under a secret link."
+)
 
-Host = Annotated[str, Option(help="Any address but loopback is served under a secret link.")]
-Port = Annotated[int, Option(min=0, max=65535)]
 
-
-@app.command()
-def listen(
-    dataset: Annotated[
-        str | None, Argument(metavar="[DATASET]", help=f"{DATASET_HELP} Default: seed 0.")
-    ] = None,
-    out: Annotated[
-        Path | None, Option(help="The run folder for the answers. Default: under runs/.")
-    ] = None,
-    study: Annotated[
-        Path | None, Option(help="A TOML file: consent, practice, replays, blocks, overlap.")
-    ] = None,
-    host: Host = "127.0.0.1",
-    port: Port = 8770,
-) -> None:
+@click.command()
+@click.argument("dataset", required=False, help=f"{DATASET_HELP} Default: seed 0.")
+@click.option("--out", type=PATH, help="The run folder for the answers. Default: under runs/.")
+@click.option(
+    "--study", type=PATH, help="A TOML file: consent, practice, replays, blocks, overlap."
+)
+@_host_flag
+@click.option("--port", type=_PORT, default=8770)
+def listen(dataset: str | None, out: Path | None, study: Path | None, host: str, port: int) -> None:
     """Serve the 216-item human subset as a listening test."""
     from eartest.study.serve import listen
 
     listen(dataset, out=out, study=study, host=host, port=port)
 
 
-@app.command()
-def review(
-    run: Annotated[Path, Argument(metavar="RUN")],
-    reviewer: Annotated[
-        str, Option(help="Your name or initials; each reviewer has their own labels.")
-    ] = "reviewer",
-    sample: Annotated[int, Option(min=1, help="How many replies.")] = 100,
-    host: Host = "127.0.0.1",
-    port: Port = 8771,
-) -> None:
+@click.command()
+@run_argument
+@click.option(
+    "--reviewer",
+    default="reviewer",
+    help="Your name or initials; each reviewer has their own labels.",
+)
+@click.option("--sample", type=click.IntRange(min=1), default=100, help="How many replies.")
+@_host_flag
+@click.option("--port", type=_PORT, default=8771)
+def review(run: Path, reviewer: str, sample: int, host: str, port: int) -> None:
     """Label a sample of a run's replies yourself, without seeing the judges' verdicts."""
     from eartest.study.serve import review
 

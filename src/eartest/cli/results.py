@@ -1,24 +1,30 @@
 """Commands that read stored runs."""
 
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Unpack
 
-import typer
-from typer import Argument, Option
+import click
 
-from eartest.cli.options import DATASET_HELP, AsJson, price_options, print_json, say, with_groups
+from eartest.cli.options import (
+    DATASET_HELP,
+    PriceFlags,
+    build_prices,
+    json_flag,
+    price_flags,
+    run_argument,
+)
+from eartest.cli.output import print_json, say
+from eartest.cli.parsing import PATH
 from eartest.errors import EartestError
 
 if TYPE_CHECKING:
     from eartest.scoring.score import Score
 
-app = typer.Typer()
-
-RunFolder = Annotated[Path, Argument(metavar="RUN")]
-_GATE_CODES = {"pass": 0, "incomplete": 1, "regression": 3, "inconclusive": 4}
+_GATE_EXIT_CODES = {"pass": 0, "incomplete": 1, "regression": 3, "inconclusive": 4}
 
 
-def show_score(result: "Score", as_json: bool, details: bool = False) -> None:
+def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None:
     if as_json:
         print_json(result.to_json(details))
         for note in result.notes:
@@ -28,28 +34,28 @@ def show_score(result: "Score", as_json: bool, details: bool = False) -> None:
     from eartest.report import score_tables
     from eartest.report.terminal import show
 
-    parts = (score_tables.judges, score_tables.agreement, score_tables.beside_the_paper)
-    show([score_tables.template_table(result), score_tables.subsets([result])] if details else [])
+    if details:
+        show([score_tables.template_table(result), score_tables.subsets([result])])
     show(
         [
             score_tables.failures([result], examples=1),
             *score_tables.listening(result),
             score_tables.task_table(result),
+            score_tables.judges([result]),
+            score_tables.agreement([result]),
+            score_tables.beside_the_paper([result]),
         ]
     )
-    show(part([result]) for part in parts)
 
 
-@app.command()
-@with_groups(prices=price_options)
+@click.command()
+@click.argument("source", metavar="RUN|PREDICTIONS.json", type=PATH)
+@click.option("--dataset", help=f"For a predictions file. {DATASET_HELP}")
+@click.option("--details", is_flag=True, help="Add each template, and the spread over subsets.")
+@json_flag
+@price_flags
 def score(
-    source: Annotated[Path, Argument(metavar="RUN|PREDICTIONS.json")],
-    prices: Any,
-    dataset: Annotated[str | None, Option(help=f"For a predictions file. {DATASET_HELP}")] = None,
-    details: Annotated[
-        bool, Option("--details", help="Add each template, and the spread over subsets.")
-    ] = False,
-    as_json: AsJson = False,
+    source: Path, dataset: str | None, details: bool, as_json: bool, **flags: Unpack[PriceFlags]
 ) -> None:
     """Score a run folder, or the official client's predictions. Exits 1 if replies are missing."""
     from eartest.scoring.predictions import score_predictions
@@ -57,29 +63,31 @@ def score(
 
     if not source.exists():
         raise EartestError(f"There is no run or predictions file at {source}.")
-    if source.is_file() and dataset is None:
-        raise EartestError("A predictions file holds no labels. Name its dataset with --dataset.")
-    result = (
-        score_predictions(source, dataset) if source.is_file() else score(source, prices=prices)
-    )
+    if source.is_file():
+        if dataset is None:
+            raise EartestError(
+                "A predictions file holds no labels. Name its dataset with --dataset."
+            )
+        result = score_predictions(source, dataset)
+    else:
+        result = score(source, prices=build_prices(flags))
     if result.run and dataset:
         say("--dataset is ignored: a run folder holds its own labels.")
-    show_score(result, as_json, details)
-    raise typer.Exit(0 if result.complete else 1)
+    show_score(result, as_json=as_json, details=details)
+    if not result.complete:
+        sys.exit(1)
 
 
-@app.command()
-def compare(
-    first: RunFolder,
-    second: RunFolder,
-    max_drop: Annotated[
-        float | None,
-        Option(
-            help="Gate on the second run's drop (0.02 is two points). Exit 3: regression, 4: inconclusive."
-        ),
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@click.argument("first", metavar="RUN", type=PATH)
+@click.argument("second", metavar="RUN", type=PATH)
+@click.option(
+    "--max-drop",
+    type=float,
+    help="Gate on the second run's drop (0.02 is two points). Exit 3: regression, 4: inconclusive.",
+)
+@json_flag
+def compare(first: Path, second: Path, max_drop: float | None, as_json: bool) -> None:
     """Test whether two runs differ, on the same items. Exits 1 if either is incomplete."""
     from eartest.report.findings import comparison_tables
     from eartest.report.terminal import show
@@ -91,41 +99,41 @@ def compare(
         print_json(result.to_json() | {"gate": gate})
     else:
         show(comparison_tables(result))
-        print(f"Gate, at a drop of {max_drop:.1%}: {gate}\n" if gate else "", end="")
-    raise typer.Exit(_GATE_CODES[gate or ("pass" if result.complete else "incomplete")])
+        if gate:
+            print(f"Gate, at a drop of {max_drop:.1%}: {gate}")
+    if gate:
+        sys.exit(_GATE_EXIT_CODES[gate])
+    if not result.complete:
+        sys.exit(1)
 
 
-@app.command()
-def report(
-    runs: Annotated[list[Path], Argument(metavar="RUN...")],
-    out: Annotated[Path, Option(help="The report's folder.")],
-    no_items: Annotated[
-        bool, Option("--no-items", help="Leave out audio, labels and replies.")
-    ] = False,
-    dataset: Annotated[
-        str | None, Option(help="Where the dataset is now, if it has moved.")
-    ] = None,
-) -> None:
+@click.command()
+@click.argument("runs", metavar="RUN...", type=PATH, nargs=-1, required=True)
+@click.option("--out", type=PATH, required=True, help="The report's folder.")
+@click.option("--no-items", is_flag=True, help="Leave out audio, labels and replies.")
+@click.option("--dataset", help="Where the dataset is now, if it has moved.")
+def report(runs: tuple[Path, ...], out: Path, no_items: bool, dataset: str | None) -> None:
     """Write an offline HTML report, with tables in Markdown, LaTeX and CSV, and figures in SVG."""
     from eartest.report.html import build_report
 
     print(build_report(runs, out, items=not no_items, dataset=dataset))
 
 
-@app.command()
-def predictions(
-    run: RunFolder,
-    out: Annotated[Path, Argument(metavar="OUT.json")],
-    repeat: Annotated[int, Option(help="Which repeat, counted from 1.")] = 1,
-) -> None:
+@click.command()
+@run_argument
+@click.argument("out", metavar="OUT.json", type=PATH)
+@click.option("--repeat", default=1, help="Which repeat, counted from 1.")
+def predictions(run: Path, out: Path, repeat: int) -> None:
     """Write a run as the official client's predictions file."""
     from eartest.scoring.predictions import write_predictions
 
-    print(f"Wrote {write_predictions(run, out, repeat=repeat):,} replies to {out}")
+    count = write_predictions(run, out, repeat=repeat)
+    print(f"Wrote {count:,} replies to {out}")
 
 
-@app.command()
-def responses(run: RunFolder) -> None:
+@click.command()
+@run_argument
+def responses(run: Path) -> None:
     """Print each single response of a run, by a model or by people, as CSV."""
     from eartest.scoring.listeners import responses_csv
 

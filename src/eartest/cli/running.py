@@ -1,225 +1,286 @@
 """Commands that call a model."""
 
+import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Unpack
 
-import typer
-from typer import Argument, Option
+import click
 
 from eartest.cli.options import (
-    AsJson,
-    DatasetOption,
-    Limit,
-    ModelName,
-    Subset,
-    Tasks,
-    decoding_options,
-    model_options,
-    price_options,
-    print_json,
-    say,
-    with_groups,
+    DATASET_HELP,
+    ClusterFlags,
+    DecodingFlags,
+    ModelFlags,
+    PriceFlags,
+    RunFlags,
+    SelectionFlags,
+    build_cluster,
+    build_decoding,
+    build_model_options,
+    build_prices,
+    cluster_flags,
+    decoding_flags,
+    json_flag,
+    model_flags,
+    price_flags,
+    run_argument,
+    run_flags,
+    selection_flags,
 )
+from eartest.cli.output import print_json, say
+from eartest.cli.parsing import NumberRange
 from eartest.cli.results import show_score
-from eartest.errors import EartestError, unknown
+from eartest.errors import unknown
 
-app = typer.Typer()
+if TYPE_CHECKING:
+    from eartest.runs.runner import Estimate
 
-Mode = Annotated[str, Option(help="yesno, or descriptive for a free reply.")]
-Snr = Annotated[
-    float | None, Option(help="Decibels of signal over noise for the noisy control. Default: 10.")
-]
-
-
-def _selection(
-    out: Annotated[
-        Path | None, Option(help="The run folder. Default: under runs/, by model and dataset.")
-    ] = None,
-    limit: Limit = None,
-    task: Tasks = None,
-    subset: Subset = None,
-    repeats: Annotated[int | None, Option(min=1, help="Replies for each item. Default: 1.")] = None,
-    name: Annotated[
-        str | None, Option(help="A name for this checkpoint; part of the run's identity.")
-    ] = None,
-    fresh: Annotated[
-        bool, Option("--fresh", help="Start anew, and move the old run aside.")
-    ] = False,
-    retries: Annotated[
-        int, Option(min=0, max=20, help="Further tries for a request that fails.")
-    ] = 4,
-    ray: Annotated[
-        str | None,
-        Option(metavar="ADDRESS", help="Run on this Ray cluster; also `auto` or `local`."),
-    ] = None,
-    replicas: Annotated[
-        int | None, Option(min=1, help="Copies of the model on Ray. Default: one a GPU.")
-    ] = None,
-    gpus_per_replica: Annotated[float | None, Option(min=0)] = None,
-) -> dict[str, Any]:
-    from eartest.workflows.evaluate import Cluster
-
-    if ray is None and (replicas or gpus_per_replica):
-        raise EartestError("--replicas and --gpus-per-replica apply only with --ray.")
-    chosen = {
-        "out": out,
-        "limit": limit,
-        "tasks": task or (),
-        "subset": subset,
-        "repeats": repeats,
-        "name": name,
-    }
-    cluster = Cluster(ray, replicas, gpus_per_replica) if ray else None
-    return chosen | {"fresh": fresh, "retries": retries, "cluster": cluster, "show_progress": True}
-
-
-@app.command()
-@with_groups(
-    selection=_selection, decoding=decoding_options, prices=price_options, options=model_options
+_model_argument = click.argument(
+    "model",
+    help="A preset (see `eartest models`), openai:NAME, hf:REPO, cascade:ASR+LLM or command:...",
 )
+_dataset_flag = click.option("--dataset", help=f"{DATASET_HELP} Default: generated with seed 0.")
+_mode_flag = click.option("--mode", default="yesno", help="yesno, or descriptive for a free reply.")
+_snr_flag = click.option(
+    "--snr", type=float, help="Decibels of signal over noise for the noisy control. Default: 10."
+)
+
+
+class _AskingFlags(SelectionFlags, RunFlags, ClusterFlags, DecodingFlags, ModelFlags):
+    """The groups that `run` and `diagnose` both take."""
+
+
+class _PricedAskingFlags(_AskingFlags, PriceFlags):
+    """The groups that `run` takes."""
+
+
+@click.command()
+@_model_argument
+@_dataset_flag
+@_mode_flag
+@click.option("--shot", help="One solved example: same-template or other-template.")
+@click.option("--control", help="question-only, transcript, described, text-question or noisy.")
+@_snr_flag
+@click.option("--protocol", help="`paper`: the official data, the paper's prompt, five runs.")
+@click.option("--prompt", help="Your own prompt.")
+@click.option("--system", "--system-prompt", "system", help="A system prompt.")
+@click.option(
+    "--max-cost", type=NumberRange(min=0), help="Stop, resumably, once the run has cost this much."
+)
+@click.option("--dry-run", is_flag=True, help="Say what the run would take, and send nothing.")
+@json_flag
+@selection_flags
+@run_flags
+@cluster_flags
+@decoding_flags
+@price_flags
+@model_flags
 def run(
-    model: ModelName,
-    selection: Any,
-    decoding: Any,
-    prices: Any,
-    options: Any,
-    dataset: DatasetOption = None,
-    mode: Mode = "yesno",
-    shot: Annotated[
-        str | None, Option(help="One solved example: same-template or other-template.")
-    ] = None,
-    control: Annotated[
-        str | None, Option(help="question-only, transcript, described, text-question or noisy.")
-    ] = None,
-    snr: Snr = None,
-    protocol: Annotated[
-        str | None, Option(help="`paper`: the official data, the paper's prompt, five runs.")
-    ] = None,
-    prompt: Annotated[str | None, Option(help="Your own prompt.")] = None,
-    system: Annotated[
-        str | None, Option("--system", "--system-prompt", help="A system prompt.")
-    ] = None,
-    max_cost: Annotated[
-        float | None, Option(min=0, help="Stop, resumably, once the run has cost this much.")
-    ] = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Say what the run would take, and send nothing.")
-    ] = False,
-    as_json: AsJson = False,
+    model: str,
+    dataset: str | None,
+    mode: str,
+    shot: str | None,
+    control: str | None,
+    snr: float | None,
+    protocol: str | None,
+    prompt: str | None,
+    system: str | None,
+    max_cost: float | None,
+    dry_run: bool,
+    as_json: bool,
+    **flags: Unpack[_PricedAskingFlags],
 ) -> None:
     """Ask a model the spoken questions and score it. The same command again resumes."""
     from eartest.runs.settings import Protocol
     from eartest.workflows import evaluate
 
-    if protocol not in (None, "paper"):
-        raise unknown("protocol", str(protocol), ["paper"])
-    asked = Protocol(mode, prompt, system, shot, control, snr, decoding)
-    settings = selection | {"protocol": asked, "paper": bool(protocol), "options": options}
+    cluster = build_cluster(flags)
+    options = build_model_options(flags)
+    if protocol is not None and protocol != "paper":
+        raise unknown("protocol", protocol, ["paper"])
+    asked = Protocol(
+        mode=mode,
+        prompt=prompt,
+        system=system,
+        shot=shot,
+        control=control,
+        snr=snr,
+        decoding=build_decoding(flags),
+    )
     if dry_run:
-        _show_estimate(evaluate.dry_run(model, dataset, **settings), as_json)
+        estimate = evaluate.dry_run(
+            model,
+            dataset,
+            out=flags["out"],
+            name=flags["name"],
+            fresh=flags["fresh"],
+            limit=flags["limit"],
+            tasks=flags["tasks"],
+            subset=flags["subset"],
+            repeats=flags["repeats"],
+            protocol=asked,
+            paper=protocol == "paper",
+            options=options,
+            cluster=cluster,
+            retries=flags["retries"],
+            show_progress=True,
+        )
+        _show_estimate(estimate, as_json=as_json)
         return
-    result = evaluate.evaluate(model, dataset, prices=prices, max_cost=max_cost, **settings)
-    show_score(result.score, as_json)
+    result = evaluate.evaluate(
+        model,
+        dataset,
+        out=flags["out"],
+        name=flags["name"],
+        fresh=flags["fresh"],
+        limit=flags["limit"],
+        tasks=flags["tasks"],
+        subset=flags["subset"],
+        repeats=flags["repeats"],
+        protocol=asked,
+        paper=protocol == "paper",
+        options=options,
+        cluster=cluster,
+        prices=build_prices(flags),
+        max_cost=max_cost,
+        retries=flags["retries"],
+        show_progress=True,
+    )
+    show_score(result.score, as_json=as_json)
     say(f"Run folder: {result.folder} (open report.html there)")
     if result.stopped:
         say(f"Incomplete: {result.stopped} The same command resumes.")
-    raise typer.Exit(1 if result.stopped or not result.score.complete else 0)
+    if result.stopped or not result.score.complete:
+        sys.exit(1)
 
 
-def _show_estimate(estimate: Any, as_json: bool) -> None:
+def _show_estimate(estimate: "Estimate", *, as_json: bool) -> None:
     if as_json:
         print_json(estimate._asdict())
         return
     print(
-        f"{estimate.items:,} items; {estimate.reused:,} replies stored, {estimate.replies:,} to ask."
+        f"{estimate.items:,} items; {estimate.reused:,} replies stored, "
+        f"{estimate.replies:,} to ask."
     )
     print(f"{estimate.fewest_requests:,} requests with {estimate.audio_hours:.2f} hours of audio.")
     if estimate.replies > estimate.fewest_requests:
         print(
-            f"If the server ignores `n`: {estimate.replies:,} requests with {estimate.most_audio_hours:.2f} hours."
+            f"If the server ignores `n`: {estimate.replies:,} requests "
+            f"with {estimate.most_audio_hours:.2f} hours."
         )
 
 
-@app.command()
-@with_groups(selection=_selection, decoding=decoding_options, options=model_options)
+@click.command()
+@_model_argument
+@_dataset_flag
+@_mode_flag
+@_snr_flag
+@json_flag
+@selection_flags
+@run_flags
+@cluster_flags
+@decoding_flags
+@model_flags
 def diagnose(
-    model: ModelName,
-    selection: Any,
-    decoding: Any,
-    options: Any,
-    dataset: DatasetOption = None,
-    mode: Mode = "yesno",
-    snr: Snr = None,
-    as_json: AsJson = False,
+    model: str,
+    dataset: str | None,
+    mode: str,
+    snr: float | None,
+    as_json: bool,
+    **flags: Unpack[_AskingFlags],
 ) -> None:
-    """Say whether a model fails to follow speech, to hear or to reason. Six runs, of 540 items by default."""
+    """Say whether a model fails to follow speech, to hear or to reason.
+
+    Six runs, of 540 items by default.
+    """
     from eartest.report.findings import diagnosis_tables
     from eartest.report.terminal import show
     from eartest.runs.settings import Protocol
     from eartest.workflows.diagnose import diagnose
 
+    cluster = build_cluster(flags)
+    options = build_model_options(flags)
     result = diagnose(
         model,
         dataset,
         snr=snr,
-        protocol=Protocol(mode, decoding=decoding),
+        out=flags["out"],
+        name=flags["name"],
+        fresh=flags["fresh"],
+        limit=flags["limit"],
+        tasks=flags["tasks"],
+        subset=flags["subset"],
+        repeats=flags["repeats"],
+        protocol=Protocol(mode=mode, decoding=build_decoding(flags)),
         options=options,
-        **selection,
+        cluster=cluster,
+        retries=flags["retries"],
+        show_progress=True,
     )
     if as_json:
         print_json(result.to_json())
     else:
         show(diagnosis_tables(result))
-    raise typer.Exit(0 if result.complete else 1)
+    if not result.complete:
+        sys.exit(1)
 
 
-@app.command()
-@with_groups(options=model_options)
+@click.command()
+@run_argument
+@click.option(
+    "--judge",
+    "judges",
+    metavar="MODEL",
+    multiple=True,
+    required=True,
+    help="A text model or judge preset. May be repeated.",
+)
+@click.option(
+    "--max-tokens",
+    type=click.IntRange(min=1),
+    default=1024,
+    help="New tokens for a verdict, thinking included.",
+)
+@json_flag
+@model_flags
 def judge(
-    run: Annotated[Path, Argument(metavar="RUN")],
-    judges: Annotated[
-        list[str],
-        Option("--judge", metavar="MODEL", help="A text model or judge preset. May be repeated."),
-    ],
-    options: Any,
-    max_tokens: Annotated[
-        int, Option(min=1, help="New tokens for a verdict, thinking included.")
-    ] = 1024,
-    as_json: AsJson = False,
+    run: Path, judges: tuple[str, ...], max_tokens: int, as_json: bool, **flags: Unpack[ModelFlags]
 ) -> None:
     """Have language models rule on a run's replies. The same command again resumes."""
     from eartest.report.html import write_light_report
     from eartest.scoring.judges import judge
     from eartest.scoring.score import score
 
+    options = build_model_options(flags)
     complete = True
     for model in judges:
         result = judge(run, model, options=options, max_tokens=max_tokens, show_progress=True)
-        say(
-            f"{model}: {result.asked:,} new verdicts, {result.reused:,} reused. {result.stopped or ''}".strip()
-        )
-        complete &= result.stopped is None
+        counts = f"{model}: {result.asked:,} new verdicts, {result.reused:,} reused."
+        say(f"{counts} {result.stopped or ''}".strip())
+        if result.stopped is not None:
+            complete = False
     scored = score(run)
     write_light_report(scored, run)
-    show_score(scored, as_json, details=as_json)
-    raise typer.Exit(0 if complete else 1)
+    show_score(scored, as_json=as_json, details=as_json)
+    if not complete:
+        sys.exit(1)
 
 
-@app.command()
+@click.command()
 def models() -> None:
     """List the presets: what each needs, how much audio it keeps, and how far it was verified."""
-    from eartest.models.loading import installed_models
+    from eartest.models.loading import installed_models, name_forms
     from eartest.models.presets import JUDGE_PRESETS, PRESETS
 
     for name, preset in PRESETS.items():
-        print(f"{name}\n  runs:     {preset.model}\n  needs:    {preset.needs}")
-        print(f"  keeps:    {preset.keeps}\n  verified: {preset.verified}")
-    print(
-        "\nJudges (not run with real weights): "
-        + ", ".join(f"{name} ({repo})" for name, repo in JUDGE_PRESETS.items())
-    )
-    print(
-        "Any other model: openai:NAME, hf:REPO, cascade:ASR+LLM, command:PROGRAM or python:MODULE:OBJECT"
-    )
+        print(name)
+        print(f"  runs:     {preset.model}")
+        print(f"  needs:    {preset.needs}")
+        print(f"  keeps:    {preset.keeps}")
+        print(f"  verified: {preset.verified}")
+    judges = ", ".join(f"{name} ({repo})" for name, repo in JUDGE_PRESETS.items())
+    print(f"\nJudges (not run with real weights): {judges}")
+    *forms, last_form = name_forms()
+    print(f"Any other model: {', '.join(forms)} or {last_form}")
     if installed := installed_models():
         print(f"From installed packages: {', '.join(installed)}")
