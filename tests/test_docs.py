@@ -1,5 +1,7 @@
 """Runs each page's examples in order. A block whose fence names a file is saved as that file."""
 
+import dataclasses
+import inspect
 import os
 import re
 import runpy
@@ -13,6 +15,7 @@ import pytest
 import soundfile
 from helpers import ROOT, read_lines, tone
 
+import eartest
 from eartest.cli import app
 from eartest.study.design import read_study
 
@@ -93,3 +96,30 @@ def test_the_gallery_is_current(full):
     assert gallery(full) == (ROOT / "docs/gallery.md").read_text(encoding="utf-8"), (
         "run docs/make_gallery.py"
     )
+
+
+API = runpy.run_path(str(ROOT / "docs/make_api.py"))
+DOCUMENTED = [name for names in API["GROUPS"].values() for name in names.split()]
+
+
+def test_the_api_page_is_current_and_lists_every_name():
+    assert {*DOCUMENTED, "SAMPLE_RATE", "Protocol"} == set(eartest.__all__)
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    assert API["reference"]() == page, "run docs/make_api.py"
+
+
+@pytest.mark.parametrize("name", DOCUMENTED)
+def test_a_public_docstring_explains_every_parameter(name):
+    value = getattr(eartest, name)
+    sections = API["sections"](value)
+    assert sections["Summary"]
+    is_built_by_users = dataclasses.is_dataclass(value) or hasattr(value, "_fields")
+    if not inspect.isclass(value) or is_built_by_users or "Args" in sections:
+        signature = inspect.signature(value)
+        assert list(API["entries"](sections["Args"])) == list(signature.parameters)
+        assert all(p.kind is not p.VAR_KEYWORD for p in signature.parameters.values())
+    if not inspect.isclass(value):
+        assert "Raises" in sections
+        assert "Returns" in sections or signature.return_annotation is None
+    else:
+        assert [key for key, member in API["members"](value).items() if not member.__doc__] == []

@@ -12,6 +12,7 @@ from eartest.study.design import Study
 from eartest.study.listening import ListeningTest
 
 VERSION_1 = DATA / "formats" / "1"
+VERSION_2 = DATA / "formats" / "2"
 
 
 def test_a_dataset():
@@ -108,3 +109,18 @@ def test_an_export():
     first, second = eartest.open_dataset(VERSION_1 / "export").items
     assert (first.answer, second.answer, first.pair_id) == ("yes", "no", second.pair_id)
     assert first.transcript.startswith("Two recordings follow.")
+
+
+def test_a_dataset_with_stated_amounts():
+    dataset = eartest.open_dataset(VERSION_2 / "dataset")
+    assert dataset.fingerprint == dataset.stated_fingerprint
+    mixed = np.concatenate([dataset.audio(item)[::500] for item in dataset.items])
+    assert np.abs(mixed - np.load(VERSION_2 / "samples.npy")).max() < 1e-3
+
+
+def test_a_run_with_facets():
+    shutil.copytree(VERSION_2 / "run", "run")
+    dataset = eartest.open_dataset(VERSION_2 / "dataset")
+    stored = {item.id: item.facets for item in eartest.open_run("run").items}
+    assert stored == {item.id: dict(item.facets) for item in dataset.items}
+    assert eartest.evaluate(Fixed(), dataset, out="run", repeats=2).reused == len(dataset)

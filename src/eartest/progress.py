@@ -1,4 +1,4 @@
-"""Progress on stderr, for jobs that take a while."""
+"""Progress on stderr, for work that takes a while."""
 
 import sys
 import time

@@ -6,7 +6,7 @@ import pytest
 from helpers import DATA, Coin, stored_run
 
 import eartest
-from eartest.models.interface import as_backend
+from eartest.models.plain import as_backend
 from eartest.notes import Level, is_urgent
 from eartest.runs.loop import Errand, StopRule, ask_all
 

@@ -17,6 +17,7 @@ from eartest.cli.options import (
 from eartest.cli.output import print_json, say
 from eartest.cli.parsing import PATH
 from eartest.errors import EartestError
+from eartest.notes import is_urgent
 
 if TYPE_CHECKING:
     from eartest.scoring.score import Score
@@ -28,7 +29,7 @@ def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None
     if as_json:
         print_json(result.to_json(details))
         for note in result.notes:
-            if note.startswith(("INCOMPLETE", "Warning")):
+            if is_urgent(note):
                 say(note)
         return
     from eartest.report import score_tables
@@ -135,6 +136,6 @@ def predictions(run: Path, out: Path, repeat: int) -> None:
 @run_argument
 def responses(run: Path) -> None:
     """Print each single response of a run, by a model or by people, as CSV."""
-    from eartest.scoring.listeners import responses_csv
+    from eartest.scoring.responses import responses_csv
 
     print(responses_csv(run), end="")

@@ -39,7 +39,7 @@ _model_argument = click.argument(
     "model",
     help="A preset (see `eartest models`), openai:NAME, hf:REPO, cascade:ASR+LLM or command:...",
 )
-_dataset_flag = click.option("--dataset", help=f"{DATASET_HELP} Default: generated with seed 0.")
+_dataset_flag = click.option("--dataset", help=f"{DATASET_HELP} Default: the bundled set.")
 _mode_flag = click.option("--mode", default="yesno", help="yesno, or descriptive for a free reply.")
 _snr_flag = click.option(
     "--snr", type=float, help="Decibels of signal over noise for the noisy control. Default: 10."
@@ -91,14 +91,14 @@ def run(
     **flags: Unpack[_PricedAskingFlags],
 ) -> None:
     """Ask a model the spoken questions and score it. The same command again resumes."""
-    from eartest.runs.settings import Protocol
+    from eartest.runs.settings import Condition
     from eartest.workflows import evaluate
 
     cluster = build_cluster(flags)
     options = build_model_options(flags)
     if protocol is not None and protocol != "paper":
         raise unknown("protocol", protocol, ["paper"])
-    asked = Protocol(
+    asked = Condition(
         mode=mode,
         prompt=prompt,
         system=system,
@@ -118,7 +118,7 @@ def run(
             tasks=flags["tasks"],
             subset=flags["subset"],
             repeats=flags["repeats"],
-            protocol=asked,
+            condition=asked,
             paper=protocol == "paper",
             options=options,
             cluster=cluster,
@@ -137,7 +137,7 @@ def run(
         tasks=flags["tasks"],
         subset=flags["subset"],
         repeats=flags["repeats"],
-        protocol=asked,
+        condition=asked,
         paper=protocol == "paper",
         options=options,
         cluster=cluster,
@@ -195,7 +195,7 @@ def diagnose(
     """
     from eartest.report.findings import diagnosis_tables
     from eartest.report.terminal import show
-    from eartest.runs.settings import Protocol
+    from eartest.runs.settings import Condition
     from eartest.workflows.diagnose import diagnose
 
     cluster = build_cluster(flags)
@@ -211,7 +211,7 @@ def diagnose(
         tasks=flags["tasks"],
         subset=flags["subset"],
         repeats=flags["repeats"],
-        protocol=Protocol(mode=mode, decoding=build_decoding(flags)),
+        condition=Condition(mode=mode, decoding=build_decoding(flags)),
         options=options,
         cluster=cluster,
         retries=flags["retries"],

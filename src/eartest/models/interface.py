@@ -125,10 +125,9 @@ class Model(Protocol):
 
 
 class RequestError(EartestError):
-    """This request failed, and others may not. It is not scored, and is asked again on resume.
+    """Raise this from a model if one request failed and others may not.
 
-    Args:
-        *args: The message, as for any exception.
+    The failure is not scored as a wrong answer, and the request is asked again on resume.
     """
 
 

@@ -86,7 +86,7 @@ class ItemErrand(Errand[LoggedReply]):
         keeps = self._desk.backend.keeps_seconds
         if keeps is None:
             return False
-        return any(len(audio) > keeps * SAMPLE_RATE for audio in self._request.clips)
+        return any(len(audio) > keeps * SAMPLE_RATE for audio in self._request.audios)
 
     def _require_same_model(self, reported: str | None) -> None:
         run = self._desk.run

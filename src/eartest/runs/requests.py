@@ -45,7 +45,7 @@ class RequestBuilder:
         """The length of all the audio in an item's request. It is mixed only if need be."""
         if item.frames and not self._condition.shot and not self._condition.control:
             return item.frames
-        return sum(map(len, self.build(item, max_clips).clips))
+        return sum(map(len, self.build(item, max_clips).audios))
 
     def _solve(self, example_id: str) -> Example:
         item = self._example_items[example_id]

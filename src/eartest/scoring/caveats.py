@@ -32,7 +32,7 @@ def caveats(
     yield from _one_sided(outcomes, overall)
     yield from _zero_width({"overall": overall, **tasks})
     yield Note(
-        "95% intervals treat twins and repeats as one cluster, "
+        "95% intervals treat twins and repeats as one observation, "
         "and hold for this set's sounds and voices only."
     )
     if origin == "generated":

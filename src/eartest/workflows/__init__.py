@@ -1,1 +1,1 @@
-"""Whole jobs: run, then score, then report."""
+"""From start to finish: run, then score, then report."""
