@@ -26,6 +26,7 @@ from .models.interface import RequestError as RequestError
 from .models.interface import RetryableError as RetryableError
 from .models.loading import load_model as load_model
 from .models.options import ModelOptions as ModelOptions
+from .reader import read_answer as read_answer
 from .report.html import build_report as build_report
 from .runs.folder import open_run as open_run
 from .runs.settings import Condition as Condition
@@ -35,7 +36,6 @@ from .scoring.compare import compare as compare
 from .scoring.judges import judge as judge
 from .scoring.predictions import score_predictions as score_predictions
 from .scoring.predictions import write_predictions as write_predictions
-from .scoring.reader import read_answer as read_answer
 from .scoring.responses import responses_csv as responses_csv
 from .scoring.score import Score as Score
 from .scoring.score import score as score

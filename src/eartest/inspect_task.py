@@ -12,8 +12,8 @@ from eartest.audio.io import encode_wav
 from eartest.datasets.base import Dataset
 from eartest.datasets.sources import open_dataset
 from eartest.datasets.subsets import select
+from eartest.reader import read_answer, strict_reading
 from eartest.runs.settings import Condition
-from eartest.scoring.reader import read_answer, strict_reading
 
 
 @task

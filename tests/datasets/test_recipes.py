@@ -20,6 +20,7 @@ from eartest.datasets import codec
 from eartest.datasets.describe import describe
 from eartest.datasets.editions import EDITIONS, open_edition
 from eartest.datasets.generated import GeneratedDataset
+from eartest.generation.layout import lay_out
 from eartest.items import Item, Track
 
 HEAR = """
@@ -143,3 +144,30 @@ def test_an_edition_is_unpacked_under_its_fingerprint(edition):
     assert dataset.fingerprint == Path(dataset.location).name == edition.fingerprint
     assert not dataset.was_edited()
     assert all(dataset.bank.encoded(clip) for clip in dataset.clips())
+
+
+@pytest.mark.parametrize(
+    ("spoil", "named"),
+    [
+        (lambda item: item.update(frames=item["frames"] + 0.5), "length is impossible"),
+        (lambda item: item["tracks"][1].__setitem__(5, float("nan")), "is nan"),
+        (lambda item: item["tracks"][1].__setitem__(6, "fastr"), "'fastr' is not a change"),
+        (lambda item: item.pop("four_id"), "it has no 'four_id'"),
+    ],
+)
+def test_a_damaged_line_is_refused_with_its_cause(small, spoil, named):
+    shutil.copytree(small.location, "set")
+    first, *rest = read_lines("set/items.jsonl")
+    spoil(first)
+    write_lines("set/items.jsonl", [first, *rest])
+    with pytest.raises(eartest.EartestError, match=named):
+        eartest.open_dataset("set")
+
+
+def test_a_slip_in_the_layout_stops_the_generator(monkeypatch):
+    def both_yes(bank, question, twins, random):
+        return lay_out(bank, question, [twins.yes, twins.yes], random)
+
+    monkeypatch.setattr("eartest.generation.generate.lay_out", both_yes)
+    with pytest.raises(eartest.EartestError, match="two answers"):
+        eartest.generate(per_task=2, tasks=["sr"])

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eartest import read_answer
+from eartest.reader import strict_reading
 from eartest.scoring.failures import KINDS, failure_kind
-from eartest.scoring.reader import strict_reading
 
 MORE = {
     "No, I can't hear any difference.": "no",

@@ -7,7 +7,7 @@ from eartest.authoring.missing import missing_lines, missing_questions
 from eartest.bank.facts import Thing
 from eartest.bank.store import Bank, open_bank
 from eartest.files import PathLike
-from eartest.generation.drawing import shortfall, supply
+from eartest.generation.drawing import shortfall, voiced_families
 from eartest.tasks.registry import all_templates
 
 
@@ -37,7 +37,7 @@ def bank_summary(bank: PathLike | None = None) -> BankSummary:
     opened = open_bank(bank)
     supports, lacks = [], {}
     for name, template in all_templates().items():
-        if next(supply(opened, template), None) is None:
+        if next(voiced_families(opened, template), None) is None:
             lacks[name] = shortfall(opened, template)
         else:
             supports.append(name)

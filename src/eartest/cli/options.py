@@ -86,7 +86,9 @@ cluster_flags = option_group(
         type=click.IntRange(min=1),
         help="Copies of the model on Ray. Default: one a GPU.",
     ),
-    click.option("--gpus-per-replica", type=NumberRange(min=0)),
+    click.option(
+        "--gpus-per-replica", type=NumberRange(min=0), help="GPUs for each copy. Default: 1."
+    ),
 )
 
 
@@ -117,7 +119,7 @@ decoding_flags = option_group(
         "--max-tokens", type=click.IntRange(min=1), default=512, help="New tokens at most."
     ),
     click.option("--temperature", type=NumberRange(min=0), help="Default: the model's own."),
-    click.option("--top-p", type=NumberRange(min=0, max=1)),
+    click.option("--top-p", type=NumberRange(min=0, max=1), help="Default: the model's own."),
     click.option("--seed", type=int, help="The sampling seed of the first repeat."),
 )
 

@@ -4,7 +4,7 @@ The fingerprint is a hash of these lines, so they are spelt out here and never d
 class. A field that is added later must be left out wherever it has its default.
 
 A track is `[clip, role, recording, start, frames, gain, change]`. In format 1 the change and the
-role implied the amounts. Format 2 adds an eighth element that states them, unless they are those.
+role implied the amounts. Format 2 adds an eighth element, for amounts other than the implied ones.
 """
 
 import json
@@ -129,13 +129,14 @@ def read_items(path: Path, bank: Bank) -> Iterator[Item]:
             try:
                 yield decoder.item(json.loads(line.decode("utf-8-sig")))
             except (ValueError, TypeError, KeyError, struct.error) as error:
+                cause = f"it has no {error}" if isinstance(error, KeyError) else error
                 raise EartestError(
-                    f"{path}, line {number} is damaged ({error}). Restore the file."
+                    f"{path}, line {number} is damaged ({cause}). Restore the file."
                 ) from error
 
 
 class _ItemDecoder:
-    """Holds once whatever items have in common: texts, slots and the parts of tracks.
+    """Holds once whatever items have in common: texts, slots and the `Part` of a track.
 
     Its checks are written out, because every run waits for them before its first request.
     """
@@ -148,7 +149,7 @@ class _ItemDecoder:
 
     def item(self, record: dict[str, Any]) -> Item:
         task, frames = sys.intern(record["task"]), record["frames"]
-        if not 0 < frames <= _LONGEST_FRAMES:
+        if not isinstance(frames, int) or not 0 < frames <= _LONGEST_FRAMES:
             raise ValueError("its length is impossible")
         tracks = PackedTracks(b"".join(map(self._packed, record["tracks"])), self._parts)
         return Item(
@@ -167,12 +168,16 @@ class _ItemDecoder:
         )
 
     def _packed(self, row: list[Any]) -> bytes:
-        clip, role, recording, start, frames, gain, change, *stated = row
+        """A track in the form that `PackedTracks` holds: its part's number, and its placing."""
+        clip, role, recording, start, frames, gain, change = row[:7]
+        stated = row[7] if len(row) > 7 else {}
+        if not math.isfinite(gain):
+            raise ValueError(f"the gain of {clip} is {gain}")
         key = (clip, role, change, repr(stated) if stated else None)
         number = self._part_numbers.get(key)
         if number is None:
             number = self._part_numbers[key] = len(self._parts)
-            self._parts.append(_decode_part(clip, role, change, dict(*stated)))
+            self._parts.append(_decode_part(clip, role, change, dict(stated)))
         return PLACING.pack(number, recording, start, frames, gain)
 
 
@@ -183,12 +188,15 @@ def interned(text: str | None) -> str | None:
 def _decode_part(clip: str, role: Role, change: str | None, stated: dict[str, Any]) -> Part:
     if role not in get_args(Role):
         raise ValueError(f"{role!r} is not a role")
+    if change not in _IMPLIED_EFFECTS:
+        raise ValueError(f"{change!r} is not a change")
     if unknown := stated.keys() - {"effects", "ducking"}:
         raise ValueError(f"a track cannot have {min(unknown)!r}")
     effects, ducking = _IMPLIED_EFFECTS[change], _IMPLIED_DUCKING.get(role)
     if "effects" in stated:
         effects = tuple(_decode_effect(*effect) for effect in stated["effects"])
-        if [effect.change for effect in effects if effect.change] != ([change] if change else []):
+        made = {effect.change for effect in effects} - {None}
+        if made != {change} - {None}:
             raise ValueError(f"the effects on {clip} do not make its change")
     if "ducking" in stated:
         ducking = _decode_ducking(*stated["ducking"]) if stated["ducking"] else None
@@ -196,6 +204,8 @@ def _decode_part(clip: str, role: Role, change: str | None, stated: dict[str, An
 
 
 def _decode_effect(name: str, *amounts: float) -> Effect:
+    if name not in _EFFECTS:
+        raise ValueError(f"{name!r} is not an effect")
     stored = _EFFECTS[name]
     for amount, (lowest, highest) in zip(amounts, stored.amounts.values(), strict=True):
         if not lowest <= amount <= highest:

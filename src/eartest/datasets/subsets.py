@@ -58,9 +58,9 @@ def human_subset(items: Sequence[Item]) -> list[Item]:
     chosen: list[Item] = []
     for of_task in grouped(items, lambda item: item.task).values():
         templates = grouped(of_task, lambda item: item.template)
-        couples = in_turn(_yes_and_no(templates[name]) for name in sorted(templates, key=rank))
-        for couple in islice(couples, HUMAN_PER_TASK // 2):
-            chosen += couple
+        both_answers = in_turn(_yes_and_no(templates[name]) for name in sorted(templates, key=rank))
+        for yes_and_no in islice(both_answers, HUMAN_PER_TASK // 2):
+            chosen += yes_and_no
     return chosen
 
 
@@ -103,7 +103,7 @@ def _spread_over_templates(units: Sequence[Unit]) -> list[Unit]:
     """
     line = []
     for template, members in grouped(units, lambda unit: unit[0].template).items():
-        # Sorting by family keeps the two pairs of a four together.
+        # The two pairs of a four take neighbouring steps, so a limit splits few fours.
         members.sort(key=lambda unit: (rank(unit[0].family), unit[0].id))
         offset = rank(template) % 1000 / 1000
         for step, unit in enumerate(members):

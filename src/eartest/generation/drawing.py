@@ -23,11 +23,11 @@ class Supply:
 
     template: Template
     remaining: Iterator[Family]
-    filled: float = 0.0
-    """The pairs drawn so far, divided by the share of the task that the template is due."""
+    fullness: float = 0.0
+    """The pairs drawn from it so far, as a multiple of its due share of the task."""
 
 
-def supply(bank: Bank, template: Template, seed: int = 0) -> Iterator[Family]:
+def voiced_families(bank: Bank, template: Template, seed: int = 0) -> Iterator[Family]:
     """A template's families, for the questions that the bank has voiced."""
     voiced = [question for question in template.questions(bank) if bank.question(question.text)]
     # Seeding with text hashes it, so that neighbouring seeds have nothing in common.
@@ -36,7 +36,7 @@ def supply(bank: Bank, template: Template, seed: int = 0) -> Iterator[Family]:
 
 def open_supply(bank: Bank, template: Template, seed: int) -> Supply | None:
     """None if the template yields nothing from this bank."""
-    remaining = supply(bank, template, seed)
+    remaining = voiced_families(bank, template, seed)
     first = next(remaining, None)
     return None if first is None else Supply(template, chain([first], remaining))
 
@@ -63,12 +63,12 @@ def draw(task: str, supplies: Sequence[Supply], wanted: int) -> list[Family]:
                 f"The task {task} has {count:,} distinct items in this bank, and {wanted:,} were "
                 "asked for. Ask for fewer, or add to the bank."
             )
-        neediest = min(unfinished, key=lambda supply: supply.filled)
+        neediest = min(unfinished, key=lambda supply: supply.fullness)
         family = next(neediest.remaining, None)
         if family is None:
             unfinished.remove(neediest)
             continue
-        neediest.filled += _weight(family, supplies)
+        neediest.fullness += len(family.pairs) / _due_share(neediest.template, supplies)
         if count + family.size > wanted:  # There is room for only one pair of this four.
             family = family._replace(pairs=family.pairs[:1])
         chosen.append(family)
@@ -76,12 +76,10 @@ def draw(task: str, supplies: Sequence[Supply], wanted: int) -> list[Family]:
     return chosen
 
 
-def _weight(family: Family, supplies: Sequence[Supply]) -> float:
-    """Its pairs, divided by its template's share. Templates of one kind have equal shares."""
-    crossed = family.template.crossed
-    of_its_kind = sum(supply.template.crossed == crossed for supply in supplies)
-    share_of_kind = _CROSSED_SHARE if crossed else 1 - _CROSSED_SHARE
-    return len(family.pairs) * of_its_kind / share_of_kind
+def _due_share(template: Template, supplies: Sequence[Supply]) -> float:
+    """The crossed templates split their part of the task evenly, and so do the others."""
+    of_its_kind = sum(supply.template.crossed == template.crossed for supply in supplies)
+    return (_CROSSED_SHARE if template.crossed else 1 - _CROSSED_SHARE) / of_its_kind
 
 
 def share_notices(task: str, chosen: Sequence[Family]) -> Iterator[str]:
@@ -93,6 +91,7 @@ def share_notices(task: str, chosen: Sequence[Family]) -> Iterator[str]:
     if total < _SHARES_MATTER_FROM:
         return
     [(largest, size)] = sizes.most_common(1)
+    # With only one or two templates, the largest is bound to pass the limit.
     if len(sizes) > 2 and size > MAX_TEMPLATE_SHARE * total:
         yield (
             f"{largest} makes up {size / total:.0%} of {task}, because its other templates ran out."

@@ -93,23 +93,25 @@ def _items(bank: Bank, family: Family, seed: int) -> Iterator[Item]:
     assert spoken_question is not None  # Only voiced questions are drawn.
     four_id = None
     for twins in family.pairs:
-        ids = [_item_id(family, evidence, seed) for evidence in twins]
-        pair_hash = _hash(*sorted(ids))
+        yes_id, no_id = _item_id(family, twins.yes, seed), _item_id(family, twins.no, seed)
+        pair_hash = _hash(*sorted([yes_id, no_id]))
         pair_id = f"pair_{pair_hash}"
         if family.size == 4 and four_id is None:  # A four is named after its first pair.
             four_id = f"four_{pair_hash}"
-        recipes = dict(
-            zip(ids, lay_out(bank, spoken_question, twins, Random(pair_id)), strict=True)
-        )
+        yes_recipe, no_recipe = lay_out(bank, spoken_question, twins, Random(pair_id))
+        labelled: dict[str, tuple[Answer, Recipe]] = {
+            yes_id: ("yes", yes_recipe),
+            no_id: ("no", no_recipe),
+        }
         # In the order of their ids, which are hashes, so that position says nothing of the answer.
-        for item_id in sorted(ids):
-            recipe = recipes[item_id]
+        for item_id, (label, recipe) in sorted(labelled.items()):
+            _require_label(bank, family, recipe, label)
             yield Item(
                 id=item_id,
                 task=template.task,
                 template=template.id,
                 question=question.text,
-                answer=_answer(bank, family, recipe),
+                answer=label,
                 slots=dict(question.slots),
                 pair_id=pair_id,
                 four_id=four_id,
@@ -132,14 +134,13 @@ def _clip_ids(recording: Recording) -> list[str]:
     return [clip.id for clip in recording.clips]
 
 
-def _answer(bank: Bank, family: Family, recipe: Recipe) -> Answer:
-    """Computed again from the finished recipe, so that a slip in the layout cannot mislabel it."""
-    answer = family.template.rule(bank, family.question.slots, evidence_of(bank, recipe.tracks))
-    if answer is None:
+def _require_label(bank: Bank, family: Family, recipe: Recipe, label: Answer) -> None:
+    """Run the rule again on the finished recipe, so that no slip in the layout mislabels it."""
+    is_yes = family.template.rule(bank, family.question.slots, evidence_of(bank, recipe.tracks))
+    if is_yes is None or bool(is_yes) != (label == "yes"):
         raise EartestError(
             f"The rule of {family.template.id} gave two answers for the same evidence."
         )
-    return "yes" if answer else "no"
 
 
 def _transcript(bank: Bank, recipe: Recipe) -> str:

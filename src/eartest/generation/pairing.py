@@ -1,6 +1,6 @@
 """Matching a template's candidates into families: pairs of twins, or crossed fours.
 
-A template offers candidate evidence for a question, and its rule answers each candidate. This
+A template offers candidate evidence for a question, and its rule labels each candidate. This
 module sorts them into yes and no, and matches them so that half of an item never gives its answer
 away. No candidate is used twice.
 
@@ -25,8 +25,8 @@ from eartest.generation.layout import fits
 from eartest.ordering import in_turn, shuffled
 from eartest.tasks.template import Evidence, Question, Template
 
-_NEAR_MISS_SHARE = 0.9
-_NEAR_MISS_SEARCH = 400  # Bounds the cost of a pair in a large pool.
+_HARD_SHARE = 0.9
+_HARD_SEARCH = 400  # Bounds the cost of a pair in a large pool.
 
 
 class Twins(NamedTuple):
@@ -54,7 +54,7 @@ def families(
 ) -> Iterator[Family]:
     """Every family that a template has, one from each question in turn.
 
-    Nothing is matched until it is asked for, so taking only the first few is cheap.
+    A pool is opened only when its first turn comes, so taking only a few families is cheap.
     """
     return in_turn(
         _families_of_question(bank, template, question, random)
@@ -70,7 +70,10 @@ def has_items(bank: Bank, template: Template, question: Question) -> bool:
 def _families_of_question(
     bank: Bank, template: Template, question: Question, random: Random
 ) -> Iterator[Family]:
-    """One from each of the question's pools in turn. Twins always come from the same pool."""
+    """One from each of the question's pools in turn. Twins always come from the same pool.
+
+    The template names each pool with a value of its own choice, which it gets back as `pool`.
+    """
     pools = shuffled(template.pools(bank, question.slots), random)
     return in_turn(_families_of_pool(bank, template, question, pool, random) for pool in pools)
 
@@ -78,28 +81,28 @@ def _families_of_question(
 def _families_of_pool(
     bank: Bank, template: Template, question: Question, pool: Any, random: Random
 ) -> Iterator[Family]:
-    answers = _answered_candidates(bank, template, question, pool)
+    labels = _labelled_candidates(bank, template, question, pool)
     if template.crossed:
-        return (Family(template, question, four) for four in _crossed_fours(answers, random))
-    is_near_miss = partial(template.is_hard, bank, question.slots)
-    pairs = _pairs(answers, template.twins_share_words, is_near_miss, random)
+        return (Family(template, question, four) for four in _crossed_fours(labels, random))
+    is_hard = partial(template.is_hard, bank, question.slots)
+    pairs = _pairs(labels, template.twins_share_words, is_hard, random)
     return (Family(template, question, (twins,)) for twins in pairs)
 
 
-def _answered_candidates(
+def _labelled_candidates(
     bank: Bank, template: Template, question: Question, pool: Any
 ) -> dict[Evidence, bool]:
-    """The rule's answer to each candidate that is recorded, clear and short enough."""
+    """Whether the rule says yes, for each candidate that is recorded, clear and short enough."""
     spoken_question = bank.question(question.text)
-    answers = {}
+    labels = {}
     for candidate in template.candidates(bank, question.slots, pool):
         if None in candidate:  # The bank has no recording of one of its lines.
             continue
         evidence = cast(Evidence, candidate)
-        answer = template.rule(bank, question.slots, evidence)
-        if answer is not None and fits(spoken_question, evidence):
-            answers[evidence] = bool(answer)
-    return answers
+        label = template.rule(bank, question.slots, evidence)
+        if label is not None and fits(spoken_question, evidence):
+            labels[evidence] = bool(label)
+    return labels
 
 
 def _text(evidence: Evidence) -> Hashable:
@@ -125,34 +128,34 @@ class _Unmatched:
 
 
 def _pairs(
-    answers: dict[Evidence, bool],
+    labels: dict[Evidence, bool],
     share_words: bool,
-    is_near_miss: Callable[[Evidence, Evidence], bool],
+    is_hard: Callable[[Evidence, Evidence], bool],
     random: Random,
 ) -> Iterator[Twins]:
     """Pair the candidates within each text, and take one pair from each text in turn."""
     by_text: dict[Hashable, _Unmatched] = defaultdict(_Unmatched)
-    for evidence in shuffled(answers, random):
+    for evidence in shuffled(labels, random):
         # Where twins need not share words, as in `crli`, all candidates count as one text.
         unmatched = by_text[_text(evidence) if share_words else None]
-        if answers[evidence]:
+        if labels[evidence]:
             unmatched.yeses.append(evidence)
         else:
             unmatched.noes.append(evidence)
-    return in_turn(_match(unmatched, is_near_miss, random) for unmatched in by_text.values())
+    return in_turn(_match(unmatched, is_hard, random) for unmatched in by_text.values())
 
 
 def _match(
-    unmatched: _Unmatched, is_near_miss: Callable[[Evidence, Evidence], bool], random: Random
+    unmatched: _Unmatched, is_hard: Callable[[Evidence, Evidence], bool], random: Random
 ) -> Iterator[Twins]:
-    """Give each yes a no: mostly a near miss if there is one, and otherwise the first."""
+    """Give each yes a no: mostly a hard one, which is a near miss, and otherwise the first."""
     yeses, noes = unmatched.yeses, unmatched.noes
     while yeses and noes:
         yes = yeses.pop()
         chosen = 0
-        if random.random() < _NEAR_MISS_SHARE:
-            for index, no in enumerate(islice(noes, _NEAR_MISS_SEARCH)):
-                if is_near_miss(yes, no):
+        if random.random() < _HARD_SHARE:
+            for index, no in enumerate(islice(noes, _HARD_SEARCH)):
+                if is_hard(yes, no):
                     chosen = index
                     break
         # The last one fills the gap, since removing from the middle of a long list is slow.
@@ -162,21 +165,24 @@ def _match(
 
 @dataclass
 class _Row:
-    """The unused candidates with one text, each under its sound."""
+    """The unused candidates with one text, each under its sound.
+
+    Two candidates with the same text and sound would be heard as one, so only one is kept.
+    """
 
     yeses: dict[Hashable, Evidence] = field(default_factory=dict)
     noes: dict[Hashable, Evidence] = field(default_factory=dict)
 
 
-def _crossed_fours(answers: dict[Evidence, bool], random: Random) -> list[tuple[Twins, Twins]]:
+def _crossed_fours(labels: dict[Evidence, bool], random: Random) -> list[tuple[Twins, Twins]]:
     """Take one chequerboard from each two rows in turn, until no two rows have one left."""
-    # The order of the search decides how many fours it finds. That number must be the same for
-    # every seed, so the search has an order of its own and only its result is shuffled.
-    search_order = Random(len(answers))
+    # The order of the search decides how many fours it finds. A size of set that works with one
+    # seed must work with all, so the search has an order of its own and its result is shuffled.
+    search_order = Random(len(labels))
     rows: dict[Hashable, _Row] = defaultdict(_Row)
-    for evidence in shuffled(answers, search_order):
+    for evidence in shuffled(labels, search_order):
         row = rows[_text(evidence)]
-        if answers[evidence]:
+        if labels[evidence]:
             row.yeses[_sound(evidence)] = evidence
         else:
             row.noes[_sound(evidence)] = evidence

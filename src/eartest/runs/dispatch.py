@@ -53,7 +53,7 @@ class Dispatcher:
     def ask(self, requests: Sequence[Request]) -> list[list[Reply] | RequestError]:
         """Replies, or the failure, for each request."""
         try:
-            answers = self._ask_with_retries(requests)
+            replies = self._ask_with_retries(requests)
         except RequestError as error:
             # One bad request must not fail its whole batch.
             if len(requests) > 1 and not self.stopping:
@@ -61,7 +61,7 @@ class Dispatcher:
             self.note_failure(error)
             return [error] * len(requests)
         self._failures = 0
-        return list(answers)
+        return list(replies)
 
     def note_failure(self, error: EartestError) -> None:
         """Too many in a row stop the work."""
@@ -87,14 +87,14 @@ class Dispatcher:
     def _ask_once(self, requests: Sequence[Request]) -> list[list[Reply]]:
         name = self.backend.name
         try:
-            answers = self.backend.answer_batch(requests)
+            replies = self.backend.answer_batch(requests)
         except EartestError:
             raise
         except Exception as error:
             raise FatalModelError(f"{name} raised {type(error).__name__}: {error}") from error
-        if len(answers) != len(requests) or not all(answers):
+        if len(replies) != len(requests) or not all(replies):
             raise FatalModelError(f"{name} did not give at least one reply to each request.")
-        return answers
+        return replies
 
     def _wait_before_retry(self, error: RetryableError, attempt: int) -> Seconds:
         """Raises `FatalModelError` where waiting is hopeless."""

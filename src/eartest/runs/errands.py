@@ -24,7 +24,7 @@ class OtherModelError(EartestError):
 
 
 @dataclass(frozen=True)
-class Desk:
+class RunContext:
     """What all the errands of a run work with."""
 
     run: Run
@@ -36,8 +36,11 @@ class Desk:
 class ItemErrand(Errand[LoggedReply]):
     """The missing repeats of one item. A model may give them all at once, or one at a time."""
 
-    def __init__(self, desk: Desk, item: Item, repeats: list[int]) -> None:
-        self._desk = desk
+    _request: Request
+    """Built by `prepare`."""
+
+    def __init__(self, context: RunContext, item: Item, repeats: list[int]) -> None:
+        self._context = context
         self._item = item
         self._repeats = repeats
 
@@ -46,7 +49,7 @@ class ItemErrand(Errand[LoggedReply]):
         return len(self._repeats)
 
     def prepare(self) -> None:
-        self._request = self._desk.builder.build(self._item, self._desk.backend.max_clips)
+        self._request = self._context.builder.build(self._item, self._context.backend.max_clips)
 
     def next_request(self) -> Request:
         decoding = self._request.decoding
@@ -57,7 +60,7 @@ class ItemErrand(Errand[LoggedReply]):
 
     def receive(self, replies: Sequence[Reply], seconds: Seconds) -> list[LoggedReply]:
         self._require_same_model(replies[0].served_model)
-        example = self._desk.builder.examples.get(self._item.id)
+        example = self._context.builder.examples.get(self._item.id)
         logged = [
             LoggedReply(
                 self._item.id,
@@ -74,22 +77,22 @@ class ItemErrand(Errand[LoggedReply]):
             )
             for repeat, reply in zip(self._repeats, replies, strict=False)
         ]
-        self._desk.log.append(map(encode_entry, logged))
+        self._context.log.append(map(encode_entry, logged))
         self._repeats = self._repeats[len(logged) :]
         return logged
 
     def record_failure(self, error: EartestError) -> None:
         failure = LoggedFailure(self._item.id, self._repeats[0], str(error))
-        self._desk.log.append([encode_entry(failure)])
+        self._context.log.append([encode_entry(failure)])
 
     def _is_cut(self) -> bool:
-        keeps = self._desk.backend.keeps_seconds
+        keeps = self._context.backend.keeps_seconds
         if keeps is None:
             return False
         return any(len(audio) > keeps * SAMPLE_RATE for audio in self._request.audios)
 
     def _require_same_model(self, reported: str | None) -> None:
-        run = self._desk.run
+        run = self._context.run
         if not reported or reported == run.manifest.replying_model:
             return
         if run.manifest.replying_model is not None:

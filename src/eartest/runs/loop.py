@@ -47,7 +47,11 @@ class StopRule(ABC, Generic[Result]):
 
     @abstractmethod
     def observe(self, results: Sequence[Result]) -> None:
-        """Take note of one or more stored results. The loop never makes two calls at once."""
+        """Take note of one or more results, which are stored already.
+
+        They come in the order in which they arrive, and a failed request brings none. The loop
+        never makes two calls at once.
+        """
 
     @abstractmethod
     def reason_to_stop(self) -> str | None:
@@ -119,14 +123,14 @@ class _Loop(Generic[Result]):
         """Ask for each errand's next request, round after round, until all are done."""
         while batch and not self._dispatcher.stopping:
             started = time.monotonic()
-            answers = self._dispatcher.ask([errand.next_request() for errand in batch])
+            returned = self._dispatcher.ask([errand.next_request() for errand in batch])
             seconds = time.monotonic() - started
             unfinished = []
-            for errand, answer in zip(batch, answers, strict=True):
-                if isinstance(answer, RequestError):
-                    self._give_up(errand, answer)
+            for errand, replies in zip(batch, returned, strict=True):
+                if isinstance(replies, RequestError):
+                    self._give_up(errand, replies)
                     continue
-                self._deliver(errand, answer, seconds)
+                self._deliver(errand, replies, seconds)
                 if errand.owed:
                     unfinished.append(errand)
             batch = unfinished

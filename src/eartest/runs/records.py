@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from eartest.audio.io import Seconds
 from eartest.datasets.base import Origin
-from eartest.items import Item
+from eartest.items import Answer, Item
 from eartest.models.interface import Status
+from eartest.reader import read_answer
 from eartest.runs.settings import Condition, Prices
 
 
@@ -70,6 +71,16 @@ class LoggedReply(NamedTuple):
     details: Mapping[str, Any] | None = None
     plays: int | None = None
     """How often a listener played the item."""
+
+    @property
+    def shown_text(self) -> str:
+        """What the model's user would have seen. A blocked reply's text is the service's notice."""
+        return "" if self.status == "blocked" else self.text
+
+    @property
+    def answer(self) -> Answer | None:
+        """The yes or no that it gives, if any."""
+        return read_answer(self.shown_text)
 
 
 class LoggedFailure(NamedTuple):

@@ -6,7 +6,7 @@ from eartest.audio.io import SAMPLE_RATE
 from eartest.progress import progress
 from eartest.runs import folder as run_folder
 from eartest.runs.controls import require_support
-from eartest.runs.errands import Desk, ItemErrand, OtherModelError
+from eartest.runs.errands import ItemErrand, OtherModelError, RunContext
 from eartest.runs.folder import Run
 from eartest.runs.log import LogWriter
 from eartest.runs.loop import Ending, ask_all
@@ -112,10 +112,10 @@ def _ask(plan: RunPlan, backlog: Backlog, builder: RequestBuilder) -> Ending:
         LogWriter(plan.folder / run_folder.REPLIES_FILE) as log,
         progress("Asking", backlog.missing, plan.show_progress) as advance,
     ):
-        desk = Desk(backlog.run, plan.backend, builder, log)
+        context = RunContext(backlog.run, plan.backend, builder, log)
         return ask_all(
             plan.backend,
-            (ItemErrand(desk, item, repeats) for item, repeats in backlog.missing_repeats()),
+            (ItemErrand(context, item, repeats) for item, repeats in backlog.missing_repeats()),
             stop_rules=stop_rules_for(plan, backlog.run),
             retries=plan.retries,
             advance=advance,

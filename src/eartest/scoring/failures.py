@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
 
-from eartest.scoring.reader import visible_text
+from eartest.reader import visible_text
 
 KINDS = {
     "question_not_recognised": "it says that it found or understood no question",

@@ -14,12 +14,11 @@ from eartest.models.interface import Decoding, Model, Reply, Request
 from eartest.models.loading import load_text_model
 from eartest.models.options import ModelOptions
 from eartest.progress import progress
+from eartest.reader import without_thoughts
 from eartest.runs.folder import Run, open_run, sole_writer
 from eartest.runs.log import LogWriter
 from eartest.runs.loop import Errand, ask_all
 from eartest.scoring.failures import KINDS
-from eartest.scoring.outcomes import shown_text
-from eartest.scoring.reader import without_thoughts
 from eartest.scoring.rulings import read_kind, read_ruling
 from eartest.scoring.verdicts import Cell, Verdict, encode_verdict, register
 
@@ -126,7 +125,7 @@ def _unjudged_cases(run: Run, done: Collection[Cell]) -> dict[Case, list[Cell]]:
     for row, item, reply in run.counted_replies():
         cell = Cell(row, reply.repeat)
         if cell not in done:
-            case = Case(item.question, item.answer, quoted(shown_text(reply)))
+            case = Case(item.question, item.answer, quoted(reply.shown_text))
             cases.setdefault(case, []).append(cell)
     return cases
 

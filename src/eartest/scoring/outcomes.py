@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eartest.items import Answer, Item
+from eartest.items import Item
+from eartest.reader import strict_reading
 from eartest.runs.folder import Run
 from eartest.runs.records import CountedReply, LoggedReply
 from eartest.scoring.failures import failure_kind
-from eartest.scoring.reader import read_answer, strict_reading
 
 MISSING, NO_ANSWER, WRONG, RIGHT = range(4)
 _EXAMPLES = 3
@@ -28,15 +28,6 @@ class Failure(NamedTuple):
 
     item: str
     reply: str
-
-
-def shown_text(reply: LoggedReply) -> str:
-    """What the model's user would have seen. A blocked reply's text is the service's notice."""
-    return "" if reply.status == "blocked" else reply.text
-
-
-def answer_of(reply: LoggedReply) -> Answer | None:
-    return read_answer(shown_text(reply))
 
 
 def kind_of(reply: LoggedReply, item: Item) -> str:
@@ -74,14 +65,14 @@ class Outcomes:
         return cls(run.items, run.manifest.repeats, run.counted_replies(), people)
 
     def _add(self, row: int, item: Item, reply: LoggedReply) -> None:
-        answer = answer_of(reply)
+        answer = reply.answer
         if answer is None:
             self.grid[row, reply.repeat] = NO_ANSWER
             if not self.people:
                 self._add_failure(item, reply)
         else:
             self.grid[row, reply.repeat] = RIGHT if answer == item.answer else WRONG
-        self.strict[row, reply.repeat] = strict_reading(shown_text(reply)) == item.answer
+        self.strict[row, reply.repeat] = strict_reading(reply.shown_text) == item.answer
         self.audio_cut += reply.audio_cut
         self.statuses[reply.status] += 1
 

@@ -8,7 +8,7 @@ from eartest.files import PathLike, read_json, write_json
 from eartest.notes import warning
 from eartest.runs.folder import Run, open_run
 from eartest.runs.records import CountedReply, LoggedReply
-from eartest.scoring.outcomes import Outcomes, shown_text
+from eartest.scoring.outcomes import Outcomes
 from eartest.scoring.score import Score, score_outcomes
 
 
@@ -76,7 +76,7 @@ def write_predictions(run: PathLike | Run, out: PathLike, *, repeat: int = 1) ->
     if Path(out).exists():
         raise EartestError(f"{out} already exists. Choose another name, or remove it.")
     replies = {
-        item.id: shown_text(reply)
+        item.id: reply.shown_text
         for _, item, reply in opened.counted_replies()
         if reply.repeat == repeat - 1
     }

@@ -3,7 +3,6 @@
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.runs.folder import Run, open_run
-from eartest.scoring.outcomes import answer_of
 from eartest.tables import format_table
 
 
@@ -24,7 +23,7 @@ def responses_csv(run: PathLike | Run) -> str:
     header: list[str] = []
     rows = []
     for _, item, reply in opened.counted_replies():
-        answer = answer_of(reply)
+        answer = reply.answer
         who = {"listener": listeners[reply.repeat]} if listeners else {"repeat": reply.repeat + 1}
         cells = {
             **who,

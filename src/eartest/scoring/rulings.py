@@ -2,8 +2,8 @@
 
 import re
 
+from eartest.reader import visible_text
 from eartest.scoring.failures import KINDS
-from eartest.scoring.reader import visible_text
 
 _CHARACTERS_READ = 4000
 _NEGATION = r"(?:\bnot?|n't|\bnever|\bneither|\bnor)\W+(?:\w+\W+){0,2}?|\bnon-?"

@@ -8,11 +8,10 @@ from typing import Any
 
 from eartest.errors import EartestError
 from eartest.ordering import grouped, in_turn, rank
+from eartest.reader import without_thoughts
 from eartest.runs.folder import Run, sole_writer
 from eartest.runs.log import LogWriter
 from eartest.runs.records import CountedReply
-from eartest.scoring.outcomes import answer_of
-from eartest.scoring.reader import without_thoughts
 from eartest.scoring.verdicts import Cell, Verdict, encode_verdict, register
 
 
@@ -68,5 +67,5 @@ def _sample(run: Run, size: int) -> list[CountedReply]:
     """Even over tasks and over what the reader made of a reply, so that rare failures are seen."""
     replies = list(run.counted_replies())
     replies.sort(key=lambda counted: (counted.reply.repeat, rank(counted.item.id)))
-    strata = grouped(replies, lambda counted: (counted.item.task, answer_of(counted.reply)))
+    strata = grouped(replies, lambda counted: (counted.item.task, counted.reply.answer))
     return list(islice(in_turn(strata.values()), size))
