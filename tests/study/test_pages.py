@@ -123,7 +123,7 @@ def test_two_listeners_across_a_reload_and_a_restart(full, browser, cli):
     stored_run("model", full, right_with(0.5))
     assert eartest.compare("people", "model").overall.n == 12
     assert (
-        "clips that listeners miss most"
+        "items that listeners miss most"
         in eartest.build_report(["people", "model"], "report").read_text()
     )
 

@@ -7,7 +7,7 @@ from eartest.scoring.diagnosis import CANNOT_TELL, HEARING, NO_FAILURE, REASONIN
 
 @pytest.fixture(autouse=True)
 def _short_report(monkeypatch):
-    monkeypatch.setattr("eartest.report.browser.SAMPLE_CLIPS", 4)
+    monkeypatch.setattr("eartest.report.browser.SAMPLE_ITEMS", 4)
 
 
 @pytest.mark.parametrize(
