@@ -66,6 +66,10 @@ class Row:
         parts = re.split(r"[,;|]", self.text(column))
         return frozenset(as_label(part) for part in parts if part.strip())
 
+    def names(self, column: str) -> frozenset[str]:
+        """Names that keep their case and may hold commas, so only `|` separates them."""
+        return frozenset(part.strip() for part in self.text(column).split("|") if part.strip())
+
     def choice(
         self, column: str, choices: Collection[str], synonyms: Mapping[str, str] | None = None
     ) -> str:

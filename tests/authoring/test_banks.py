@@ -145,10 +145,7 @@ def test_speak_fills_what_is_missing_and_check_drops_what_is_misheard():
     eartest.add_to_bank("bank", "audio")
     Path("bank/speakers.csv").write_text(
         "speaker,voice,use\n"
-        + "".join(
-            f"{name},,questions\n"
-            for name in ("cori", "bryce", "norman", "kristin", "awb", "rms", "slt")
-        )
+        + "".join(f"{name},,questions\n" for name in ("cori", "bryce", "norman", "kristin"))
     )
     Path("bank/lines.csv").write_text("text\nGood morning to all of you.\nThank you very much.\n")
     assert eartest.speak_bank("bank") >= 2
@@ -162,3 +159,29 @@ def test_speak_fills_what_is_missing_and_check_drops_what_is_misheard():
     ]
     assert eartest.check_bank("bank").kept == 0 < result.kept
     assert eartest.speak_bank("bank") == 1
+
+
+def test_a_scene_is_measured_as_the_ear_weighs_it():
+    save("audio/hum/low.wav", tone(100, 3))
+    save("audio/whine/high.wav", tone(1000, 3))
+    eartest.add_to_bank("bank", "audio", kind="scene", replace=True)
+    hum, whine = eartest.open_bank("bank").of_kind("scene")
+    # A-weighting takes 19.1 dB from 100 Hz, and nothing from 1 kHz.
+    assert (hum.loudness - hum.rms, whine.loudness - whine.rms) == pytest.approx(
+        (-19.1, 0), abs=0.3
+    )
+
+
+def test_a_retired_question_that_is_needed_again_is_not_spoken_again(bank):
+    asked = bank.question("Do the two recordings that follow have the same speaker?")
+    speech = [clip for clip in bank.of_kind("speech") if bank.speaker(clip).default_cast]
+    neutral = [clip for clip in speech if bank.line(clip).use == "neutral"]
+    bank.save_copy(Path("bank"), [*neutral, *bank.of_kind("question")])
+    Path("bank/lines.csv").write_text(
+        "text\n" + "".join(f"{line.text}\n" for line in bank.in_split("train").lines("neutral"))
+    )
+    with editing(Path("bank")) as editor:
+        editor.update([replace(asked, split="retired")])
+    assert eartest.open_bank("bank").in_split(None).question(asked.text) is None
+    eartest.speak_bank("bank")
+    assert eartest.open_bank("bank").in_split(None).question(asked.text).sha256 == asked.sha256

@@ -1,11 +1,16 @@
 import csv
-from collections import Counter
+import re
+from collections import Counter, defaultdict
+from itertools import combinations, product
+from pathlib import Path
 
 import pytest
+from helpers import DATA
 
 from eartest.audio.level import count_onsets, peak_db, rms_db
+from eartest.audio.loudness import loudness_db
 from eartest.authoring.missing import missing_lines, missing_questions
-from eartest.bank.facts import Facts
+from eartest.bank.facts import GENDERS, Facts
 from eartest.bank.store import BUNDLED
 
 
@@ -13,17 +18,98 @@ def labels(clips):
     return {clip.label for clip in clips}
 
 
-def test_it_holds_enough_and_stays_small(bank):
-    assert len(labels(bank.of_kind("sound"))) >= 35
-    assert len(labels(clip for clip in bank.of_kind("sound") if clip.countable)) >= 8
-    assert len(labels(bank.of_kind("scene"))) >= 8
-    assert len(labels(bank.of_kind("tune"))) >= 12
-    assert len({clip.text for clip in bank.of_kind("speech") if not clip.heard_language}) >= 150
-    speakers = Counter(
-        bank.facts.speakers[name].language for name in {c.speaker for c in bank.of_kind("speech")}
-    )
-    assert sum(count >= 2 for language, count in speakers.items() if language != "english") >= 5
-    assert sum(file.stat().st_size for file in BUNDLED.rglob("*")) < 30_000_000
+def english(view):
+    return [clip for clip in view.of_kind("speech") if view.speaker(clip).language == "english"]
+
+
+def words(text):
+    return set(re.findall(r"\w+", text.casefold()))
+
+
+@pytest.fixture(scope="module")
+def views(bank):
+    return bank.in_split("test"), bank.in_split("train")
+
+
+def test_it_holds_enough_and_stays_small(views):
+    test, train = views
+    takes = [clip for view in views for clip in view.of_kind("sound", "scene")]
+    assert len(takes) >= 150
+    assert len(labels(takes)) >= 50
+    assert len(test.of_kind("sound", "scene")) >= 85
+    assert len(test.speakers()) >= 14
+    assert len(train.speakers()) >= 8
+    assert len({clip.text for clip in english(test)}) >= 150
+    assert sum(file.stat().st_size for file in BUNDLED.rglob("*")) < 49_000_000
+
+
+def test_the_splits_share_no_take_voice_tune_or_line(bank, views):
+    def parts(view):
+        speech = view.of_kind("speech")
+        return {
+            *(("file", clip.sha256) for clip in view.of_kind("sound", "scene", "tune", "speech")),
+            *(("take", clip.take_of) for clip in view.of_kind("sound", "scene", "tune")),
+            *(("tune", clip.label) for clip in view.of_kind("tune")),
+            *(("voice", view.speaker(clip).voice or clip.speaker) for clip in speech),
+            *(("line", clip.text) for clip in speech),
+        }
+
+    assert parts(views[0]) & parts(views[1]) == set()
+    assert {clip.kind for clip in bank.clips.values() if not clip.split} == {"question"}
+    assert all(clip.split == bank.speaker(clip).split for clip in bank.of_kind("speech"))
+
+
+def test_no_test_line_is_nearly_a_train_line(views):
+    test, train = ({clip.text for clip in english(view)} for view in views)
+    for ours, theirs in product(map(words, test), map(words, train)):
+        assert len(ours & theirs) <= len(ours | theirs) / 2, (ours, theirs)
+
+
+def test_each_split_has_both_genders_in_both_accents_from_one_engine(views):
+    for view in views:
+        accented = [speaker for speaker in view.speakers() if speaker.accent]
+        assert all(speaker.voice.startswith("kokoro:") for speaker in accented)
+        assert {(speaker.accent, speaker.gender) for speaker in accented} >= set(
+            product(("American", "British"), GENDERS)
+        )
+        assert min(Counter(speaker.accent for speaker in accented).values()) >= 3
+    genders = Counter(speaker.gender for speaker in views[0].speakers())
+    assert min(genders["man"], genders["woman"]) >= 6
+
+
+def test_test_lines_of_one_use_share_two_men_and_two_women(views):
+    test = views[0]
+    casts = defaultdict(set)
+    for line in test.facts.lines.values():
+        if line.split == "test" and line.use != "foreign":
+            cast = frozenset(speaker for speaker in test.speakers() if test.said(speaker, line))
+            casts["occasion" if line.dialogue and line.about else line.use].add(cast)
+    assert casts["neutral"] == {frozenset(test.speakers())}
+    for use, (cast, *other_casts) in casts.items():
+        genders = Counter(speaker.gender for speaker in cast)
+        assert not other_casts, use
+        assert min(genders["man"], genders["woman"]) >= (5 if use == "dialogue" else 2), use
+
+
+def test_each_split_has_four_languages_of_two_speakers_and_no_diphone_voice(views):
+    for view in views:
+        clips = [clip for clip in view.of_kind("speech") if clip.heard_language]
+        assert all(
+            clip.text and clip.heard_language == view.speaker(clip).language for clip in clips
+        )
+        speakers = {view.speaker(clip) for clip in clips}
+        counts = Counter(speaker.language for speaker in speakers)
+        assert len(counts) >= 4
+        assert min(counts.values()) >= 2
+        assert all(view.facts.same(a, b) is False for a, b in combinations(counts, 2))
+        assert not [s for s in speakers if "diphone" in s.author or "czech" in s.author]
+
+
+def test_the_clips_of_the_first_release_are_all_kept(bank):
+    """Edition 1 is made of them. The list gives the first 8 digits of each checksum."""
+    released = (DATA / "releases" / "0.1.0-clips.txt").read_text().split()
+    assert len(released) == 1345
+    assert set(released) <= {Path(clip.file).stem for clip in bank.clips.values()}
 
 
 def test_every_file_is_listed_and_measured(bank):
@@ -35,6 +121,8 @@ def test_every_file_is_listed_and_measured(bank):
         )
         assert clip.peak < (-11 if clip.kind == "tune" else 0), clip.id
         assert not clip.countable or count_onsets(samples) == 1, clip.id
+        if clip.kind == "scene":
+            assert clip.loudness == pytest.approx(loudness_db(samples), abs=0.1), clip.id
 
 
 def test_every_clip_is_credited(bank):
@@ -49,8 +137,11 @@ def test_all_speech_is_checked_and_the_asker_speaks_no_evidence(bank):
     askers = {clip.speaker for clip in bank.of_kind("question")}
     assert len(askers) == 1
     assert not askers & {clip.speaker for clip in bank.of_kind("speech")}
-    assert missing_questions(bank) == []
     assert missing_lines(bank) == []
+
+
+def test_every_question_of_both_splits_is_voiced(bank):
+    assert missing_questions(bank) == []
 
 
 def test_facts_are_consistent(bank):
@@ -64,6 +155,8 @@ def test_facts_are_consistent(bank):
         for thing in facts.things.values()
         for place in thing.heard_at | thing.never_at
     )
+    for line in facts.lines.values():
+        assert {facts.speakers[name].split for name in line.said_by} == {line.split}, line
     for country in facts.countries.values():
         for other in facts.countries.values():
             assert country.is_neighbour(other.country) == other.is_neighbour(country.country), (

@@ -29,7 +29,8 @@ def test_defaults_are_left_out():
 
 
 def test_every_field_of_a_clip_is_stored():
-    record = {field.name: "test" for field in fields(Clip)} | LEAST | {"countable": True}
+    record = {field.name: "test" for field in fields(Clip)} | LEAST
+    record |= {"countable": True, "loudness": -30.5}
     codec.write_index(Path(), [Clip(**record)])
     assert json.loads(Path("clips.jsonl").read_text()) == record
 
@@ -44,6 +45,7 @@ def test_every_field_of_a_clip_is_stored():
         (LEAST | {"label": None}, "'label' must be text, not null"),
         (LEAST | {"lable": "bat"}, "a clip has no 'lable'"),
         (LEAST | {"id": "../bat"}, "bad kind or id"),
+        (LEAST | {"split": "dev"}, "there is no split 'dev'"),
         ({"id": "bat-1"}, "it has no 'frames'"),
         ([LEAST], "it is not a JSON object"),
     ],

@@ -12,7 +12,7 @@ from eartest.authoring.encode import Credit, NewClip, encode_clip, mark_of, soun
 from eartest.authoring.prepare import LONGEST_SOUND, prepare
 from eartest.authoring.sources import Offer, list_offers
 from eartest.bank import codec
-from eartest.bank.clips import Clip
+from eartest.bank.clips import SPLITS, Clip
 from eartest.bank.facts import Line, Speaker, Thing
 from eartest.bank.store import Bank
 from eartest.errors import EartestError
@@ -120,8 +120,10 @@ def _worded_as_scripted(bank: Bank, offers: Iterable[Offer]) -> list[Offer]:
         return re.sub(r"\W+", "", text.casefold())
 
     scripted = list(bank.facts.lines)
-    for template in all_templates().values():
-        scripted += [question.text for question in template.questions(bank)]
+    for split in (None, *SPLITS):
+        view = bank.in_split(split)
+        for template in all_templates().values():
+            scripted += [question.text for question in template.questions(view)]
     wordings = {letters_of(text): text for text in scripted}
     # A line that is not in the script is worded as the first row that has it.
     return [

@@ -48,6 +48,7 @@ def editing(folder: Path) -> Iterator[BankEditor]:
     codec.read_inheritance(folder)  # Leave no lock file in a folder that is not a bank.
     try:
         with FileLock(folder / ".lock", timeout=0):
+            codec.upgrade_manifest(folder)
             yield BankEditor(folder)
     except Timeout as error:
         raise EartestError(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from eartest.audio.io import Samples, encode_vorbis, read_audio
 from eartest.audio.level import peak_db, rms_db
+from eartest.audio.loudness import loudness_db
 from eartest.bank.clips import Clip, ClipKind, digest
 
 _MARK_LENGTH = 10
@@ -33,6 +34,7 @@ def encode_clip(
     countable: bool = False,
     speaker: str = "",
     text: str = "",
+    split: str = "",
 ) -> NewClip:
     content = encode_vorbis(samples)
     decoded = read_audio(content)  # Encoding changes the level, so measure what will be heard.
@@ -50,6 +52,8 @@ def encode_clip(
         source=credit.source,
         author=credit.author,
         licence=credit.licence,
+        split=split,
+        loudness=round(loudness_db(decoded), 2) if kind == "scene" else None,
     )
     return NewClip(clip, content)
 

@@ -1,9 +1,10 @@
 """What is still to be spoken in a bank, and by whom."""
 
-from itertools import product
+from collections import Counter
 from typing import Literal, NamedTuple
 
-from eartest.bank.facts import Speaker
+from eartest.bank.clips import RETIRED, SPLITS, TEST, TRAIN
+from eartest.bank.facts import Line, Speaker
 from eartest.bank.store import Bank
 from eartest.generation.pairing import has_items
 from eartest.tasks.registry import all_templates
@@ -18,24 +19,50 @@ class Cue(NamedTuple):
 
 
 def missing_lines(bank: Bank) -> list[Cue]:
-    """Twins need the same words from several people, so each English speaker says every line."""
-    wanted = [
-        *product(bank.speakers(), bank.facts.lines.values()),
-        *product(bank.speakers("accent"), bank.lines("neutral")),
-    ]
+    """The lines that speakers should have recorded, speaker by speaker. `bank` is not a view."""
+    own_split = _split_of_own_speakers(bank)
     return [
         Cue(kind="speech", speaker=speaker, text=line.text)
-        for speaker, line in wanted
-        if bank.said(speaker, line) is None
+        for _, speaker in sorted(bank.facts.speakers.items())
+        for line in bank.facts.lines.values()
+        if _should_say(speaker, line, own_split) and bank.said(speaker, line) is None
     ]
+
+
+def _should_say(speaker: Speaker, line: Line, own_split: str) -> bool:
+    if speaker.use == "questions" or RETIRED in (speaker.split, line.split):
+        return False
+    if speaker.speaker in line.said_by:
+        return True
+    if speaker.language != "english" or line.use == "foreign":
+        return False
+    if speaker.use == "accent" and line.use != "neutral":
+        return False
+    if speaker.split:  # A bundled voice, which has been cast in all the bundled lines it says.
+        return speaker.default_cast and not line.said_by and not line.split
+    # Twins need the same words from several people, so a user's speakers all say the same lines.
+    return line.split in ("", own_split)
+
+
+def _split_of_own_speakers(bank: Bank) -> str:
+    """Whose lines the user's speakers record: the test split's, unless they began on train's."""
+    recorded = Counter(
+        bank.line(clip).split
+        for clip in bank.of_kind("speech")
+        if clip.text in bank.facts.lines and not bank.speaker(clip).split
+    )
+    return TRAIN if recorded[TRAIN] > recorded[TEST] else TEST
 
 
 def missing_questions(bank: Bank) -> list[str]:
-    """The questions that have evidence for both answers, but no recording."""
-    texts = [
-        question.text
-        for template in all_templates().values()
-        for question in template.questions(bank)
-        if bank.question(question.text) is None and has_items(bank, template, question)
-    ]
-    return list(dict.fromkeys(texts))
+    """The questions that have evidence for both answers in some view, but no recording."""
+    views = [bank.in_split(split) for split in (None, *SPLITS)]
+    distinct_views = {tuple(view.clips): view for view in views}.values()
+    missing: dict[str, None] = {}  # A set that keeps its order.
+    for view in distinct_views:
+        for template in all_templates().values():
+            for question in template.questions(view):
+                is_settled = question.text in missing or view.question(question.text)
+                if not is_settled and has_items(view, template, question):
+                    missing[question.text] = None
+    return list(missing)

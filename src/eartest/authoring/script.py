@@ -22,6 +22,9 @@ _USUAL_LINE_FRAMES = to_frames(3)
 def bank_script(bank: PathLike, *, speakers: Iterable[str] = (), replace: bool = False) -> str:
     """List the lines and questions that people have yet to record, making the bank if it is new.
 
+    The lines are the bank's own and those of one split: test, unless the bank's speakers have
+    recorded more of the train split's.
+
     Args:
         bank: The bank's folder.
         speakers: Newcomers who will record, each as `NAME:woman` or `NAME:man`. A bank with no

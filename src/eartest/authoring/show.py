@@ -20,29 +20,32 @@ class BankSummary(NamedTuple):
     to_do: list[str]
 
 
-def bank_summary(bank: PathLike | None = None) -> BankSummary:
+def bank_summary(bank: PathLike | None = None, *, split: str | None = None) -> BankSummary:
     """Say what a bank holds, which templates it supports, and what it lacks for the rest.
 
     Args:
         bank: The bank's folder, or None for the bundled bank.
+        split: `test` or `train`, or None for the bundled test clips and all of the user's own.
 
     Returns:
         `holds` counts the clips of each kind by label or speaker. `supports` lists the templates
         that yield items, and `lacks` gives the reason for each of the others. `to_do` says what
-        is left to record, check or fill in.
+        is left to record, check or fill in, in either split.
 
     Raises:
-        EartestError: If the folder is not a bank, or its index or one of its tables is faulty.
+        EartestError: If the folder is not a bank, its index or one of its tables is faulty, or
+            there is no such split.
     """
     opened = open_bank(bank)
+    view = opened.in_split(split)
     supports, lacks = [], {}
     for name, template in all_templates().items():
-        if next(voiced_families(opened, template), None) is None:
-            lacks[name] = shortfall(opened, template)
+        if next(voiced_families(view, template), None) is None:
+            lacks[name] = shortfall(view, template)
         else:
             supports.append(name)
     return BankSummary(
-        holds=_count_clips(opened), supports=supports, lacks=lacks, to_do=_to_do(opened)
+        holds=_count_clips(view), supports=supports, lacks=lacks, to_do=_to_do(opened)
     )
 
 

@@ -1,6 +1,7 @@
 """Synthesising the lines and questions that a bank lacks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from eartest.authoring.missing import Cue, missing_lines, missing_questions
 from eartest.authoring.prepare import prepare
 from eartest.authoring.voices import Voice, load_voice
 from eartest.bank import codec
+from eartest.bank.clips import RETIRED
 from eartest.bank.facts import Speaker
 from eartest.bank.store import Bank, open_bank
 from eartest.errors import EartestError
@@ -23,16 +25,17 @@ _SAVE_EVERY = 10
 def speak_bank(bank: PathLike, *, voice: str | None = None, show_progress: bool = False) -> int:
     """Synthesise the questions that a bank lacks, and the lines that its synthetic voices lack.
 
-    A call that is interrupted goes on where it stopped. Follow it with `check_bank`.
+    Both splits are served. A call that is interrupted goes on where it stopped. Follow it with
+    `check_bank`.
 
     Args:
         bank: The bank's folder.
-        voice: A Piper voice to ask the questions: its name on the hub, its .onnx file or its
-            folder. The default is the bank's own synthetic asker, or else the bundled one.
+        voice: Who asks the questions: `kokoro:NAME`, or a Piper voice by its name on the hub, its
+            .onnx file or its folder. The default is the bank's synthetic asker, or the bundled one.
         show_progress: Whether to draw a progress bar on stderr.
 
     Returns:
-        The number of clips that were made.
+        The number of lines and questions that the bank has gained.
 
     Raises:
         EartestError: If the folder is not a bank, another process is changing it, a voice cannot
@@ -50,9 +53,21 @@ def speak_bank(bank: PathLike, *, voice: str | None = None, show_progress: bool 
             asker = _choose_asker(filled, voice)
             if asker.speaker not in filled.facts.speakers:
                 codec.SPEAKERS.add(folder, {asker.speaker: asker})
-            questions = [Cue(kind="question", speaker=asker, text=text) for text in texts]
+            unvoiced = _bring_back_retired(editor, texts)
+            questions = [Cue(kind="question", speaker=asker, text=text) for text in unvoiced]
             _record(editor, questions, title="Speaking questions", show_progress=show_progress)
     return len(lines) + len(texts)
+
+
+def _bring_back_retired(editor: BankEditor, questions: Sequence[str]) -> list[str]:
+    """Returns the rest. A new take would replace the retired one, which a frozen edition needs."""
+    retired = {
+        clip.text: clip
+        for clip in editor.clips.values()
+        if clip.kind == "question" and clip.split == RETIRED
+    }
+    editor.update(added=[replace(retired[text], split="") for text in questions if text in retired])
+    return [text for text in questions if text not in retired]
 
 
 def _choose_asker(bank: Bank, voice: str | None) -> Speaker:
@@ -60,8 +75,9 @@ def _choose_asker(bank: Bank, voice: str | None) -> Speaker:
     usual = next(asker for asker in askers if asker.voice)
     if voice is None or _without_engine(voice) == _without_engine(usual.voice):
         return usual
-    name = Path(_without_engine(voice)).name.removesuffix(".onnx")
-    if any(_without_engine(speaker.voice) == name for speaker in bank.speakers()):
+    name = _short_name(voice)
+    others = [speaker for speaker in bank.facts.speakers.values() if speaker.use != "questions"]
+    if any(_short_name(speaker.voice) == name for speaker in others):
         raise EartestError(
             f"The voice {name} speaks evidence in this bank, so it cannot ask the questions."
         )
@@ -70,7 +86,12 @@ def _choose_asker(bank: Bank, voice: str | None) -> Speaker:
 
 
 def _without_engine(voice: str) -> str:
-    return voice.removeprefix("piper:")
+    return voice.removeprefix("piper:").removeprefix("kokoro:")
+
+
+def _short_name(voice: str) -> str:
+    """The same whether a voice is given by its name or as its file."""
+    return Path(_without_engine(voice)).name.removesuffix(".onnx").removesuffix(".bin")
 
 
 def _record(editor: BankEditor, cues: Sequence[Cue], *, title: str, show_progress: bool) -> None:
@@ -95,4 +116,5 @@ def _synthesise(cue: Cue, voice: Voice) -> NewClip:
         ),
         speaker=speaker.speaker,
         text=cue.text,
+        split=speaker.split,
     )

@@ -1,4 +1,4 @@
-"""Speech synthesis, with Piper or Flite."""
+"""Speech synthesis, with Piper, Kokoro or Flite."""
 
 import re
 import shutil
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from eartest.audio.io import SAMPLE_RATE, Samples, Seconds, read_audio, resample, to_frames
+from eartest.authoring.kokoro import KokoroVoice
 from eartest.errors import EartestError, needs_extra, unknown
 
 Voice = Callable[[str], Samples]
@@ -19,7 +20,9 @@ _BETWEEN_SENTENCES: Seconds = 0.25
 
 
 def load_voice(name: str) -> Voice:
-    """`flite:NAME`, or a Piper voice: its name on the hub, an .onnx file, or a folder with one."""
+    """`kokoro:NAME`, `flite:NAME`, or a Piper voice: a hub name, an .onnx file or its folder."""
+    if name.startswith("kokoro:"):
+        return KokoroVoice(name.removeprefix("kokoro:"))
     if name.startswith("flite:"):
         return _flite(name.removeprefix("flite:"))
     return _piper(name.removeprefix("piper:"))

@@ -10,6 +10,11 @@ from eartest.audio.io import Decibels
 
 ClipKind = Literal["question", "speech", "sound", "scene", "tune"]
 
+TEST = "test"
+TRAIN = "train"
+SPLITS = (TEST, TRAIN)
+RETIRED = "retired"  # In neither split, and kept only because a frozen edition uses it.
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Clip:
@@ -32,6 +37,10 @@ class Clip:
         source: Where the audio came from.
         author: Whom to credit.
         licence: The terms on which it may be shared.
+        split: `test`, `train` or `retired`. Empty for questions and for a user's recordings.
+        take_of: The source recording, which several clips may be cut from.
+        tagged: What a sound tagger heard.
+        loudness: For a scene, its A-weighted level in dBFS, where that was measured.
     """
 
     id: str
@@ -50,6 +59,10 @@ class Clip:
     source: str = ""
     author: str = ""
     licence: str = ""
+    split: str = ""
+    take_of: str = ""
+    tagged: str = ""
+    loudness: Decibels | None = None
 
     @property
     def file(self) -> str:

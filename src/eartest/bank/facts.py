@@ -32,6 +32,7 @@ class Thing:
     occasion: str = ""
     heard_at: frozenset[str] = frozenset()
     never_at: frozenset[str] = frozenset()
+    audioset: frozenset[str] = frozenset()
 
     def is_bigger_than(self, other: "Thing") -> bool | None:
         """None unless one of the two is plainly the bigger."""
@@ -49,7 +50,11 @@ class Thing:
 
 @dataclass(frozen=True, slots=True)
 class Country:
-    """A country, the language that comes from it, and its neighbours by land."""
+    """A country, the language that comes from it, and its neighbours by land.
+
+    `arguable_borders` holds the countries about which people could argue, or which few could
+    place. Questions ask only about countries that are `well_known`.
+    """
 
     country: str
     name: str
@@ -57,6 +62,7 @@ class Country:
     capital: str
     borders: frozenset[str]
     arguable_borders: frozenset[str]
+    well_known: bool = True
 
     def is_neighbour(self, other: str) -> bool | None:
         """None for the country itself, and where people could argue."""
@@ -67,7 +73,7 @@ class Country:
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """An English sentence that speakers record.
+    """A sentence that speakers record. It is in English unless its use is `foreign`.
 
     Attributes:
         text: Its words.
@@ -75,12 +81,16 @@ class Line:
         about: By `use`: the label of the thing, scene or subject; the gender of the person;
             whether the figure is historical; or the answer to the quiz.
         dialogue: A name that the two lines of a dialogue share.
+        split: The split that it belongs to. Empty for a user's lines, which belong to both.
+        said_by: The synthetic voices that say it. Empty for those of the default cast.
     """
 
     text: str
     use: str = "neutral"
     about: str = ""
     dialogue: str = ""
+    split: str = ""
+    said_by: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +107,8 @@ class Speaker:
         voice: The synthetic voice with which `bank speak` says their lines.
         author: Whom to credit for what that voice says.
         licence: The terms on which that may be shared.
+        split: `test`, `train` or `retired`. Empty for askers and for a user's speakers.
+        default_cast: Whether this bundled voice says the user's lines that name no voices.
     """
 
     speaker: str
@@ -108,6 +120,8 @@ class Speaker:
     voice: str = ""
     author: str = ""
     licence: str = ""
+    split: str = ""
+    default_cast: bool = False
 
 
 @dataclass
@@ -144,7 +158,7 @@ class Facts:
         )
 
     def same(self, first: str, second: str) -> bool | None:
-        """Whether two labels or languages are one, or None if a listener could not tell."""
+        """Whether two labels, languages or voices are one, or None if that is hard to hear."""
         if not first or not second or (first, second) in self._confusable_pairs:
             return None
         return first == second

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from eartest.audio.io import Samples, read_audio
 from eartest.bank import codec
-from eartest.bank.clips import Clip, ClipKind, digest
+from eartest.bank.clips import RETIRED, SPLITS, TEST, Clip, ClipKind, digest
 from eartest.bank.facts import Facts, Line, Speaker, Thing
-from eartest.errors import EartestError, MissingAudioError
+from eartest.errors import EartestError, MissingAudioError, unknown
 from eartest.files import PathLike, write_file
 from eartest.tables import format_table
 
@@ -24,7 +24,8 @@ _UNKNOWN_THING = Thing(label="")
 class Bank:
     """Clips, and the facts about them from which templates work out their answers.
 
-    `open_bank` reads one from a folder.
+    `open_bank` reads one from a folder, with the clips of every split. `in_split` gives the view
+    of it from which a set is made.
 
     Args:
         clips: Each clip, by its id.
@@ -50,6 +51,52 @@ class Bank:
                 )
         self._questions = {clip.text: clip for clip in self._of_kind["question"]}
         self._speech = {(clip.speaker, clip.text): clip for clip in self._of_kind["speech"]}
+        self._lines = list(facts.lines.values())
+        self._speakers = [speaker for _, speaker in sorted(facts.speakers.items())]
+        self._whole = self
+
+    def in_split(self, split: str | None) -> "Bank":
+        """Give the view of the bank that one split may use.
+
+        A view has all the `facts`, and every question that is not retired. Its `lines` and
+        `speakers` are those that belong to the split or have clips in the view.
+
+        Args:
+            split: `test` or `train`, for the clips of that split and those marked for no split.
+                None, for the bundled test clips and all of the user's own; a bank that is a view
+                already then stays as it is.
+
+        Returns:
+            A bank that holds only those clips.
+
+        Raises:
+            EartestError: If there is no such split.
+        """
+        if split is not None and split not in SPLITS:
+            raise unknown("split", split, SPLITS)
+        whole = self._whole
+        if split is None and whole is not self:
+            return self
+        marks = ("", split or TEST)
+        clips = {
+            clip.id: clip
+            for clip in whole.clips.values()
+            if clip.split in marks or (split is None and whole._is_own(clip))
+        }
+        view = Bank(clips, whole.facts, whole.folders)
+        texts = {clip.text for clip in view.of_kind("speech")}
+        names = {clip.speaker for clip in clips.values()}
+        view._lines = [line for line in whole._lines if line.split in marks or line.text in texts]
+        view._speakers = [
+            speaker
+            for speaker in whole._speakers
+            if speaker.split in marks or speaker.speaker in names
+        ]
+        view._whole = whole
+        return view
+
+    def _is_own(self, clip: Clip) -> bool:
+        return clip.split != RETIRED and self.folders.get(clip.id) != BUNDLED
 
     def of_kind(self, *kinds: ClipKind) -> list[Clip]:
         """List the clips of some kinds.
@@ -128,12 +175,13 @@ class Bank:
         """List the lines that have one use.
 
         Args:
-            use: `neutral`, `thing`, `subject`, `person`, `figure`, `quiz`, `scene` or `dialogue`.
+            use: `neutral`, `thing`, `subject`, `person`, `figure`, `quiz`, `scene`, `dialogue` or
+                `foreign`.
 
         Returns:
             The lines, in the order of lines.csv.
         """
-        return [line for line in self.facts.lines.values() if line.use == use]
+        return [line for line in self._lines if line.use == use]
 
     def speakers(self, use: str = "evidence") -> list[Speaker]:
         """List the English speakers who have one use.
@@ -146,7 +194,7 @@ class Bank:
         """
         return [
             speaker
-            for _, speaker in sorted(self.facts.speakers.items())
+            for speaker in self._speakers
             if speaker.use == use and speaker.language == "english"
         ]
 
@@ -228,7 +276,7 @@ def open_bank(folder: PathLike | None = None) -> Bank:
         folder: The bank's folder, or None for the bundled bank.
 
     Returns:
-        The bank. Its audio is read only when it is asked for.
+        The bank, with the clips of every split. Audio is read only when it is asked for.
 
     Raises:
         EartestError: If the folder is not a bank, its format is newer than this version reads,
@@ -251,7 +299,8 @@ def _read(folder: Path) -> Bank:
     inherits = codec.read_inheritance(folder)
     clips = codec.read_index(folder)
     facts = codec.read_facts(folder)
-    folders = dict.fromkeys(clips, folder)
+    # The bundled clips must be known as such, by whatever path their folder is opened.
+    folders = dict.fromkeys(clips, BUNDLED if folder.samefile(BUNDLED) else folder)
     if inherits == "everything":
         bundled = _bundled()
         clips = bundled.clips | clips

@@ -9,7 +9,12 @@ from eartest.bank.codec.fact_tables import (
     write_facts,
 )
 from eartest.bank.codec.index import read_index, write_index
-from eartest.bank.codec.manifest import MANIFEST_FILE, read_inheritance, write_manifest
+from eartest.bank.codec.manifest import (
+    MANIFEST_FILE,
+    read_inheritance,
+    upgrade_manifest,
+    write_manifest,
+)
 
 __all__ = [
     "LINES",
@@ -20,6 +25,7 @@ __all__ = [
     "read_index",
     "read_inheritance",
     "speaker_from",
+    "upgrade_manifest",
     "write_facts",
     "write_index",
     "write_manifest",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from eartest.bank.clips import RETIRED, SPLITS
 from eartest.bank.facts import GENDERS, Country, Facts, Line, Speaker, Thing
 from eartest.files import read_text, write_file
 from eartest.tables import Row, as_cell, format_table, read_table
@@ -17,24 +18,44 @@ _THING_KINDS = ("animal", "vehicle", "place", "other")
 _ANIMAL_CLASSES = ("mammal", "bird", "amphibian", "reptile", "fish", "insect")
 _SETTING_WORDS = {"indoor": "indoors", "outdoor": "outdoors"}
 _GENDER_WORDS = {"male": "man", "m": "man", "female": "woman", "f": "woman"}
-_LINE_USES = ("neutral", "thing", "subject", "person", "figure", "quiz", "scene", "dialogue")
+_LINE_USES = (
+    "neutral",
+    "thing",
+    "subject",
+    "person",
+    "figure",
+    "quiz",
+    "scene",
+    "dialogue",
+    "foreign",
+)
+_SPLITS = (*SPLITS, RETIRED)
 _LANGUAGE_WORDS = {
     "en": "english",
     "cs": "czech",
+    "es": "spanish",
     "fi": "finnish",
     "fr": "french",
+    "hi": "hindi",
     "it": "italian",
+    "ja": "japanese",
     "ru": "russian",
+    "zh": "chinese",
 }
 
 
 @dataclass(frozen=True)
 class FactTable(Generic[Record]):
-    """One CSV file: a column that names each row, and others that may be absent or empty."""
+    """One CSV file: a column that names each row, and others that may be absent or empty.
+
+    Format 2 added the `later_columns`. A name that resembles one is not taken for a misspelling,
+    because an older table may hold its owner's notes under it.
+    """
 
     file: str
     key: str
     columns: tuple[str, ...]
+    later_columns: tuple[str, ...]
     parse: Callable[[Row], Record]
 
     def read(self, folder: Path) -> dict[str, Record]:
@@ -66,7 +87,7 @@ class FactTable(Generic[Record]):
         self.write(folder, merged.values())
 
     def _as_text(self, records: Iterable[Record]) -> str:
-        header = (self.key, *self.columns)
+        header = (self.key, *self.columns, *self.later_columns)
         rows = ([as_cell(getattr(record, column)) for column in header] for record in records)
         return format_table(header, rows)
 
@@ -97,6 +118,7 @@ def _thing_from(row: Row) -> Thing:
         occasion=row.text("occasion"),
         heard_at=heard_at,
         never_at=never_at,
+        audioset=row.names("audioset"),
     )
 
 
@@ -114,6 +136,7 @@ def _country_from(row: Row) -> Country:
         capital=row.text("capital"),
         borders=row.labels("borders"),
         arguable_borders=row.labels("arguable_borders"),
+        well_known=row.truth("well_known") is not False,
     )
 
 
@@ -125,11 +148,13 @@ def _line_from(row: Row) -> Line:
         use=use,
         about=about,
         dialogue=row.required("dialogue") if use == "dialogue" else "",
+        split=row.choice("split", _SPLITS),
+        said_by=row.labels("said_by"),
     )
 
 
 def _what_it_is_about(row: Row, use: str) -> str:
-    if use in ("neutral", "dialogue"):
+    if use in ("neutral", "dialogue", "foreign"):
         return row.label("about")
     written = row.required("about")
     match use:
@@ -155,6 +180,8 @@ def speaker_from(row: Row) -> Speaker:
         voice=row.text("voice"),
         author=row.text("author"),
         licence=row.text("licence"),
+        split=row.choice("split", _SPLITS),
+        default_cast=bool(row.truth("default_cast")),
     )
 
 
@@ -178,24 +205,28 @@ THINGS = FactTable(
         "heard_at",
         "never_at",
     ),
+    later_columns=("audioset",),
     parse=_thing_from,
 )
 COUNTRIES = FactTable(
     file="countries.csv",
     key="country",
     columns=("name", "language", "capital", "borders", "arguable_borders"),
+    later_columns=("well_known",),
     parse=_country_from,
 )
 LINES = FactTable(
     file="lines.csv",
     key="text",
     columns=("use", "about", "dialogue"),
+    later_columns=("split", "said_by"),
     parse=_line_from,
 )
 SPEAKERS = FactTable(
     file="speakers.csv",
     key="speaker",
     columns=("use", "gender", "age", "accent", "language", "voice", "author", "licence"),
+    later_columns=("split", "default_cast"),
     parse=speaker_from,
 )
 

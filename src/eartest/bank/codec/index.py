@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
-from eartest.bank.clips import Clip, ClipKind
+from eartest.bank.clips import RETIRED, SPLITS, Clip, ClipKind
 from eartest.errors import EartestError
 from eartest.files import json_line, read_text, write_file
 
@@ -49,6 +49,11 @@ _KEYS = {
     "source": _Key(_TEXT, default=""),
     "author": _Key(_TEXT, default=""),
     "licence": _Key(_TEXT, default=""),
+    # Since format 2:
+    "split": _Key(_TEXT, default=""),
+    "take_of": _Key(_TEXT, default=""),
+    "tagged": _Key(_TEXT, default=""),
+    "loudness": _Key(_NUMBER, default=None),
 }
 _DEFAULTS = {name: key.default for name, key in _KEYS.items() if key.default is not _REQUIRED}
 _KINDS = get_args(ClipKind)
@@ -96,6 +101,8 @@ def _decode(record: object) -> Clip:
     # These become parts of a path, and banks and datasets are passed around.
     if clip.kind not in _KINDS or not _SAFE_IN_A_PATH.fullmatch(clip.id + clip.sha256):
         raise ValueError("bad kind or id")
+    if clip.split not in ("", *SPLITS, RETIRED):
+        raise ValueError(f"there is no split {clip.split!r}")
     return clip
 
 

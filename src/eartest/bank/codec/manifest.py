@@ -6,7 +6,7 @@ from typing import Literal, cast, get_args
 from eartest.errors import EartestError
 from eartest.files import read_versioned, write_json
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST_FILE = "bank.json"
 Inheritance = Literal["everything", "facts", "nothing"]
 
@@ -22,6 +22,12 @@ def read_inheritance(folder: Path) -> Inheritance:
     if inherits not in get_args(Inheritance):
         raise EartestError(f'In {path}, "inherits" must be "everything", "facts" or "nothing".')
     return cast(Inheritance, inherits)
+
+
+def upgrade_manifest(folder: Path) -> None:
+    """Before a change, so that an older eartest asks to be upgraded and does not report damage."""
+    if read_versioned(folder / MANIFEST_FILE, FORMAT)["format"] < FORMAT:
+        write_manifest(folder, read_inheritance(folder))
 
 
 def write_manifest(folder: Path, inherits: Inheritance) -> None:
