@@ -1,5 +1,6 @@
 """Write gallery.md: one pair of twins for each template."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import eartest
@@ -7,30 +8,40 @@ from eartest.datasets.describe import describe
 from eartest.ordering import grouped
 from eartest.tasks.names import in_template_order, task_title
 
+OPENING = """# Gallery
+
+This page shows one pair of twins for each template in the default set. `docs/make_gallery.py`
+writes it. Where a question is about both the words and the sound, a template that comes in crossed
+fours needs both. The others are marked, because the sound alone decides them."""
+# Their questions ask about the words too, but no two texts and two sounds make a chequerboard.
+SOUND_DECIDES = ("tsr_2", "tsr_3", "tsr_5", "tsr_6")
+
 
 def gallery(dataset: eartest.Dataset) -> str:
-    lines = [
-        "# Gallery",
-        "",
-        "One pair of twins for each template in the default set. "
-        "`docs/make_gallery.py` writes this page.",
-    ]
-    templates, task = grouped(dataset.items, lambda item: item.template), ""
-    for name in in_template_order(templates):
-        items = templates[name]
-        if items[0].task != task:
-            task = items[0].task
-            lines += ["", f"## {task}: {task_title(task)}"]
-        crossed = ", in crossed fours" if items[0].four_id else ""
-        lines += ["", f"**{name}** ({len(items)} items{crossed}). {items[0].question}", ""]
-        for item in sorted(items[:2], key=lambda item: item.answer, reverse=True):
-            lines.append(
-                f"- *{item.answer.title()}.* {' '.join(describe(dataset.bank, item).splitlines())}"
-            )
+    lines = [OPENING]
+    items_of = grouped(dataset.items, lambda item: item.template)
+    templates_of = grouped(in_template_order(items_of), lambda name: items_of[name][0].task)
+    for task, templates in templates_of.items():
+        lines += ["", f"## {task}: {task_title(task)}"]
+        for name in templates:
+            lines += entry(dataset, items_of[name])
     return "\n".join([*lines, ""])
 
 
+def entry(dataset: eartest.Dataset, items: Sequence[eartest.Item]) -> list[str]:
+    first = items[0]
+    about = f"{len(items)} items"
+    if first.four_id:
+        about += ", in crossed fours"
+    elif first.template in SOUND_DECIDES:
+        about += "; the sound alone decides, or nearly"
+    lines = ["", f"**{first.template}** ({about}). {first.question}", ""]
+    for twin in sorted(items[:2], key=lambda item: item.answer, reverse=True):
+        account = " ".join(describe(dataset.bank, twin).splitlines())
+        lines.append(f"- *{twin.answer.title()}.* {account}")
+    return lines
+
+
 if __name__ == "__main__":
-    Path(__file__).with_name("gallery.md").write_text(
-        gallery(eartest.open_dataset()), encoding="utf-8"
-    )
+    page = gallery(eartest.open_dataset())
+    Path(__file__).with_name("gallery.md").write_text(page, encoding="utf-8")

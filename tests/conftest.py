@@ -40,6 +40,16 @@ def full(_private_environment):
 
 
 @pytest.fixture(scope="session")
+def first_edition(_private_environment):
+    return eartest.open_dataset("edition-1")
+
+
+@pytest.fixture(scope="session")
+def train():
+    return eartest.generate(split="train")
+
+
+@pytest.fixture(scope="session")
 def small(tmp_path_factory):
     return eartest.generate(tmp_path_factory.mktemp("small") / "set", seed=5, per_task=60)
 

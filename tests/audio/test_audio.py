@@ -8,11 +8,35 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eartest import EartestError
-from eartest.audio.changes import Change
+from eartest.audio.effects import (
+    Excerpt,
+    LowPass,
+    Pitch,
+    Reverse,
+    Rotate,
+    Stretch,
+    Truncate,
+    Varispeed,
+    Volume,
+)
 from eartest.audio.io import encode_flac, encode_wav, read_audio
 from eartest.audio.level import count_onsets, level, peak_db, rms_db, trim
 from eartest.audio.mix import with_noise
-from eartest.generation.amounts import EFFECTS
+
+EFFECTS = [
+    Truncate(0.45),
+    Stretch(0.6),
+    Stretch(1.7),
+    Volume(3),
+    Reverse(),
+    Pitch(7),
+    Pitch(-4),
+    Excerpt(1000, 9000),
+    Rotate(500),
+    Varispeed(0.92),
+    Varispeed(1.1),
+    LowPass(4500),
+]
 
 
 @pytest.mark.parametrize("form", ["WAV", "FLAC", "MP3", "OGG"])
@@ -38,29 +62,43 @@ def test_bad_audio_is_named_with_its_cause():
 
 
 @pytest.mark.parametrize(
-    ("change", "seconds", "hertz", "gain"),
+    ("effect", "seconds", "hertz", "gain"),
     [
-        ("truncated", 1, 600, 0),
-        ("faster", 4 / 3, 600, 0),
-        ("slower", 3, 600, 0),
-        ("louder", 2, 600, 10),
-        ("quieter", 2, 600, -10),
-        ("reversed", 2, 600, 0),
-        ("higher", 2, 801, 0),
-        ("lower", 2, 449.5, 0),
+        (Truncate(0.5), 1, 600, 0),
+        (Stretch(1 / 1.5), 4 / 3, 600, 0),
+        (Stretch(1.5), 3, 600, 0),
+        (Volume(10), 2, 600, 10),
+        (Volume(-10), 2, 600, -10),
+        (Reverse(), 2, 600, 0),
+        (Pitch(5), 2, 801, 0),
+        (Pitch(-5), 2, 449.5, 0),
+        (Excerpt(4000, 16_000), 1, 600, -0.15),
+        (Rotate(1000), 2, 600, 0),
+        (Varispeed(1.25), 1.6, 750, 0),
+        (LowPass(1000), 2, 600, 0),
     ],
 )
-def test_each_change_alters_one_property(change, seconds, hertz, gain):
+def test_each_effect_alters_only_what_it_says(effect, seconds, hertz, gain):
     original = tone(600, 2) / 4
-    changed = EFFECTS[Change(change)].apply(original)
+    changed = effect.apply(original)
     assert len(changed) == round(seconds * 16_000)
     assert pitch(changed) == pytest.approx(hertz, abs=2)
     assert rms_db(changed) - rms_db(original) == pytest.approx(gain, abs=0.2)
 
 
-@given(st.integers(4000, 20_000), st.sampled_from(Change))
-def test_a_change_has_the_length_that_recipes_assume(frames, change):
-    assert len(EFFECTS[change].apply(tone(300, 2)[:frames])) == EFFECTS[change].frames_after(frames)
+@given(st.integers(4000, 20_000), st.sampled_from(EFFECTS))
+def test_an_effect_has_the_length_that_recipes_assume(frames, effect):
+    assert len(effect.apply(tone(300, 2)[:frames])) == effect.frames_after(frames)
+
+
+def test_an_excerpt_and_a_rotation_start_where_they_say():
+    ramp = np.arange(16_000, dtype=np.float32)
+    assert Excerpt(3000, 8000).apply(ramp)[1000] == 4000
+    assert Rotate(3000).apply(ramp)[[0, 13_000]].tolist() == [3000, 0]
+
+
+def test_a_low_pass_removes_what_lies_above_it():
+    assert rms_db(LowPass(4500).apply(tone(4700))[1000:-1000]) < -80
 
 
 @given(st.integers(0, 1000), st.integers(1, 9))

@@ -9,6 +9,7 @@ import pytest
 
 import eartest
 from eartest.audio.level import rms_db
+from eartest.audio.loudness import loudness_db
 from eartest.datasets.recipes import evidence_of
 from eartest.datasets.subsets import select
 from eartest.ordering import grouped
@@ -55,6 +56,7 @@ def test_twins_differ_only_in_what_is_heard(full):
             second.frames,
             second.tracks[0],
         )
+        assert max(t.end for t in first.tracks) == max(t.end for t in second.tracks)
         assert first.transcript == second.transcript or first.task == "crli"
     assert 0.47 < np.mean([first.answer == "yes" for first, _ in pairs]) < 0.53
 
@@ -77,21 +79,65 @@ def test_over_half_comes_in_crossed_fours(full, task):
             ] * 2
 
 
-def test_negatives_are_mostly_hard(full):
-    bank = full.bank
-    assert (
-        np.mean([len(set(genders(bank, e))) == 1 for _, e in negatives(full, "crsi_0", "crsi_1")])
-        > 0.7
-    )
-    assert (
-        np.mean([a.clip is b.clip for _, (a, b) in negatives(full, "atd_0", "atd_1", "atd_2")])
-        > 0.8
-    )
-    counts = [
-        Counter(clip.label for clip in e[0].clips).values()
-        for _, e in negatives(full, "aa_0", "aa_4", "aa_5")
-    ]
-    assert np.mean([max(count) - min(count) <= 1 for count in counts]) > 0.8
+def test_the_train_split_fills_every_task(train):
+    assert Counter(item.task for item in train.items) == dict.fromkeys(PAPER_TEMPLATES, 1000)
+
+
+def test_the_default_set_is_the_test_split_with_seed_0(full):
+    assert eartest.generate(split="test").fingerprint == full.fingerprint
+    assert {clip.split for clip in full.clips()} == {"", "test"}
+
+
+def test_a_speaker_who_differs_is_of_the_same_gender_and_never_a_close_voice(full):
+    pairs = negatives(full, "crsi_0", "crsi_1")
+    assert np.mean([len(set(genders(full.bank, e))) == 1 for _, e in pairs]) > 0.9
+    for item in full.items:
+        voices = set(item.facets["voice"]) if item.task == "crsi" else set()
+        assert not any(len(voices & group) > 1 for group in full.bank.facts.confusable)
+
+
+@pytest.mark.parametrize("template", ["atd_0", "atd_1", "atd_2", "atd_3"])
+def test_a_third_of_the_negatives_play_another_tune(full, template):
+    another = [a.clip is not b.clip for _, (a, b) in negatives(full, template)]
+    assert np.mean(another) == pytest.approx(1 / 3, abs=0.09)
+
+
+def test_tunes_come_in_many_excerpts_and_amounts(full):
+    tracks = [track for item in full.items if item.task == "atd" for track in item.tracks[1:]]
+    assert len({track.effects[0] for track in tracks}) >= 20
+    for change, changed in grouped(tracks, lambda track: track.change).items():
+        assert len({t.effects[1] for t in changed}) >= 4 or change in (None, "reversed")
+
+
+def test_counting_twins_differ_in_one_event_among_three_kinds(full):
+    def labels(item):
+        return [full.bank.clips[track.clip].label for track in item.tracks[1:]]
+
+    deciders = Counter()
+    counting = (item for item in full.items if item.task == "aa")
+    for first, second in grouped(counting, lambda item: item.pair_id).values():
+        ones, others = labels(first), labels(second)
+        [changed] = [{a, b} for a, b in zip(ones, others, strict=True) if a != b]
+        assert sorted(Counter(ones).values()) == sorted(Counter(others).values())
+        assert len(set(ones)) == 3
+        assert len({(track.clip, track.effects) for track in first.tracks[1:]}) == len(ones)
+        deciders[
+            first.template, *(slot for slot, label in first.slots.items() if label in changed)
+        ] += 1
+    for template in ("aa_0", "aa_1", "aa_4", "aa_5"):
+        assert min(deciders[template, "first"], deciders[template, "second"]) >= 10
+
+
+def test_a_scene_that_is_heard_twice_never_repeats_its_samples(full):
+    heard_twice = 0
+    for item in (item for item in full.items if item.template == "ttlr_3"):
+        first, second = (track for track in item.tracks if track.role == "scene")
+        if first.clip == second.clip:
+            heard_twice += 1
+            length = full.bank.clips[first.clip].frames
+            played = [(t.effects[0].start + np.arange(t.frames)) % length for t in (first, second)]
+            assert not len(np.intersect1d(*played))
+    assert heard_twice > 10
 
 
 def test_wording_has_one_meaning(full):
@@ -105,7 +151,12 @@ def test_wording_has_one_meaning(full):
                 clip.text for clip in evidence[1].clips
             }
         if item.template == "sfc_0":
-            assert bank.speaker(evidence[1].clip).voice.startswith("flite:")
+            later = [bank.speaker(recording.clip) for recording in evidence[1:]]
+            assert {speaker.accent for speaker in later} == {"American", "British"}
+            assert all(speaker.voice.startswith("kokoro:") for speaker in later)
+        if item.task == "crli":
+            languages = set(item.facets["language"])
+            assert not any(len(languages & group) > 1 for group in bank.facts.confusable)
         heard = {
             clip.label for r in evidence for clip in (*r.clips, r.scene) if clip and clip.label
         }
@@ -122,18 +173,19 @@ def test_rendered_twins_fit_never_clip_and_are_equally_loud(full):
         assert abs(rms_db(first) - rms_db(second)) < 1.5
 
 
-def test_a_scene_plays_alone_then_lies_ten_decibels_under_the_speech(full):
-    gaps = []
-    for item in [item for item in full.items if item.template == "ttlr_1"][:80]:
+def test_every_scene_plays_alone_then_lies_about_six_decibels_under_the_speech(full):
+    gaps = {}
+    for item in (item for item in full.items if item.template == "ttlr_1"):
         _, speech, scene = item.tracks
         assert speech.start - scene.start == scene.ducking.at == 2 * 16_000
-        levels = [
-            rms_db(full.render([t], item.frames)[speech.start : speech.start + speech.frames])
-            for t in (speech, scene)
-        ]
-        gaps.append(levels[0] - levels[1])
-    assert np.median(gaps) == pytest.approx(10, abs=0.7)
-    assert min(gaps) > 6
+        front, behind = (
+            loudness_db(full.render([track], item.frames)[speech.start : speech.end])
+            for track in (speech, scene)
+        )
+        gaps.setdefault(scene.clip, []).append(front - behind)
+    medians = [np.median(of_scene) for of_scene in gaps.values()]
+    assert len(medians) >= 12
+    assert medians == pytest.approx([6] * len(medians), abs=3)
 
 
 def test_a_seed_gives_the_same_set_in_another_process(small, monkeypatch):

@@ -14,7 +14,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import eartest
-from eartest.audio.effects import Pitch, Reverse, Stretch, Truncate, Volume
+from eartest.audio.effects import (
+    Excerpt,
+    LowPass,
+    Pitch,
+    Reverse,
+    Rotate,
+    Stretch,
+    Truncate,
+    Varispeed,
+    Volume,
+)
 from eartest.audio.mix import Ducking
 from eartest.datasets import codec
 from eartest.datasets.describe import describe
@@ -60,15 +70,12 @@ def test_editing_the_amounts_in_the_source_changes_new_sets_and_no_saved_one(tmp
 
 
 EDITED_AMOUNTS = """
-EFFECTS.update(
-    truncated=Truncate(0.3),
-    faster=Stretch(0.5),
-    slower=Stretch(1.2),
-    louder=Volume(4),
-    quieter=Volume(-4),
-    higher=Pitch(2),
-    lower=Pitch(-2),
-)
+KEPT_SHARE = Range(0.3, 0.3, 1)
+SPEED_FACTOR = Range(2, 2, 1)
+VOLUME_DECIBELS = Range(4, 4, 1)
+SEMITONES = Range(2, 2, 1)
+TUNE_SECONDS = Range(3, 3, 1)
+TUNE_BANDWIDTH = LowPass(3000)
 SCENE_DUCKING = Ducking(at=16_000, gain=-3, ramp=800)
 """
 
@@ -88,6 +95,10 @@ effects = st.one_of(
     st.builds(Pitch, st.integers(-12, 12)),
     st.builds(Volume, st.integers(-20, 20)),
     st.just(Reverse()),
+    st.builds(Excerpt, st.integers(0, 100), st.integers(1, 1000)),
+    st.builds(Rotate, st.integers(0, 1000)),
+    st.builds(Varispeed, st.floats(0.5, 2)),
+    st.builds(LowPass, st.integers(1000, 8000)),
 )
 tracks = st.builds(
     Track,
@@ -116,6 +127,7 @@ def test_any_recipe_is_read_as_it_was_written(small, tmp_path_factory, recipe):
         ("faster", {"effects": [["stretch", 2]]}, "do not make its change"),
         ("slower", {"effects": [["stretch", 1e9]]}, "out of range"),
         (None, {"effects": [["echo", 2]]}, "echo"),
+        (None, {"effects": [["rotate", 2.5]]}, "out of range"),
         (None, {"ducking": [10, -8, 20]}, "out of range"),
         (None, {"reverb": 1}, "cannot have 'reverb'"),
     ],

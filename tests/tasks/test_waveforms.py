@@ -32,23 +32,23 @@ def likeness(first, second):
 
 def change_between(subject, other):
     """What was done to `other` to give `subject`, or None."""
-    ratio, gain, shift = (
-        len(subject) / len(other),
-        rms_db(subject) - rms_db(other),
-        5 * BANDS_PER_SEMITONE,
-    )
+    ratio, gain = len(subject) / len(other), rms_db(subject) - rms_db(other)
     one, two = picture(subject), picture(other)
     if abs(ratio - 1) < 0.02:
+        shifts = [semitones * BANDS_PER_SEMITONE for semitones in range(3, 9)]
         fits = {
             "louder" if gain > 5 else "quieter" if gain < -5 else None: likeness(one, two),
             "reversed": likeness(one[::-1], two),
-            "higher": likeness(one[:, shift:], two[:, :-shift]),
-            "lower": likeness(one[:, :-shift], two[:, shift:]),
+            "higher": max(likeness(one[:, n:], two[:, :-n]) for n in shifts),
+            "lower": max(likeness(one[:, :-n], two[:, n:]) for n in shifts),
         }
-    elif abs(ratio - 0.5) < 0.02:
-        fits = {"truncated": likeness(one, picture(other[: len(subject)]))}
+    elif ratio < 1:
+        fits = {
+            "truncated": likeness(one, picture(other[: len(subject)])),
+            "faster": likeness(one, two),
+        }
     else:
-        fits = {"faster" if ratio < 1 else "slower": likeness(one, two) if ratio < 1.6 else 0}
+        fits = {None: likeness(picture(subject[: len(other)]), two), "slower": likeness(one, two)}
     best = max(fits, key=fits.get)
     return best if fits[best] > 0.8 else None
 
@@ -66,3 +66,10 @@ def test_the_changes_heard_agree_with_the_labels(full):
         if any(change_between(*order) == asked for order in orders) != (item.answer == "yes"):
             disagreements.append((item.question, item.tracks[1:]))
     assert disagreements == []
+
+
+def test_every_tune_has_one_bandwidth(full):
+    for item in [item for item in full.items if item.task == "atd"][:100]:
+        for samples in recordings(full.audio(item)):
+            power = np.abs(np.fft.rfft(samples)) ** 2
+            assert power[len(power) * 4600 // 8000 :].sum() < 1e-6 * power.sum()

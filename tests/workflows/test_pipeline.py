@@ -6,53 +6,65 @@ import numpy as np
 import pytest
 
 import eartest
+from eartest.audio.effects import Varispeed
+from eartest.generation.amounts import REPEAT_SPEED
 from eartest.tasks.registry import all_templates
+
+
+class Known:
+    """Sounds that are recognised by how they open."""
+
+    def __init__(self, played):
+        self.played = [(clip, np.trim_zeros(samples, "f")) for clip, samples in played]
+        # A faded start is one sample late.
+        self.openings = np.array(
+            [[self.opening(samples[skip:]) for skip in (0, 1)] for _, samples in self.played]
+        )
+
+    def opening(self, samples):
+        opening = np.pad(samples[:4000], (0, 4000))[:4000]
+        return opening / np.linalg.norm(opening)
+
+    def find(self, audio):
+        fits = (self.openings @ self.opening(audio)).max(axis=1)
+        assert fits.max() > 0.8
+        clip, samples = self.played[fits.argmax()]
+        return clip, len(samples)
 
 
 class Correlator:
     """Gets only the request's audio, and finds the bank's clips in it."""
 
-    def __init__(self, bank):
-        self.bank = bank
-        templates = [
-            template for template in all_templates().values() if template.task in ("aa", "sr")
-        ]
+    def __init__(self, dataset):
+        self.bank = bank = dataset.bank
+        templates = all_templates()
         self.meanings = {
-            q.text: (template, q.slots) for template in templates for q in template.questions(bank)
+            item.question: (templates[item.template], item.slots)
+            for item in dataset.items
+            if item.task in ("aa", "sr")
         }
-        self.questions = self.known(
-            [clip for clip in bank.of_kind("question") if clip.text in self.meanings]
+        questions = [clip for clip in bank.of_kind("question") if clip.text in self.meanings]
+        self.questions = Known((clip, bank.samples(clip)) for clip in questions)
+        self.sounds = Known(
+            (clip, samples)
+            for clip in bank.of_kind("sound", "scene")
+            for samples in self.as_played(clip)
         )
-        self.sounds = self.known(bank.of_kind("sound", "scene"))
 
-    def known(self, clips):
-        return {
-            clip: np.trim_zeros(self.bank.samples(clip), "f")[
-                : 80_000 if clip.kind == "scene" else None
-            ]
-            for clip in clips
-        }
-
-    def find(self, audio, known):
-        def fit(clip):
-            # A faded start is one sample late.
-            count = min(len(known[clip]), len(audio)) - 1
-            pairs = [(audio[:count], known[clip][skip : skip + count]) for skip in (0, 1)]
-            return max(a @ b / np.sqrt((a @ a) * (b @ b) + 1e-12) for a, b in pairs)
-
-        best = max(known, key=fit)
-        assert fit(best) > 0.9
-        return best
+    def as_played(self, clip):
+        samples = self.bank.samples(clip)
+        if clip.kind == "scene":
+            return [samples[:80_000]]
+        return [Varispeed(speed).apply(samples) for speed in REPEAT_SPEED.values()]
 
     def answer(self, request):
         audio, heard = request.audio, []
         while audio.any():
             gap = int((audio != 0).argmax())
-            known = self.sounds if heard else self.questions
-            clip = self.find(audio[gap:], known)
+            clip, frames = (self.sounds if heard else self.questions).find(audio[gap:])
             heard += [[]] if len(heard) < 2 or gap > 20_000 else []
             heard[-1].append(clip)
-            audio = audio[gap + len(known[clip]) :]
+            audio = audio[gap + frames :]
         (question,), *recordings = heard
         if not recordings:
             return "Yes"
@@ -72,7 +84,7 @@ class Correlator:
         named = sorted(
             (m.start(), t.label)
             for t in self.bank.facts.things.values()
-            if t.events and (m := re.search(t.events, question))
+            if t.events and (m := re.search(rf"\b{t.events}\b", question))
         )
         a, b = [*(sum(clip.label == label for clip in clips) for _, label in named), 0][:2]
         rules = {
@@ -87,8 +99,8 @@ class Correlator:
 
 
 @pytest.fixture(scope="module")
-def correlator(bank):
-    return Correlator(bank)
+def correlator(full):
+    return Correlator(full)
 
 
 def test_a_model_that_listens_is_right(full, correlator):

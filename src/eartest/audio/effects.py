@@ -15,7 +15,7 @@ from eartest.audio.io import SAMPLE_RATE, Decibels, Samples, resample
 from eartest.audio.level import amplitude, fade, level, peak_db, rms_db
 
 PEAK_GROWTH: Decibels = 1
-"""The most that a change of speed or pitch adds to the peak."""
+"""The most that a change of speed or pitch may add to the peak."""
 
 _WINDOW = 1024
 _SEARCH = 256
@@ -121,6 +121,62 @@ class Reverse(Effect):
     @property
     def change(self) -> Change:
         return Change.REVERSED
+
+
+@dataclass(frozen=True)
+class Excerpt(Effect):
+    """Keep `frames` frames, from `start` on."""
+
+    start: int
+    frames: int
+
+    def apply(self, samples: Samples) -> Samples:
+        return fade(samples[self.start : self.start + self.frames], 0.01, 0.05)
+
+    def frames_after(self, frames: int) -> int:
+        return min(self.frames, frames - self.start)
+
+
+@dataclass(frozen=True)
+class Rotate(Effect):
+    """Begin a clip that loops at `start`, and go round to it again."""
+
+    start: int
+
+    def apply(self, samples: Samples) -> Samples:
+        return np.roll(samples, -self.start)
+
+
+@dataclass(frozen=True)
+class Varispeed(Effect):
+    """Play the clip `speed` times as fast, as a tape would, so that its pitch moves too."""
+
+    speed: float
+
+    def apply(self, samples: Samples) -> Samples:
+        played = resample(samples, SAMPLE_RATE * self.speed, SAMPLE_RATE)
+        return _with_length(played, self.frames_after(len(samples)))
+
+    def frames_after(self, frames: int) -> int:
+        return round(frames / self.speed)
+
+
+@dataclass(frozen=True)
+class LowPass(Effect):
+    """Remove the frequencies above `hertz`."""
+
+    hertz: float
+
+    def apply(self, samples: Samples) -> Samples:
+        narrow = resample(samples, SAMPLE_RATE, 2 * self.hertz)
+        return _with_length(resample(narrow, 2 * self.hertz, SAMPLE_RATE), len(samples))
+
+
+def _with_length(samples: Samples, frames: int) -> Samples:
+    """Resampling may round a length either way."""
+    return (
+        np.pad(samples, (0, frames - len(samples))) if len(samples) < frames else samples[:frames]
+    )
 
 
 def _as_loud_as(original: Samples, changed: Samples) -> Samples:

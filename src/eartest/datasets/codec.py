@@ -16,7 +16,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
-from eartest.audio.effects import Effect, Pitch, Reverse, Stretch, Truncate, Volume
+from eartest.audio.effects import (
+    Effect,
+    Excerpt,
+    LowPass,
+    Pitch,
+    Reverse,
+    Rotate,
+    Stretch,
+    Truncate,
+    Varispeed,
+    Volume,
+)
 from eartest.audio.io import SAMPLE_RATE
 from eartest.audio.mix import Ducking
 from eartest.bank.store import Bank
@@ -53,12 +64,17 @@ class _StoredEffect(NamedTuple):
     """The attributes that follow the effect's name in a file, each with its lowest and highest."""
 
 
+_ANY_FRAME = (0, _LONGEST_FRAMES)
 _EFFECTS = {
     "truncate": _StoredEffect(Truncate, {"share": (0.01, 1)}),
     "stretch": _StoredEffect(Stretch, {"length": (0.1, 10)}),
     "pitch": _StoredEffect(Pitch, {"semitones": (-36, 36)}),
     "volume": _StoredEffect(Volume, {"decibels": (-100, 100)}),
     "reverse": _StoredEffect(Reverse, {}),
+    "excerpt": _StoredEffect(Excerpt, {"start": _ANY_FRAME, "frames": _ANY_FRAME}),
+    "rotate": _StoredEffect(Rotate, {"start": _ANY_FRAME}),
+    "varispeed": _StoredEffect(Varispeed, {"speed": (0.1, 10)}),
+    "low_pass": _StoredEffect(LowPass, {"hertz": (100, SAMPLE_RATE / 2)}),
 }
 _EFFECT_NAMES = {stored.kind: name for name, stored in _EFFECTS.items()}
 
@@ -67,6 +83,7 @@ class Manifest(NamedTuple):
     seed: int
     notices: Sequence[str]
     fingerprint: str | None
+    split: str | None
 
 
 def write_manifest(folder: Path, manifest: Manifest, items: int, licence: str) -> None:
@@ -79,12 +96,19 @@ def write_manifest(folder: Path, manifest: Manifest, items: int, licence: str) -
         "licence": licence,
         "notices": manifest.notices,
     }
+    if manifest.split:
+        record["split"] = manifest.split
     write_json(folder / MANIFEST_FILE, record)
 
 
 def read_manifest(folder: Path) -> Manifest:
     record = read_versioned(folder / MANIFEST_FILE, FORMAT)
-    return Manifest(record.get("seed", 0), record.get("notices", ()), record.get("fingerprint"))
+    return Manifest(
+        seed=record.get("seed", 0),
+        notices=record.get("notices", ()),
+        fingerprint=record.get("fingerprint"),
+        split=record.get("split"),
+    )
 
 
 def encode_item(item: Item) -> str:
@@ -207,8 +231,10 @@ def _decode_effect(name: str, *amounts: float) -> Effect:
     if name not in _EFFECTS:
         raise ValueError(f"{name!r} is not an effect")
     stored = _EFFECTS[name]
-    for amount, (lowest, highest) in zip(amounts, stored.amounts.values(), strict=True):
-        if not lowest <= amount <= highest:
+    for amount, limits in zip(amounts, stored.amounts.values(), strict=True):
+        lowest, highest = limits
+        is_part_of_a_frame = limits is _ANY_FRAME and not isinstance(amount, int)
+        if is_part_of_a_frame or not lowest <= amount <= highest:
             raise ValueError(f"{name} by {amount} is out of range")
     return stored.kind(**dict(zip(stored.amounts, amounts, strict=True)))
 

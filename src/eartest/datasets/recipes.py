@@ -31,11 +31,17 @@ class Recipes:
         for track in tracks:
             if not 0 <= track.start < track.end <= frames:
                 raise EartestError(f"The track {track.clip} lies outside its item.")
-            samples = mix.fit(self._cached(track.clip, track.effects), track.frames)
+            samples = mix.fit(self._samples(track), track.frames)
             if track.ducking:
                 samples = mix.duck(samples, track.ducking)
             mix.add(timeline, samples, track.start, track.gain)
         return mix.unclipped(timeline)
+
+    def _samples(self, track: Track) -> Samples:
+        # A change is slow to make, and a twin may need it next. Other effects are not worth room.
+        if track.change or not track.effects:
+            return self._cached(track.clip, track.effects)
+        return self._made(track.clip, track.effects)
 
     def _cached(self, clip_id: str, effects: tuple[Effect, ...]) -> Samples:
         key = clip_id, effects

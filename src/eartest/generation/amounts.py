@@ -1,24 +1,64 @@
-"""How large each change and level is in a new set.
+"""How large each change, level and variation is in a new set.
 
-These are written into every recipe, so editing one alters new sets and no saved one.
+These are written into every recipe, so editing one alters new sets and no saved one. A range is
+drawn from once for each pair, so that twins differ in nothing but what is asked about.
 """
 
+from random import Random
+from typing import NamedTuple
+
 from eartest.audio.changes import Change
-from eartest.audio.effects import Effect, Pitch, Reverse, Stretch, Truncate, Volume
+from eartest.audio.effects import Effect, LowPass, Pitch, Reverse, Stretch, Truncate, Volume
 from eartest.audio.io import Decibels, to_frames
 from eartest.audio.mix import Ducking
 
-EFFECTS: dict[Change, Effect] = {
-    Change.TRUNCATED: Truncate(share=0.5),
-    Change.FASTER: Stretch(length=1 / 1.5),
-    Change.SLOWER: Stretch(length=1.5),
-    Change.LOUDER: Volume(decibels=10),
-    Change.QUIETER: Volume(decibels=-10),
-    Change.REVERSED: Reverse(),
-    Change.HIGHER: Pitch(semitones=5),
-    Change.LOWER: Pitch(semitones=-5),
-}
+
+class Range(NamedTuple):
+    lowest: float
+    highest: float
+    step: float
+
+    def values(self) -> list[float]:
+        steps = round((self.highest - self.lowest) / self.step)
+        return [round(self.lowest + index * self.step, 4) for index in range(steps + 1)]
+
+    def draw(self, random: Random) -> float:
+        steps = round((self.highest - self.lowest) / self.step)
+        return round(self.lowest + int(random.random() * (steps + 1)) * self.step, 4)
+
+
+KEPT_SHARE = Range(0.4, 0.6, step=0.05)
+SPEED_FACTOR = Range(1.3, 1.7, step=0.05)
+VOLUME_DECIBELS = Range(8, 12, step=1)
+SEMITONES = Range(4, 7, step=1)
+
+TUNE_SECONDS = Range(3.5, 4.5, step=0.25)
+TUNE_BANDWIDTH = LowPass(hertz=4500)
+"""A lowered tune loses its highest frequencies, so every tune does."""
+
+REPEAT_SPEED = Range(0.9, 1.1, step=0.02)
+"""Each sound in a row plays at a speed of its own, so that none is a copy of another."""
+CLIP_DECIBELS = Range(-3, 3, step=0.1)
+"""Each clip has a level of its own, so that an equal level does not point to an equal source."""
 
 SCENE_DUCKING = Ducking(at=to_frames(2), gain=-8, ramp=to_frames(0.2))
 """A scene plays alone until `at`, where it is turned down and the speech begins."""
 SCENE_UNDER_SPEECH: Decibels = -10
+"""The ducked scene's A-weighted level against the speech's RMS, which is about 6 dB to the ear."""
+
+
+def draw_effects(random: Random) -> dict[Change, Effect]:
+    """The effect that makes each change."""
+    speed = SPEED_FACTOR.draw(random)
+    decibels = VOLUME_DECIBELS.draw(random)
+    semitones = SEMITONES.draw(random)
+    return {
+        Change.TRUNCATED: Truncate(KEPT_SHARE.draw(random)),
+        Change.FASTER: Stretch(length=round(1 / speed, 4)),
+        Change.SLOWER: Stretch(length=speed),
+        Change.LOUDER: Volume(decibels),
+        Change.QUIETER: Volume(-decibels),
+        Change.REVERSED: Reverse(),
+        Change.HIGHER: Pitch(semitones),
+        Change.LOWER: Pitch(-semitones),
+    }

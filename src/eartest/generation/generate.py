@@ -21,6 +21,9 @@ from eartest.tasks.names import select_tasks
 from eartest.tasks.registry import all_templates
 from eartest.tasks.template import Evidence, Recording, Template
 
+# The same evidence sounded otherwise in edition 1, so it must not get the same id.
+_ID_SALT = "edition-2"
+
 
 def generate(
     out: PathLike | None = None,
@@ -29,6 +32,7 @@ def generate(
     per_task: int = 1000,
     tasks: Iterable[str] = (),
     bank: PathLike | Bank | None = None,
+    split: str | None = None,
     templates: Iterable[Template] = (),
     plug_ins: bool = True,
 ) -> GeneratedDataset:
@@ -40,6 +44,8 @@ def generate(
         per_task: The number of items in each task. It must be even.
         tasks: Generate only the tasks with these codes.
         bank: A bank or its folder. The default is the bundled bank.
+        split: `test` or `train`, which share no recording, voice, tune or line. The default is
+            the bundled test split with all of your own clips.
         templates: Templates of your own, which are used beside the built-in ones.
         plug_ins: Use the templates that installed packages offer too.
 
@@ -56,7 +62,7 @@ def generate(
         )
     if out is not None:
         require_unused(Path(out))
-    bank = bank if isinstance(bank, Bank) else open_bank(bank)
+    bank = (bank if isinstance(bank, Bank) else open_bank(bank)).in_split(split)
     templates_of = grouped(all_templates(templates, plug_ins).values(), lambda t: t.task)
     named_tasks = list(tasks)
 
@@ -81,7 +87,7 @@ def generate(
 
     items = [item for family in drawn for item in _items(bank, family, seed)]
     _require_distinct(items)
-    dataset = GeneratedDataset(items, bank, seed, notices)
+    dataset = GeneratedDataset(items, bank, seed, notices, split)
     if out is not None:
         dataset.save(out)
     return dataset
@@ -127,7 +133,7 @@ def _item_id(family: Family, evidence: Evidence, seed: int) -> str:
         (str(recording.change), recording.scene and recording.scene.id, _clip_ids(recording))
         for recording in evidence
     ]
-    return f"{family.template.id}_{_hash(seed, family.question.text, contents)}"
+    return f"{family.template.id}_{_hash(_ID_SALT, seed, family.question.text, contents)}"
 
 
 def _clip_ids(recording: Recording) -> list[str]:

@@ -1,25 +1,28 @@
 """Placing evidence in time and level, which turns it into a recipe."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
+from eartest.audio.changes import Change
 from eartest.audio.effects import PEAK_GROWTH, Effect
 from eartest.audio.io import Decibels, to_frames
 from eartest.audio.level import amplitude, decibels
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
 from eartest.generation import amounts
+from eartest.generation.variation import Variation
 from eartest.items import MAX_SECONDS, Role, Track
 from eartest.tasks.template import Evidence, Recording
 
 _EDGE = to_frames(0.25)
 _AFTER_QUESTION = to_frames(1)
-_BETWEEN_RECORDINGS = to_frames(1.5)
+_BETWEEN_RECORDINGS = to_frames(1.4)
+_PAUSE_JITTER = to_frames(0.5)
 _BETWEEN_CLIPS = to_frames(0.4)
 _GAP_JITTER = to_frames(0.2)
-_GAPS_DRAWN = 8
 _SCENE_AFTER = to_frames(0.5)
 _LONGEST_SCENE_AS_SOUND = to_frames(5)
 _USUAL_QUESTION = to_frames(8)
@@ -35,80 +38,135 @@ class Recipe(NamedTuple):
 
 
 def fits(question: Clip | None, evidence: Evidence) -> bool:
-    """Whether the item stays within the limit even with the longest gaps."""
-    frames = (question.frames if question else _USUAL_QUESTION) + 2 * _EDGE + _AFTER_QUESTION
-    frames += _BETWEEN_RECORDINGS * (len(evidence) - 1)
+    """Whether, however it is varied, the item is short enough and replays no part of a scene."""
+    frames = (question.frames if question else _USUAL_QUESTION) + 2 * _EDGE
+    frames += _AFTER_QUESTION + _BETWEEN_RECORDINGS * (len(evidence) - 1)
+    played: dict[Clip, int] = {}
     for recording in evidence:
-        frames += _BETWEEN_CLIPS * (len(recording.clips) - 1)
-        if recording.scene:
-            frames += amounts.SCENE_DUCKING.at + _SCENE_AFTER
-        for clip in recording.clips:
-            frames += _length(clip, recording) + _GAP_JITTER
+        length = _longest(recording)
+        frames += length + _PAUSE_JITTER
+        if scene := recording.scene:
+            if scene in played and played[scene] + length > scene.frames:
+                return False
+            played[scene] = played.get(scene, 0) + length
     return frames <= _LONGEST_ITEM
 
 
+def _longest(recording: Recording) -> int:
+    """The most frames that any variation gives to a recording."""
+    clips = recording.clips
+    frames: float = sum([_plain_length(clip) for clip in clips])
+    if recording.change is Change.SLOWER:
+        frames *= amounts.SPEED_FACTOR.highest
+    elif len(clips) > 1 and clips[0].kind != "speech":
+        frames /= amounts.REPEAT_SPEED.lowest
+    frames += (_BETWEEN_CLIPS + _GAP_JITTER + 1) * (len(clips) - 1)
+    if recording.scene:
+        frames += amounts.SCENE_DUCKING.at + _SCENE_AFTER
+    return math.ceil(frames)
+
+
+def _plain_length(clip: Clip) -> int:
+    return min(clip.frames, _LONGEST_SCENE_AS_SOUND) if clip.kind == "scene" else clip.frames
+
+
 def lay_out(bank: Bank, question: Clip, twins: Sequence[Evidence], random: Random) -> list[Recipe]:
-    """A recipe for each twin, of one length and one energy, so that neither hints at the answer."""
-    gaps = [_BETWEEN_CLIPS + int(random.random() * _GAP_JITTER) for _ in range(_GAPS_DRAWN)]
-    start = _EDGE + question.frames + _AFTER_QUESTION
-    placed = [_place(evidence, start, gaps) for evidence in twins]
-    gains = _equalising_gains(bank, placed, random)
-    frames = max(track.end for tracks in placed for track in tracks) + _EDGE
+    """A recipe for each twin. They have one length and one energy, and end at the same moment.
+
+    The twin with less to play waits longer before each of its recordings.
+    """
+    variation = Variation(twins, random)
     asked = Track(question.id, "question", recording=0, start=_EDGE, frames=question.frames)
+    placed = [_place(evidence, asked.end, variation) for evidence in twins]
+    end = max(_end(tracks) for tracks in placed)
+    gains = _equalising_gains(bank, placed, random)
     return [
-        Recipe((asked, *(_with_gain(track, gain) for track in tracks)), frames)
+        Recipe((asked, *_finished(tracks, end, gain)), frames=end + _EDGE)
         for tracks, gain in zip(placed, gains, strict=True)
     ]
 
 
-def _effects(recording: Recording) -> tuple[Effect, ...]:
-    return (amounts.EFFECTS[recording.change],) if recording.change else ()
+def _end(tracks: Sequence[Track]) -> int:
+    return max(track.end for track in tracks)
 
 
-def _length(clip: Clip, recording: Recording) -> int:
-    if clip.kind == "scene":
-        return min(clip.frames, _LONGEST_SCENE_AS_SOUND)
-    if recording.change:
-        return amounts.EFFECTS[recording.change].frames_after(clip.frames)
-    return clip.frames
-
-
-def _place(evidence: Evidence, start: int, gaps: Sequence[int]) -> list[Track]:
+def _place(evidence: Evidence, now: int, variation: Variation) -> list[Track]:
     tracks: list[Track] = []
+    place = 0
+    scene_played: Counter[Clip] = Counter()
     for number, recording in enumerate(evidence, 1):
-        tracks += _place_recording(recording, number, start, gaps)
-        start = tracks[-1].end + _BETWEEN_RECORDINGS
+        pause = _AFTER_QUESTION if number == 1 else _BETWEEN_RECORDINGS
+        start = now + pause + int(variation.gap_share(place) * _PAUSE_JITTER)
+        front = _place_clips(recording, number, start, variation, first_place=place)
+        tracks += front
+        if scene := recording.scene:
+            effects = variation.scene_effects(scene, played_before=scene_played[scene])
+            tracks.append(_scene_track(scene, recording, front, start, effects))
+            scene_played[scene] += tracks[-1].frames
+        place += len(front)
+        now = tracks[-1].end
     return tracks
 
 
-def _place_recording(
-    recording: Recording, number: int, start: int, gaps: Sequence[int]
+def _place_clips(
+    recording: Recording, number: int, start: int, variation: Variation, first_place: int
 ) -> list[Track]:
-    """Its clips in a row, and then the scene under them if it has one."""
-    tracks = []
+    """One recording's clips in a row. Over a scene, they wait until it is ducked."""
+    tracks: list[Track] = []
     now = start + (amounts.SCENE_DUCKING.at if recording.scene else 0)
-    for index, clip in enumerate(recording.clips):
-        if index:
-            now += gaps[index % len(gaps)]
+    for place, clip in enumerate(recording.clips, first_place):
+        if tracks:
+            now += _BETWEEN_CLIPS + int(variation.gap_share(place) * _GAP_JITTER)
         role: Role = "speech" if clip.kind == "speech" else "sound"
-        frames = _length(clip, recording)
-        tracks.append(Track(clip.id, role, number, now, frames, effects=_effects(recording)))
+        effects = variation.effects(clip, recording, place)
+        frames = _plain_length(clip)
+        for effect in effects:
+            frames = effect.frames_after(frames)
+        tracks.append(Track(clip.id, role, number, now, frames, variation.gain(place), effects))
         now += frames
-    if scene := recording.scene:
-        speech_level = sum(clip.rms for clip in recording.clips) / len(recording.clips)
-        level_alone = speech_level + amounts.SCENE_UNDER_SPEECH - amounts.SCENE_DUCKING.gain
-        tracks.append(
-            Track(
-                scene.id,
-                "scene",
-                number,
-                start,
-                frames=now + _SCENE_AFTER - start,
-                gain=level_alone - scene.rms,
-                ducking=amounts.SCENE_DUCKING,
-            )
-        )
     return tracks
+
+
+def _scene_track(
+    scene: Clip,
+    recording: Recording,
+    front: Sequence[Track],
+    start: int,
+    effects: tuple[Effect, ...],
+) -> Track:
+    levels = [clip.rms + track.gain for clip, track in zip(recording.clips, front, strict=True)]
+    ducked_level = sum(levels) / len(levels) + amounts.SCENE_UNDER_SPEECH
+    # A rumble has a high RMS and is hardly heard. Older banks have measured only the RMS.
+    loudness = scene.rms if scene.loudness is None else scene.loudness
+    return Track(
+        scene.id,
+        "scene",
+        recording=front[0].recording,
+        start=start,
+        frames=_end(front) + _SCENE_AFTER - start,
+        gain=ducked_level - amounts.SCENE_DUCKING.gain - loudness,
+        effects=effects,
+        ducking=amounts.SCENE_DUCKING,
+    )
+
+
+def _finished(tracks: Sequence[Track], end: int, gain: Decibels) -> list[Track]:
+    """The tracks with a further gain, and with their pauses lengthened alike to stop at `end`."""
+    spare, recordings = end - _end(tracks), tracks[-1].recording
+    # Spelt out, because `dataclasses.replace` would be a tenth of the time that generating takes.
+    return [
+        Track(
+            track.clip,
+            track.role,
+            track.recording,
+            track.start + spare * track.recording // recordings,
+            track.frames,
+            round(track.gain + gain, 2),
+            track.effects,
+            track.ducking,
+        )
+        for track in tracks
+    ]
 
 
 def _equalising_gains(
@@ -123,20 +181,6 @@ def _equalising_gains(
     mean = sum(energies) / len(energies)
     target = min(mean, highest_allowed) - random.random() * _LEVEL_JITTER
     return [target - energy for energy in energies]
-
-
-def _with_gain(track: Track, gain: Decibels) -> Track:
-    # Spelt out, because `dataclasses.replace` would be a tenth of the time that generating takes.
-    return Track(
-        track.clip,
-        track.role,
-        track.recording,
-        track.start,
-        track.frames,
-        round(track.gain + gain, 2),
-        track.effects,
-        track.ducking,
-    )
 
 
 def _total_gain(track: Track) -> Decibels:

@@ -1,127 +1,151 @@
-"""Audio arithmetics: count two kinds of event."""
+"""Audio arithmetics: count events of one or two kinds, among three.
 
-from collections.abc import Callable, Iterable, Sequence
+Twins differ in what one event is, and that swaps the counts of two kinds: two barks, two moos and a
+quack against two barks, a moo and two quacks. So both have as many events, in groups of the same
+sizes, and only telling which kind is which gives the answer.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
+from itertools import combinations, permutations, product
 from random import Random
+from typing import NamedTuple
 
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
-from eartest.tasks.evidence import with_next
+from eartest.ordering import grouped, shuffled
+from eartest.tasks.evidence import can_tell_apart, with_next
 from eartest.tasks.template import Candidate, Evidence, Question, Recording, Slots, Template
 
 _COUNTS = range(1, 5)
-_ORDERS_PER_COUNT = 4
-_NEEDS = "two countable sounds whose `events` are named in things.csv"
+_MOST_EVENTS = 9
+_ORDERS_PER_SWAP = 4
+
+Counts = tuple[int, ...]
+"""How many events each kind has. The kinds that are counted come first."""
+Order = tuple[int, ...]
+"""The kind of each event in turn, as a position in `Counts`."""
+
+
+class _Pool(NamedTuple):
+    """Exactly one pair of twins."""
+
+    labels: tuple[str, ...]
+    orders: tuple[Order, Order]
 
 
 def _takes(bank: Bank) -> dict[str, list[Clip]]:
-    takes: dict[str, list[Clip]] = {}
-    for clip in bank.of_kind("sound"):
-        if clip.countable and bank.thing(clip).events:
-            takes.setdefault(clip.label, []).append(clip)
-    return takes
+    """The countable clips of each label."""
+    clips = (clip for clip in bank.of_kind("sound") if clip.countable and bank.thing(clip).events)
+    return grouped(clips, lambda clip: clip.label)
+
+
+class _Swap(NamedTuple):
+    """Turning one event of the kind `source` into one of the kind `target`."""
+
+    before: Counts
+    after: Counts
+    source: int
+    target: int
+
+
+def _swaps(kinds: int) -> Iterator[_Swap]:
+    for before in product(_COUNTS, repeat=kinds):
+        for source, target in permutations(range(kinds), 2):
+            after = list(before)
+            after[source] -= 1
+            after[target] += 1
+            in_range = sum(before) <= _MOST_EVENTS and all(count in _COUNTS for count in after)
+            # Two kinds cannot be equal in one twin and keep their sizes in the other.
+            if in_range and (kinds == 2 or sorted(after) == sorted(before)):
+                yield _Swap(before, tuple(after), source, target)
 
 
 @cache
-def _orders(first: int, second: int) -> list[tuple[int, ...]]:
-    return [order for order in product((0, 1), repeat=first + second) if sum(order) == second]
+def _twin_orders(holds: Callable[[Counts], bool], kinds: int) -> list[tuple[Order, Order]]:
+    """A few orders of events for each swap that turns a yes into a no. None is used twice."""
+    fixed = Random(kinds)  # Not the set's seed, on which the number of items must not depend.
+    twins = []
+    used: set[Order] = set()
+    deciding = [swap for swap in _swaps(kinds) if holds(swap.before) and not holds(swap.after)]
+    for swap in deciding * _ORDERS_PER_SWAP:
+        kept = [kind for kind, count in enumerate(swap.before) for _ in range(count)]
+        kept.remove(swap.source)
+        kept = shuffled(kept, fixed)
+        place = int(fixed.random() * (len(kept) + 1))
+        yes, no = ((*kept[:place], kind, *kept[place:]) for kind in (swap.source, swap.target))
+        if used.isdisjoint((yes, no)):
+            used.update((yes, no))
+            twins.append((yes, no))
+    return twins
 
 
-def _sequences(takes: tuple[Clip, Clip], counts: Iterable[tuple[int, int]]) -> Iterable[Candidate]:
-    fixed = Random(takes[0].id + takes[1].id)  # Not the set's seed: capacity must not depend on it.
-    for first, second in counts:
-        orders = _orders(first, second)
-        for order in sorted(orders, key=lambda _: fixed.random())[:_ORDERS_PER_COUNT]:
-            yield (Recording(tuple(takes[which] for which in order)),)
-
-
-def _count(evidence: Evidence, label: str) -> int:
-    return sum(clip.label == label for clip in evidence[0].clips)
-
-
-def _can_be_counted(bank: Bank, evidence: Evidence) -> bool:
-    clips = set(evidence[0].clips)
-    return all(
-        a.countable and bank.facts.same(a.label, b.label) is not None
-        for a, b in product(clips, clips)
-    )
-
-
-@dataclass
-class Comparison(Template):
+@dataclass(eq=False)
+class _Counting(Template):
     id: str
     wording: str
-    holds: Callable[[int, int], bool]
-    ratio: int = 1
-    needs = _NEEDS
+    holds: Callable[[Counts], bool]
+    needs = "two countable sounds, or better three, whose `events` are named in things.csv"
 
-    def questions(self, bank: Bank) -> Iterable[Question]:
-        things = bank.facts.things
-        for first, second in with_next(sorted(_takes(bank)), 3):
-            text = self.wording.format(things[first].events, things[second].events)
-            yield Question(
-                f"In the sounds that follow, are there {text}?", {"first": first, "second": second}
-            )
+    @abstractmethod
+    def counted(self, slots: Slots) -> list[str]:
+        """The labels that the question names."""
 
-    def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[Clip, Clip]]:
+    def pools(self, bank: Bank, slots: Slots) -> Sequence[_Pool]:
+        counted = self.counted(slots)
+        others = sorted(_takes(bank).keys() - counted)
+        for kinds in (3, 2):  # A small bank may have no third kind.
+            casts = [(*counted, *rest) for rest in combinations(others, kinds - len(counted))]
+            if casts := [labels for labels in casts if can_tell_apart(bank, labels)]:
+                orders = _twin_orders(self.holds, kinds)
+                return [_Pool(labels, twins) for labels, twins in product(casts, orders)]
+        return []
+
+    def candidates(self, bank: Bank, slots: Slots, pool: _Pool) -> Iterable[Candidate]:
         takes = _takes(bank)
-        return list(product(takes[slots["first"]], takes[slots["second"]]))
-
-    def candidates(self, bank: Bank, slots: Slots, pool: tuple[Clip, Clip]) -> Iterable[Candidate]:
-        return _sequences(pool, product(_COUNTS, _COUNTS))
+        for order in pool.orders:
+            # The same draws for both twins, so that the events they share are the same takes.
+            fixed = Random(repr(pool))
+            choices = (takes[pool.labels[kind]] for kind in order)
+            clips = (of_kind[int(fixed.random() * len(of_kind))] for of_kind in choices)
+            yield (Recording(tuple(clips)),)
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        if not _can_be_counted(bank, evidence):
+        clips = evidence[0].clips
+        labels = [clip.label for clip in clips]
+        if not all(clip.countable for clip in clips) or not can_tell_apart(bank, labels):
             return None
-        return self.holds(_count(evidence, slots["first"]), _count(evidence, slots["second"]))
+        return self.holds(tuple(labels.count(label) for label in self.counted(slots)))
 
-    def is_hard(self, bank: Bank, slots: Slots, yes: Evidence, no: Evidence) -> bool:
-        return abs(_count(no, slots["first"]) - self.ratio * _count(no, slots["second"])) <= 1
+    def _question(self, bank: Bank, slots: Slots) -> Question:
+        events = (bank.facts.things[label].events for label in self.counted(slots))
+        return Question(f"In the sounds that follow, {self.wording.format(*events)}?", slots)
 
 
-@dataclass
-class Parity(Template):
-    id: str
-    parity: str
-    needs = _NEEDS
+class Comparison(_Counting):
+    def counted(self, slots: Slots) -> list[str]:
+        return [slots["first"], slots["second"]]
 
     def questions(self, bank: Bank) -> Iterable[Question]:
-        for label in sorted(_takes(bank)):
-            events = bank.facts.things[label].events
-            yield Question(
-                f"In the sounds that follow, is there an {self.parity} number of {events}?",
-                {"first": label},
-            )
+        for first, second in with_next(sorted(_takes(bank)), 2):
+            yield self._question(bank, {"first": first, "second": second})
 
-    def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[Clip, Clip | None]]:
-        takes = _takes(bank)
-        counted = takes.pop(slots["first"])
-        return list(product(counted, [None, *(clips[0] for clips in takes.values())]))
 
-    def candidates(
-        self, bank: Bank, slots: Slots, pool: tuple[Clip, Clip | None]
-    ) -> Iterable[Candidate]:
-        counted, other = pool
-        return _sequences((counted, other or counted), product(_COUNTS, _COUNTS if other else [0]))
+class Parity(_Counting):
+    def counted(self, slots: Slots) -> list[str]:
+        return [slots["first"]]
 
-    def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        if not _can_be_counted(bank, evidence):
-            return None
-        return ("even", "odd")[_count(evidence, slots["first"]) % 2] == self.parity
-
-    def is_hard(self, bank: Bank, slots: Slots, yes: Evidence, no: Evidence) -> bool:
-        return abs(_count(yes, slots["first"]) - _count(no, slots["first"])) == 1
+    def questions(self, bank: Bank) -> Iterable[Question]:
+        return (self._question(bank, {"first": label}) for label in sorted(_takes(bank)))
 
 
 TEMPLATES = [
-    Comparison("aa_0", "exactly as many {} as {}", lambda first, second: first == second),
-    Comparison(
-        "aa_1", "exactly twice as many {} as {}", lambda first, second: first == 2 * second, ratio=2
-    ),
-    Parity("aa_2", "even"),
-    Parity("aa_3", "odd"),
-    Comparison("aa_4", "more {} than {}", lambda first, second: first > second),
-    Comparison("aa_5", "fewer {} than {}", lambda first, second: first < second),
+    Comparison("aa_0", "are there exactly as many {} as {}", lambda n: n[0] == n[1]),
+    Comparison("aa_1", "are there exactly twice as many {} as {}", lambda n: n[0] == 2 * n[1]),
+    Parity("aa_2", "is there an even number of {}", lambda n: n[0] % 2 == 0),
+    Parity("aa_3", "is there an odd number of {}", lambda n: n[0] % 2 == 1),
+    Comparison("aa_4", "are there more {} than {}", lambda n: n[0] > n[1]),
+    Comparison("aa_5", "are there fewer {} than {}", lambda n: n[0] < n[1]),
 ]

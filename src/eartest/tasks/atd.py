@@ -1,13 +1,18 @@
-"""Audio transformation detection: how one tune differs from another."""
+"""Audio transformation detection: how one tune differs from another.
+
+In a third of the pairs, the no is another tune under the same changes. In the rest it is the same
+tune under another change.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 from eartest.audio.changes import INVERSES, Change
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
-from eartest.tasks.evidence import with_next
+from eartest.ordering import rank
 from eartest.tasks.template import Candidate, Evidence, Question, Recording, Slots, Template
 
 _VERSIONS = {
@@ -21,17 +26,25 @@ _VERSIONS = {
     Change.LOWER: "a lower pitched version of {}",
 }
 _NEEDS = "two tunes"
+_ANOTHER_TUNE_EVERY = 3
+FIRST, SECOND = 0, 1
 
 
 def _tune(clip: Clip, change: Change | None = None) -> Recording:
     return Recording((clip,), change=change)
 
 
+def _another_tune(bank: Bank, tune: Clip, reason: str) -> Clip | None:
+    """One that a listener can tell from it. Each reason makes its own fixed choice."""
+    others = [c for c in bank.of_kind("tune") if bank.facts.same(c.label, tune.label) is False]
+    return others[rank(tune.id + reason) % len(others)] if others else None
+
+
 def _same_tune(bank: Bank, first: Recording, second: Recording) -> bool | None:
     same = bank.facts.same(first.clip.label, second.clip.label)
-    return (
-        None if same and first.clip is not second.clip else same
-    )  # Two takes are not versions of each other.
+    if same and first.clip is not second.clip:
+        return None  # Two takes are not versions of each other.
+    return same
 
 
 def _is_version(bank: Bank, subject: Recording, change: Change, other: Recording) -> bool | None:
@@ -46,12 +59,25 @@ def _is_version(bank: Bank, subject: Recording, change: Change, other: Recording
     return other.change is not None and INVERSES.get(other.change) is change
 
 
+class _VersionPool(NamedTuple):
+    tune: Clip
+    changed: int
+    """Which recording is changed: FIRST or SECOND."""
+    another: Clip | None
+    """The tune that the noes play in its place, if they play another."""
+
+    def evidence(self, played: Clip, change: Change) -> Evidence:
+        original, version = _tune(self.tune), _tune(played, change)
+        return (version, original) if self.changed == FIRST else (original, version)
+
+
 @dataclass
 class Version(Template):
     id: str
     subject: str
     other: str
-    directions: tuple[tuple[int, int], ...]
+    subjects: tuple[int, ...]
+    """The recordings that `subject` may mean."""
     needs = _NEEDS
 
     def questions(self, bank: Bank) -> Iterable[Question]:
@@ -59,49 +85,69 @@ class Version(Template):
             text = f"Two recordings follow. Is {self.subject} {version.format(self.other)}?"
             yield Question(text, {"change": change.value})
 
-    def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[Clip, Clip]]:
-        return with_next(bank.of_kind("tune"), 1)
+    def pools(self, bank: Bank, slots: Slots) -> Sequence[_VersionPool]:
+        asked = self.id + slots["change"]
+        pools = []
+        sides = product((FIRST, SECOND), bank.of_kind("tune"))
+        for turn, (changed, tune) in enumerate(sides, start=rank(asked)):
+            another = _another_tune(bank, tune, asked) if turn % _ANOTHER_TUNE_EVERY == 0 else None
+            pools.append(_VersionPool(tune, changed, another))
+        return pools
 
-    def candidates(self, bank: Bank, slots: Slots, pool: tuple[Clip, Clip]) -> Iterable[Candidate]:
-        tune, another = pool
-        changed = [
-            *(_tune(tune, change) for change in Change),
-            _tune(another, Change(slots["change"])),
-        ]
-        for version in changed:
-            yield _tune(tune), version
-            yield version, _tune(tune)
+    def candidates(self, bank: Bank, slots: Slots, pool: _VersionPool) -> Iterable[Candidate]:
+        for change in Change:
+            of_same_tune = pool.evidence(pool.tune, change)
+            if pool.another is None:
+                yield of_same_tune
+            elif self.rule(bank, slots, of_same_tune):
+                yield of_same_tune
+                yield pool.evidence(pool.another, change)
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
+        first, second = evidence
         change = Change(slots["change"])
-        answers = [
-            _is_version(bank, evidence[subject], change, evidence[other])
-            for subject, other in self.directions
-        ]
+        by_subject = {
+            FIRST: _is_version(bank, first, change, second),
+            SECOND: _is_version(bank, second, change, first),
+        }
+        answers = [by_subject[subject] for subject in self.subjects]
         return None if None in answers else any(answers)
 
-    def is_hard(self, bank: Bank, slots: Slots, yes: Evidence, no: Evidence) -> bool:
-        return no[0].clip is no[1].clip
+
+class _ChangesPool(NamedTuple):
+    """Exactly one pair of twins, which share their first recording."""
+
+    first: Recording
+    second_if_yes: Recording
+    second_if_no: Recording
 
 
 class DifferentChanges(Template):
     id = "atd_3"
     needs = _NEEDS
+    # Few people can recognise a tune that is reversed while its partner is changed too.
+    changes = tuple(change for change in Change if change is not Change.REVERSED)
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         yield Question(
-            "Two recordings follow. Are they the same tune, but altered in different ways?"
+            "Two recordings follow. Are they the same tune, "
+            "but with a difference in speed, pitch, volume or length?"
         )
 
-    def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[tuple[Clip, Clip], Change]]:
-        return list(product(with_next(bank.of_kind("tune"), 1), self._changes()))
+    def pools(self, bank: Bank, slots: Slots) -> Sequence[_ChangesPool]:
+        pools = []
+        for turn, (tune, change) in enumerate(product(bank.of_kind("tune"), self.changes)):
+            first = _tune(tune, change)
+            rest = [other for other in self.changes if other is not change]
+            one, two, *_ = sorted(rest, key=lambda other: rank(tune.id + change + other))
+            pools.append(_ChangesPool(first, _tune(tune, one), second_if_no=first))
+            # One such pool for every two of the kind above makes a third.
+            if turn % 2 and (another := _another_tune(bank, tune, change)):
+                pools.append(_ChangesPool(first, _tune(tune, two), _tune(another, two)))
+        return pools
 
-    def candidates(
-        self, bank: Bank, slots: Slots, pool: tuple[tuple[Clip, Clip], Change]
-    ) -> Iterable[Candidate]:
-        tunes, first_change = pool
-        for second, change in product(tunes, self._changes()):
-            yield _tune(tunes[0], first_change), _tune(second, change)
+    def candidates(self, bank: Bank, slots: Slots, pool: _ChangesPool) -> Iterable[Candidate]:
+        return [(pool.first, pool.second_if_yes), (pool.first, pool.second_if_no)]
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         first, second = evidence
@@ -109,18 +155,10 @@ class DifferentChanges(Template):
             return None
         return _same_tune(bank, first, second) and first.change is not second.change
 
-    def is_hard(self, bank: Bank, slots: Slots, yes: Evidence, no: Evidence) -> bool:
-        return yes[1].change is no[1].change
-
-    @staticmethod
-    def _changes() -> list[Change]:
-        # Few people can recognise a tune that is reversed while its partner is changed too.
-        return [change for change in Change if change is not Change.REVERSED]
-
 
 TEMPLATES = [
-    Version("atd_0", "the first one", "the second one", ((0, 1),)),
-    Version("atd_1", "the second one", "the first one", ((1, 0),)),
-    Version("atd_2", "either one", "the other", ((0, 1), (1, 0))),
+    Version("atd_0", "the first one", "the second one", subjects=(FIRST,)),
+    Version("atd_1", "the second one", "the first one", subjects=(SECOND,)),
+    Version("atd_2", "either one", "the other", subjects=(FIRST, SECOND)),
     DifferentChanges(),
 ]

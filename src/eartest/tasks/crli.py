@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations, pairwise, product
+from itertools import pairwise, product
 
 from eartest.bank.clips import Clip
 from eartest.bank.facts import Country
 from eartest.bank.store import Bank
+from eartest.tasks.evidence import can_tell_apart
 from eartest.tasks.template import Candidate, Evidence, Question, Recording, Slots, Template
 
 
@@ -20,11 +21,7 @@ def _by_speaker(bank: Bank) -> list[list[Clip]]:
 
 def _languages(bank: Bank, evidence: Evidence) -> set[str] | None:
     languages = {bank.speaker(recording.clip).language for recording in evidence}
-    return (
-        None
-        if any(bank.facts.same(a, b) is None for a, b in combinations(languages, 2))
-        else languages
-    )
+    return languages if can_tell_apart(bank, languages) else None
 
 
 class _Foreign(Template):
@@ -78,12 +75,15 @@ class Geography(_Foreign):
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         for country in bank.facts.countries.values():
-            if opening := self.wording(country):
+            if country.well_known and (opening := self.wording(country)):
                 text = f"{opening} the country that the following language comes from?"
                 yield Question(text, {"country": country.country})
 
     def candidates(self, bank: Bank, slots: Slots, pool: None) -> Iterable[Candidate]:
-        return ((Recording((clip,)),) for clips in _by_speaker(bank) for clip in clips)
+        for clips in _by_speaker(bank):
+            home = bank.facts.home_of(bank.speaker(clips[0]).language)
+            if home and home.well_known:
+                yield from ((Recording((clip,)),) for clip in clips)
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         facts = bank.facts
@@ -91,7 +91,7 @@ class Geography(_Foreign):
         answer = None if home is None else self.holds(home, slots["country"])
         if home is None or answer is not False:
             return answer
-        # A "no" must not hang on telling Czech from Russian.
+        # A "no" must not hang on telling Spanish from Italian.
         alike = (
             c
             for c in facts.countries.values()

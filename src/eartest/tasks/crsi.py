@@ -1,26 +1,74 @@
-"""Cross-recording speaker identification. The two recordings never share words."""
+"""Cross-recording speaker identification.
 
+The two recordings never share words. A no takes the other voice whose clip is most like the yes's
+in gender, length and peak, so that a pace or a level does not give the speaker away.
+"""
+
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import permutations, product
+from itertools import permutations
+from typing import NamedTuple
 
+from eartest.audio.io import Decibels
 from eartest.bank.facts import Line, Speaker
 from eartest.bank.store import Bank
-from eartest.tasks.evidence import Dialogue, dialogues, genders, one_each, speech, with_next
+from eartest.tasks.evidence import (
+    Dialogue,
+    can_tell_apart,
+    cast,
+    dialogues,
+    one_each,
+    speech,
+    with_next,
+)
 from eartest.tasks.template import Candidate, Evidence, Question, Slots, Template
 
-_MIXED_COUPLE_EVERY = 6
-
-
-def _voices(evidence: Evidence) -> list[list[str]]:
-    return [[clip.speaker for clip in recording.clips] for recording in evidence]
+_USUAL_LENGTH_DIFFERENCE = 0.05
+_USUAL_PEAK_DIFFERENCE: Decibels = 2
+_OTHER_GENDER = 10
+_MOST_ALIKE_SHARE = 1 / 3
 
 
 class _Voices(Template):
     needs = "three speakers who have recorded the neutral lines and dialogues"
 
+    def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
+        first, second = ([clip.speaker for clip in recording.clips] for recording in evidence)
+        return self.holds(first, second) if can_tell_apart(bank, first + second) else None
+
+    def holds(self, first: list[str], second: list[str]) -> bool | None:
+        """The answer, given who speaks in each recording."""
+        return set(first) == set(second)
+
     def is_hard(self, bank: Bank, slots: Slots, yes: Evidence, no: Evidence) -> bool:
-        return genders(bank, yes) == genders(bank, no)
+        """The second recordings differ in one voice."""
+        return sum(a is not b for a, b in zip(yes[1].clips, no[1].clips, strict=True)) == 1
+
+
+def _unlikeness(bank: Bank, line: Line, one: Speaker, other: Speaker) -> float:
+    """How easily two speakers' clips of a line are told apart without hearing who speaks."""
+    first, second = bank.said(one, line), bank.said(other, line)
+    assert first is not None
+    assert second is not None
+    in_length = abs(math.log(first.frames / second.frames)) / _USUAL_LENGTH_DIFFERENCE
+    in_peak = abs(first.peak - first.rms - second.peak + second.rms) / _USUAL_PEAK_DIFFERENCE
+    return in_length + in_peak + _OTHER_GENDER * (one.gender != other.gender)
+
+
+def _stand_ins(bank: Bank, line: Line, speaker: Speaker, heard: Sequence[Speaker]) -> list[Speaker]:
+    """The voice most like `speaker` on a line, if any can be told from all who are `heard`."""
+    others = [
+        other
+        for other in cast(bank, [line])
+        if all(bank.facts.same(other.speaker, one.speaker) is False for one in heard)
+    ]
+    return sorted(others, key=lambda other: _unlikeness(bank, line, speaker, other))[:1]
+
+
+class _LinesPool(NamedTuple):
+    lines: tuple[Line, Line]
+    first_speaker: Speaker
 
 
 @dataclass
@@ -31,14 +79,36 @@ class SamePerson(_Voices):
     def questions(self, bank: Bank) -> Iterable[Question]:
         yield Question(self.wording)
 
-    def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[Line, Line]]:
-        return with_next(bank.lines("neutral"), 15)
+    def pools(self, bank: Bank, slots: Slots) -> Sequence[_LinesPool]:
+        return [
+            _LinesPool(lines, speaker)
+            for lines in with_next(bank.lines("neutral"), 15)
+            for speaker in cast(bank, lines)
+        ]
 
-    def candidates(self, bank: Bank, slots: Slots, pool: tuple[Line, Line]) -> Iterable[Candidate]:
-        return (one_each(bank, speakers, pool) for speakers in product(bank.speakers(), repeat=2))
+    def candidates(self, bank: Bank, slots: Slots, pool: _LinesPool) -> Iterable[Candidate]:
+        speaker = pool.first_speaker
+        _, second_line = pool.lines
+        for second_speaker in (speaker, *_stand_ins(bank, second_line, speaker, heard=[speaker])):
+            yield one_each(bank, (speaker, second_speaker), pool.lines)
 
-    def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        return evidence[0].clip.speaker == evidence[1].clip.speaker
+
+class _DialoguesPool(NamedTuple):
+    first: Dialogue
+    second: Dialogue
+    couple: tuple[Speaker, Speaker]
+    """Who speaks in the first dialogue."""
+
+    def with_second_by(self, bank: Bank, couple: Sequence[Speaker]) -> Candidate:
+        return speech(bank, self.couple, self.first), speech(bank, couple, self.second)
+
+
+def _dialogue_pools(bank: Bank) -> list[_DialoguesPool]:
+    return [
+        _DialoguesPool(first, second, couple)
+        for first, second in with_next(dialogues(bank), 7)
+        for couple in permutations(cast(bank, first + second), 2)
+    ]
 
 
 class SamePeople(_Voices):
@@ -49,23 +119,17 @@ class SamePeople(_Voices):
             "Two conversations follow. Are the same two people speaking in both of them?"
         )
 
-    def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[Dialogue, Dialogue]]:
-        return with_next(dialogues(bank), 7)
+    def pools(self, bank: Bank, slots: Slots) -> Sequence[_DialoguesPool]:
+        return _dialogue_pools(bank)
 
-    def candidates(
-        self, bank: Bank, slots: Slots, pool: tuple[Dialogue, Dialogue]
-    ) -> Iterable[Candidate]:
-        couples = list(permutations(bank.speakers(), 2))
-        return product(
-            *([speech(bank, couple, dialogue) for couple in couples] for dialogue in pool)
-        )
-
-    def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        first, second = _voices(evidence)
-        return set(first) == set(second)
-
-
-OrderPool = tuple[tuple[Dialogue, Dialogue], tuple[Speaker, Speaker]]
+    def candidates(self, bank: Bank, slots: Slots, pool: _DialoguesPool) -> Iterable[Candidate]:
+        opening, reply = pool.second
+        for opener, replier in permutations(pool.couple):
+            yield pool.with_second_by(bank, (opener, replier))
+            for stand_in in _stand_ins(bank, opening, opener, heard=pool.couple):
+                yield pool.with_second_by(bank, (stand_in, replier))
+            for stand_in in _stand_ins(bank, reply, replier, heard=pool.couple):
+                yield pool.with_second_by(bank, (opener, stand_in))
 
 
 class SameOrder(_Voices):
@@ -76,24 +140,19 @@ class SameOrder(_Voices):
             "Two conversations follow. Do the two people speak in the same order in both of them?"
         )
 
-    def pools(self, bank: Bank, slots: Slots) -> Sequence[OrderPool]:
-        # The order of a man and a woman is easy to tell, so such couples are kept rare.
-        return [
-            (talks, (first, second))
-            for index, talks in enumerate(with_next(dialogues(bank), 7))
-            for first, second in permutations(bank.speakers(), 2)
-            if first.gender == second.gender or index % _MIXED_COUPLE_EVERY == 0
-        ]
+    def pools(self, bank: Bank, slots: Slots) -> Sequence[_DialoguesPool]:
+        """The two voices trade places, so the couples that are most alike are kept."""
 
-    def candidates(self, bank: Bank, slots: Slots, pool: OrderPool) -> Iterable[Candidate]:
-        (first, second), couple = pool
-        return (
-            (speech(bank, couple, first), speech(bank, order, second))
-            for order in permutations(couple)
-        )
+        def unlikeness(pool: _DialoguesPool) -> float:
+            return sum(_unlikeness(bank, line, *pool.couple) for line in pool.second)
 
-    def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        first, second = _voices(evidence)
+        pools = sorted(_dialogue_pools(bank), key=unlikeness)
+        return pools[: math.ceil(len(pools) * _MOST_ALIKE_SHARE)]
+
+    def candidates(self, bank: Bank, slots: Slots, pool: _DialoguesPool) -> Iterable[Candidate]:
+        return (pool.with_second_by(bank, order) for order in permutations(pool.couple))
+
+    def holds(self, first: list[str], second: list[str]) -> bool | None:
         return first == second if set(first) == set(second) else None
 
 

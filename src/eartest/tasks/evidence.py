@@ -1,7 +1,7 @@
 """Pieces that templates build their candidates and rules from."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import permutations, product
+from itertools import combinations, permutations, product
 from typing import TypeVar
 
 from eartest.audio.io import to_frames
@@ -19,7 +19,8 @@ _MOST_REPEATS = 4
 
 def sound(clip: Clip) -> Recording:
     """A sound on its own. A short one repeats, so that it can be recognised."""
-    return Recording((clip,) * max(1, min(_MOST_REPEATS, _ENOUGH_TO_RECOGNISE // clip.frames)))
+    repeats = min(_MOST_REPEATS, _ENOUGH_TO_RECOGNISE // clip.frames)
+    return Recording((clip,) * max(1, repeats))
 
 
 def sounds(bank: Bank, kind: str = "") -> list[Recording]:
@@ -93,11 +94,23 @@ def with_next(things: Sequence[T], reach: int) -> list[tuple[T, T]]:
     ]
 
 
+def cast(bank: Bank, lines: Sequence[Line], use: str = "evidence") -> list[Speaker]:
+    """The speakers who have recorded all of these lines. Not every voice says every line."""
+    return [
+        speaker for speaker in bank.speakers(use) if all(bank.said(speaker, line) for line in lines)
+    ]
+
+
 def man_and_woman(bank: Bank, lines: Sequence[Line]) -> Iterator[Candidate]:
     """Two lines in either order, one said by a man and one by a woman."""
-    for order, speakers in product(permutations(lines), permutations(bank.speakers(), 2)):
+    for order, speakers in product(permutations(lines), permutations(cast(bank, lines), 2)):
         if {speaker.gender for speaker in speakers} == {"man", "woman"}:
             yield one_each(bank, speakers, order)
+
+
+def can_tell_apart(bank: Bank, names: Iterable[str]) -> bool:
+    """Whether no two of these labels, languages or voices are listed as confusable."""
+    return all(bank.facts.same(a, b) is not None for a, b in combinations(set(names), 2))
 
 
 def genders(bank: Bank, evidence: Evidence) -> list[str]:

@@ -1,91 +1,42 @@
 """Speech features comparison: accent, gender and age, against the words."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations, permutations, product
+from itertools import combinations, permutations
+from typing import NamedTuple
 
 from eartest.bank.facts import GENDERS, Line, Speaker
 from eartest.bank.store import Bank
-from eartest.tasks.evidence import both, equal, for_each, genders, one_each, said_by_the, with_next
+from eartest.tasks.evidence import (
+    cast,
+    equal,
+    for_each,
+    genders,
+    one_each,
+    said_by_the,
+    with_next,
+)
 from eartest.tasks.template import Candidate, Evidence, Question, Slots, Template
 
-_REPEATS = (
-    "Two recordings follow. Is the second one spoken {}, and does it "
-    "have the same words as the first?"
+_ABOUT_THE_REPEATER = (
+    "Three people speak next, and one of them repeats the words of the first. {} the one who "
+    "repeats them {}?"
 )
 
 
-def _same_words(evidence: Evidence) -> bool:
-    return evidence[0].clip.text == evidence[1].clip.text
+def _line_pairs(bank: Bank) -> list[tuple[Line, Line]]:
+    return with_next(bank.lines("neutral"), 7)
 
 
-class Accent(Template):
-    id = "sfc_0"
-    needs = "speakers with two known accents"
-
-    def questions(self, bank: Bank) -> Iterable[Question]:
-        counts = Counter(speaker.accent for speaker in self._second_voices(bank) if speaker.accent)
-        for accent, _ in counts.most_common()[1:]:  # The usual accent is the contrast.
-            article = "an" if accent[0] in "AEIO" else "a"
-            yield Question(_REPEATS.format(f"with {article} {accent} accent"), {"accent": accent})
-
-    def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[Speaker, Line]]:
-        return list(product(bank.speakers(), bank.lines("neutral")))
-
-    def candidates(
-        self, bank: Bank, slots: Slots, pool: tuple[Speaker, Line]
-    ) -> Iterable[Candidate]:
-        first, line = pool
-        return (
-            one_each(bank, (first, other), (line, line))
-            for other in self._second_voices(bank)
-            if other != first
-        )
-
-    def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        accent = bank.speaker(evidence[1].clip).accent
-        return both(
-            _same_words(evidence), bank.facts.same(accent.casefold(), slots["accent"].casefold())
-        )
-
-    def is_hard(self, bank: Bank, slots: Slots, yes: Evidence, no: Evidence) -> bool:
-        return genders(bank, yes) == genders(bank, no)
-
-    @staticmethod
-    def _second_voices(bank: Bank) -> list[Speaker]:
-        """Voices set aside for this share an engine, so that it does not give the accent away."""
-        return bank.speakers("accent") or bank.speakers()
-
-
-class RepeatedByGender(Template):
-    id = "sfc_1"
-    needs = "a man, a woman and a third speaker who have recorded the neutral lines"
-
-    def questions(self, bank: Bank) -> Iterable[Question]:
-        return for_each(_REPEATS.format("by a {}"), "gender", GENDERS)
-
-    def pools(self, bank: Bank, slots: Slots) -> Sequence[Line]:
-        return bank.lines("neutral")
-
-    def candidates(self, bank: Bank, slots: Slots, pool: Line) -> Iterable[Candidate]:
-        return (
-            one_each(bank, speakers, (pool, pool)) for speakers in permutations(bank.speakers(), 2)
-        )
-
-    def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        return both(_same_words(evidence), equal(genders(bank, evidence)[1], slots["gender"]))
-
-
-class _TwoLines(Template):
-    needs = "three speakers, of both genders, who have recorded the neutral lines"
-
-    def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[Line, Line]]:
-        return with_next(bank.lines("neutral"), 7)
+def _repeater(bank: Bank, evidence: Evidence) -> Speaker | None:
+    """The later speaker who says the first one's words, if there is exactly one."""
+    first, *later = (recording.clip for recording in evidence)
+    repeats = [clip for clip in later if clip.text == first.text]
+    return bank.speaker(repeats[0]) if len(repeats) == 1 else None
 
 
 @dataclass
-class SameTrait(_TwoLines):
+class SameTrait(Template):
     id: str
     trait: str
     wording: str
@@ -98,21 +49,78 @@ class SameTrait(_TwoLines):
     def questions(self, bank: Bank) -> Iterable[Question]:
         yield Question(f"Two people speak next. {self.wording}")
 
+    def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[Line, Line]]:
+        return _line_pairs(bank)
+
     def candidates(self, bank: Bank, slots: Slots, pool: tuple[Line, Line]) -> Iterable[Candidate]:
-        return (one_each(bank, speakers, pool) for speakers in permutations(bank.speakers(), 2))
+        known = [speaker for speaker in cast(bank, pool) if getattr(speaker, self.trait)]
+        return (one_each(bank, speakers, pool) for speakers in permutations(known, 2))
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        return equal(*(getattr(bank.speaker(recording.clip), self.trait) for recording in evidence))
+        first, second = (bank.speaker(recording.clip) for recording in evidence)
+        return equal(getattr(first, self.trait), getattr(second, self.trait))
 
 
-class _ThreeSpeakers(_TwoLines):
-    """Either the second or the third speaker repeats the first."""
+class _ThreePool(NamedTuple):
+    first_speaker: Speaker
+    repeated: Line
+    other: Line
 
+
+class _ThreeSpeakers(Template):
+    """The second or the third speaker repeats the first, so the words say whom to listen to."""
+
+    needs = "three speakers, of both genders, who have recorded the neutral lines"
     crossed = True
 
-    def candidates(self, bank: Bank, slots: Slots, pool: tuple[Line, Line]) -> Iterable[Candidate]:
-        for rest, speakers in product(permutations(pool), permutations(bank.speakers(), 3)):
-            yield one_each(bank, speakers, (pool[0], *rest))
+    def later_speakers(self, bank: Bank, lines: Sequence[Line]) -> list[Speaker]:
+        return [speaker for speaker in cast(bank, lines) if speaker.gender]
+
+    def pools(self, bank: Bank, slots: Slots) -> Sequence[_ThreePool]:
+        return [
+            _ThreePool(speaker, repeated, other)
+            for repeated, other in _line_pairs(bank)
+            for speaker in cast(bank, [repeated])
+        ]
+
+    def candidates(self, bank: Bank, slots: Slots, pool: _ThreePool) -> Iterable[Candidate]:
+        lines = (pool.repeated, pool.other)
+        others = [s for s in self.later_speakers(bank, lines) if s is not pool.first_speaker]
+        for later_lines in permutations(lines):
+            for later in permutations(others, 2):
+                yield one_each(bank, (pool.first_speaker, *later), (pool.repeated, *later_lines))
+
+
+class RepeatedWithAccent(_ThreeSpeakers):
+    id = "sfc_0"
+    needs = "three speakers, with two known accents, who have recorded the neutral lines"
+
+    def later_speakers(self, bank: Bank, lines: Sequence[Line]) -> list[Speaker]:
+        speakers = cast(bank, lines) + cast(bank, lines, use="accent")
+        return [speaker for speaker in speakers if speaker.accent]
+
+    def questions(self, bank: Bank) -> Iterable[Question]:
+        for accent in sorted({speaker.accent for speaker in self.later_speakers(bank, [])}):
+            article = "an" if accent[0] in "AEIO" else "a"
+            text = _ABOUT_THE_REPEATER.format("Does", f"have {article} {accent} accent")
+            yield Question(text, {"accent": accent})
+
+    def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
+        repeater = _repeater(bank, evidence)
+        if repeater is None:
+            return None
+        return bank.facts.same(repeater.accent.casefold(), slots["accent"].casefold())
+
+
+class RepeatedByGender(_ThreeSpeakers):
+    id = "sfc_1"
+
+    def questions(self, bank: Bank) -> Iterable[Question]:
+        return for_each(_ABOUT_THE_REPEATER.format("Is", "a {}"), "gender", GENDERS)
+
+    def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
+        repeater = _repeater(bank, evidence)
+        return None if repeater is None else equal(repeater.gender, slots["gender"])
 
 
 class WhoRepeats(_ThreeSpeakers):
@@ -138,12 +146,12 @@ class RepeatersMatch(_ThreeSpeakers):
         )
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        alike = [pair for pair in combinations(evidence, 2) if _same_words(pair)]
+        alike = [(a, b) for a, b in combinations(evidence, 2) if a.clip.text == b.clip.text]
         return equal(*genders(bank, alike[0])) if len(alike) == 1 else None
 
 
 TEMPLATES = [
-    Accent(),
+    RepeatedWithAccent(),
     RepeatedByGender(),
     SameTrait("sfc_2", "gender", "Are they of the same gender?"),
     SameTrait(

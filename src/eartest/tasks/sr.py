@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import product
+from itertools import permutations, product
 
 from eartest.bank.facts import Thing
 from eartest.bank.store import Bank
@@ -32,18 +32,23 @@ class OneSound(Template):
         return self.holds(bank, slots, bank.thing(evidence[0].clip))
 
 
+@dataclass
 class BothSounds(OneSound):
+    may_repeat_a_kind: bool = False
+    """Two takes of one kind will do, for a fact that hardly two kinds plainly have."""
+
     def candidates(self, bank: Bank, slots: Slots, pool: None) -> Iterable[Candidate]:
         known = [
-            s
-            for s in sounds(bank, self.kind)
-            if self.holds(bank, slots, bank.thing(s.clip)) is not None
+            recording
+            for recording in sounds(bank, self.kind)
+            if self.holds(bank, slots, bank.thing(recording.clip)) is not None
         ]
-        return product(known, repeat=2)
+        return permutations(known, 2)
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         first, second = (bank.thing(recording.clip) for recording in evidence)
-        if bank.facts.same(first.label, second.label) is not False:
+        is_one_kind = bank.facts.same(first.label, second.label)
+        if is_one_kind is None or (is_one_kind and not self.may_repeat_a_kind):
             return None
         return both(self.holds(bank, slots, first), self.holds(bank, slots, second))
 
@@ -165,6 +170,7 @@ TEMPLATES = [
         "sr_11",
         "animal",
         *_fact("Two animal sounds follow. Do people ride both of these animals?", "ridden"),
+        may_repeat_a_kind=True,
     ),
     BothSounds(
         "sr_12",

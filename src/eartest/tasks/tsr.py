@@ -26,7 +26,8 @@ class _TalkThenSound(Template):
         yield Question(f"{_OPENING} {self.wording}")
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[Speaker]:
-        return bank.speakers()
+        lines = bank.lines("thing")
+        return [s for s in bank.speakers() if any(bank.said(s, line) for line in lines)]
 
     def candidates(self, bank: Bank, slots: Slots, pool: Speaker) -> Iterable[Candidate]:
         things = {label for label, thing in bank.facts.things.items() if thing.kind in self.kinds}
@@ -118,8 +119,10 @@ TEMPLATES = [
     Relation(
         "tsr_7",
         _OBJECTS,
-        "Are the thing that is mentioned and the source of the sound both usually found {}?",
-        _both_have,
-        ("indoors", "outdoors"),
+        "Do the thing that is mentioned and the thing that you hear have the same usual setting, "
+        "indoors or outdoors?",
+        lambda spoken, heard, _: equal(spoken.setting, heard.setting),
+        ("setting",),
+        crossed=True,
     ),
 ]

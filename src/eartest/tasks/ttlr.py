@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from itertools import permutations, product
 
-from eartest.bank.facts import Line, Speaker, Thing
+from eartest.bank.facts import Speaker, Thing
 from eartest.bank.store import Bank
-from eartest.tasks.evidence import Dialogue, both, dialogues, speech, with_next
+from eartest.tasks.evidence import Dialogue, cast, dialogues, speech, with_next
 from eartest.tasks.template import Candidate, Evidence, Question, Recording, Slots, Template
 
 Couple = tuple[Speaker, Speaker]
@@ -17,7 +17,11 @@ def _scenes(bank: Bank) -> list[Thing]:
 
 
 def _talks(bank: Bank, about: str = "") -> list[Talk]:
-    return list(product(dialogues(bank, about), with_next(bank.speakers(), 2)))
+    return [
+        (dialogue, couple)
+        for dialogue in dialogues(bank, about)
+        for couple in with_next(cast(bank, dialogue), 2)
+    ]
 
 
 def _is_in(bank: Bank, recording: Recording, scene: str) -> bool | None:
@@ -71,24 +75,28 @@ class DescribesScene(_OverScenes):
         return _is_in(bank, evidence[0], bank.line(evidence[0].clip).about)
 
 
-class Occasion(AtPlace):
+class Occasion(_OverScenes):
     id = "ttlr_2"
+    crossed = True
 
     def questions(self, bank: Bank) -> Iterable[Question]:
-        for scene in _scenes(bank):
-            if scene.occasion:
-                text = (
-                    "Do both the words and the background of the following "
-                    f"conversation suggest {scene.occasion}?"
-                )
-                yield Question(text, {"scene": scene.label})
+        yield Question(
+            "In the conversation that follows, do the words and the background suggest the same "
+            "place or occasion?"
+        )
 
-    def pools(self, bank: Bank, slots: Slots) -> Sequence[Talk]:
-        return _talks(bank, slots["scene"])
+    def pools(self, bank: Bank, slots: Slots) -> Sequence[Couple]:
+        talks = (talk for scene in _scenes(bank) for talk in _talks(bank, scene.label))
+        return list(dict.fromkeys(couple for _, couple in talks))
+
+    def candidates(self, bank: Bank, slots: Slots, pool: Couple) -> Iterable[Candidate]:
+        occasions = [scene.label for scene in _scenes(bank) if scene.occasion]
+        talks = [dialogue for label in occasions for dialogue in dialogues(bank, label)]
+        scenes = [scene for scene in bank.of_kind("scene") if scene.label in occasions]
+        return ((speech(bank, pool, talk, scene),) for talk, scene in product(talks, scenes))
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        talk_fits = bank.facts.same(bank.line(evidence[0].clip).about, slots["scene"])
-        return both(talk_fits, _is_in(bank, evidence[0], slots["scene"]))
+        return _is_in(bank, evidence[0], bank.line(evidence[0].clip).about)
 
 
 class SameSurroundings(_OverScenes):
@@ -103,13 +111,12 @@ class SameSurroundings(_OverScenes):
         return _talks(bank)
 
     def candidates(self, bank: Bank, slots: Slots, pool: Talk) -> Iterable[Candidate]:
-        turns = zip(pool[1], pool[0], strict=True)
-        return product(
-            *(
-                [speech(bank, [who], [line], scene) for scene in bank.of_kind("scene")]
-                for who, line in turns
-            )
+        dialogue, couple = pool
+        first, second = (
+            [speech(bank, [speaker], [line], scene) for scene in bank.of_kind("scene")]
+            for speaker, line in zip(couple, dialogue, strict=True)
         )
+        return product(first, second)
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         first, second = evidence
@@ -130,39 +137,30 @@ class WhoIsWhere(_OverScenes):
             )
             yield Question(f"Two people speak next. {text}", {"about": about, "scene": scene.label})
 
-    def pools(self, bank: Bank, slots: Slots) -> Sequence[tuple[tuple[Line, Line], Couple]]:
-        lines, couples = bank.lines("subject"), list(permutations(bank.speakers(), 2))
-        texts = [
-            (a, b)
-            for a in lines
-            if a.about == slots["about"]
-            for b in lines
-            if b.about != slots["about"]
-        ]
-        return [
-            (pair, couples[index % len(couples)]) for index, pair in enumerate(texts) if couples
-        ]
+    def pools(self, bank: Bank, slots: Slots) -> Sequence[Talk]:
+        lines = bank.lines("subject")
+        asked = [line for line in lines if line.about == slots["about"]]
+        others = [line for line in lines if line.about != slots["about"]]
+        pools: list[Talk] = []
+        for turn, two_lines in enumerate(product(asked, others)):
+            if couples := list(permutations(cast(bank, two_lines), 2)):
+                pools.append((two_lines, couples[turn % len(couples)]))
+        return pools
 
-    def candidates(
-        self, bank: Bank, slots: Slots, pool: tuple[tuple[Line, Line], Couple]
-    ) -> Iterable[Candidate]:
-        texts, couple = pool
+    def candidates(self, bank: Bank, slots: Slots, pool: Talk) -> Iterable[Candidate]:
+        two_lines, couple = pool
         asked = [scene for scene in bank.of_kind("scene") if scene.label == slots["scene"]]
         others = [scene for scene in bank.of_kind("scene") if scene.label != slots["scene"]]
-        for lines, scenes in product(
-            permutations(texts), [*product(asked, others), *product(others, asked)]
-        ):
-            yield tuple(speech(bank, [couple[n]], [lines[n]], scenes[n]) for n in (0, 1))
+        scene_orders = [*product(asked, others), *product(others, asked)]
+        for lines, scenes in product(permutations(two_lines), scene_orders):
+            turns = zip(couple, lines, scenes, strict=True)
+            yield tuple(speech(bank, [speaker], [line], scene) for speaker, line, scene in turns)
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        meant = [
-            recording for recording in evidence if bank.line(recording.clip).about == slots["about"]
-        ]
-        if len(meant) != 1 or any(
-            _is_in(bank, recording, slots["scene"]) is None for recording in evidence
-        ):
+        if any(_is_in(bank, recording, slots["scene"]) is None for recording in evidence):
             return None
-        return _is_in(bank, meant[0], slots["scene"])
+        meant = [r for r in evidence if bank.line(r.clip).about == slots["about"]]
+        return _is_in(bank, meant[0], slots["scene"]) if len(meant) == 1 else None
 
 
 TEMPLATES = [AtPlace(), DescribesScene(), Occasion(), SameSurroundings(), WhoIsWhere()]
