@@ -9,25 +9,91 @@ from helpers import opposite, read_lines, tone, write_lines
 
 import eartest
 from eartest.audio.io import encode_flac
-from eartest.datasets.audit.defects import Measure
-from eartest.datasets.audit.shortcuts import guess_template
+from eartest.datasets.audit.cues import Measure, measure
+from eartest.datasets.audit.defects import check_records
+from eartest.datasets.audit.shortcuts import guess_within
+from eartest.datasets.audit.views import Sample
 from eartest.datasets.generated import GeneratedDataset
+from eartest.tasks.registry import all_templates
+
+WAVEFORM_VIEWS = ("length_loudness", "timing", "level", "noise_floor", "copies", "waveform")
 
 
-def test_the_default_set_is_clean_and_has_no_shortcut(full):
-    result = eartest.audit(full)
+def test_the_default_set_is_clean_and_the_train_split_gives_nothing_away(full, train):
+    result = eartest.audit(full, against=train)
     assert result.defects == []
     for name, row in result.templates.items():
         assert row.guesses["question"] == 0.5
         assert row.guesses["words"] == 0.5 or name.startswith("crli")
         assert "length_loudness" not in row.above_chance, name
-    assert all(
-        result.tasks[task].guesses["all_but_words"] <= 0.75
-        for task in ("sti", "tsr", "ttlr", "sfc")
-    )
-    assert result.overall.hours == pytest.approx(
-        sum(item.frames for item in full.items) / 16_000 / 3600
-    )
+    assert result.tasks["crli"].guesses["words"] > 0.9  # A language detector reads them.
+    for task in ("sti", "tsr", "ttlr", "sfc"):
+        assert result.tasks[task].guesses["all_but_words"] <= 0.75
+    frames = sum(item.frames for item in full.items)
+    assert result.overall.hours == pytest.approx(frames / 16_000 / 3600)
+
+    assert all(counts.shared == 0 < counts.total for counts in result.against.shared.values())
+    assert len(result.against.tasks) == 9
+    for task, guesses in result.against.tasks.items():
+        assert task == "atd" or max(guesses[v] for v in (*WAVEFORM_VIEWS, "recipe")) <= 0.6, task
+
+
+def test_the_labels_of_edition_1_still_follow_the_rules(first_edition):
+    assert list(check_records(first_edition, all_templates())) == []
+
+
+def test_the_waveform_views_find_the_shortcuts_of_edition_1(first_edition):
+    items = [item for item in first_edition.items if item.template == "aa_0"]
+    dataset = GeneratedDataset(items, first_edition.bank, 0)
+    guesses = eartest.audit(dataset).overall.guesses
+    assert min(guesses["copies"], guesses["waveform"]) > 0.95
+
+
+def test_another_seed_of_the_same_split_gives_much_away(cli):
+    for seed in (1, 2):
+        eartest.generate(f"seed-{seed}", seed=seed, per_task=600, tasks=["sr"])
+    code, out, _ = cli("audit", "seed-1", "--against", "seed-2", "--no-audio", "--json")
+    against = json.loads(out)["against"]
+    assert code == 0
+    assert all(against["shared"][kind]["shared"] > 20 for kind in ("items", "clips"))
+    assert against["tasks"]["sr"]["recipe"] > 0.7
+    assert against["tasks"]["sr"]["waveform"] is None
+    assert "Shared with" in cli("audit", "seed-1", "--against", "seed-2", "--no-audio")[1]
+
+
+def test_an_export_shares_its_items_and_voices_with_its_source():
+    source = eartest.generate(per_task=8, tasks=["crsi"])
+    eartest.export(source, "copy", limit=4)
+    shared = eartest.audit("copy", against=source).against.shared
+    assert (shared["items"].shared, shared["items"].total, shared["clips"]) == (4, 4, None)
+    assert shared["voices"].shared == shared["voices"].total > 0
+
+
+@pytest.mark.parametrize("cue", ["timing", "level", "noise_floor", "copies"])
+def test_each_waveform_view_finds_its_own_planted_cue(small, cue):
+    random = np.random.default_rng(0)
+
+    def burst(seconds=1.0, level=0.1, floor=0.003):
+        envelope = np.where(np.arange(int(seconds * 16_000)) % 8000 < 4000, level, floor)
+        return (random.standard_normal(len(envelope)) * envelope).astype(np.float32)
+
+    def audio(is_yes):
+        first = burst()
+        planted = {
+            "timing": burst(seconds=1.5),
+            "level": burst(level=0.2),
+            "noise_floor": burst(floor=0.01),
+            "copies": first * np.float32(0.99),
+        }
+        return np.concatenate(
+            [first, np.zeros(9000, np.float32), planted[cue] if is_yes else burst()]
+        )
+
+    items = [item for item in small.items if item.task == "aa"]
+    measures = {item.id: measure(audio(item.answer == "yes")) for item in items}
+    guesses = guess_within(Sample(small, items, measures))
+    assert min(guesses[cue].accuracy, guesses["waveform"].accuracy) > 0.9
+    assert cue == "timing" or guesses["timing"].accuracy < 0.7
 
 
 @pytest.mark.parametrize("view", ["question", "words", "all_but_words", "length", "loudness"])
@@ -51,7 +117,7 @@ def test_the_guesser_finds_a_planted_leak(full, view):
     measures = {
         i.id: Measure(*(random.random(2) + np.multiply(shifts, i.answer == "yes"))) for i in items
     }
-    guess = guess_template(full, items, measures)["length_loudness" if any(shifts) else view]
+    guess = guess_within(Sample(full, items, measures))["length_loudness" if any(shifts) else view]
     assert guess.accuracy > 0.9
     assert guess.beats_chance
 

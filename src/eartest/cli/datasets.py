@@ -20,13 +20,19 @@ _out_argument = click.argument("out", type=PATH, help="A new folder.")
 @click.option("--per-task", default=1000, help="Items in each task; an even number.")
 @task_flag
 @click.option("--bank", type=PATH, help="Your own bank. Default: the bundled one.")
+@click.option("--split", help="test or train. Default: the bundled test split and your own clips.")
 def generate(
-    out: Path, seed: int, per_task: int, tasks: tuple[str, ...], bank: Path | None
+    out: Path,
+    seed: int,
+    per_task: int,
+    tasks: tuple[str, ...],
+    bank: Path | None,
+    split: str | None,
 ) -> None:
-    """Generate a set that a transcript cannot solve. Needs no model and no network."""
+    """Generate a set of twins from a bank. Needs no model and no network."""
     from eartest.generation.generate import generate
 
-    dataset = generate(out, seed=seed, per_task=per_task, tasks=tasks, bank=bank)
+    dataset = generate(out, seed=seed, per_task=per_task, tasks=tasks, bank=bank, split=split)
     for notice in dataset.notices:
         say(f"Notice: {notice}")
     print(f"Wrote {len(dataset):,} items to {out} (fingerprint {dataset.fingerprint})")
@@ -55,15 +61,20 @@ def export(dataset: str, out: Path, format: str, **flags: Unpack[SelectionFlags]
 
 @click.command()
 @_dataset_argument
+@click.option(
+    "--against",
+    metavar="OTHER",
+    help="Another dataset: say what the two share, and what it gives away.",
+)
 @click.option("--no-audio", is_flag=True, help="Check the metadata only.")
 @json_flag
-def audit(dataset: str, no_audio: bool, as_json: bool) -> None:
+def audit(dataset: str, against: str | None, no_audio: bool, as_json: bool) -> None:
     """Check a dataset for defects and shortcuts. Exits 1 if any item is defective."""
     from eartest.datasets.audit.summary import audit
     from eartest.report.findings import audit_tables
     from eartest.report.terminal import show
 
-    result = audit(dataset, audio=not no_audio, show_progress=True)
+    result = audit(dataset, against=against, audio=not no_audio, show_progress=True)
     if as_json:
         print_json(result.to_json())
     else:

@@ -1,13 +1,13 @@
 """Checks that name single items."""
 
-import hashlib
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from eartest.audio.io import SAMPLE_RATE, Decibels, Seconds
-from eartest.audio.level import rms_db
+from eartest.audio.io import Decibels
 from eartest.bank.store import Bank, open_bank
+from eartest.datasets.audit import cues
+from eartest.datasets.audit.cues import Measure
 from eartest.datasets.audit.slot_answers import answer_from_slots, speaker_genders
 from eartest.datasets.base import Dataset
 from eartest.datasets.recipes import evidence_of
@@ -29,11 +29,6 @@ class Defect(NamedTuple):
     detail: str
 
 
-class Measure(NamedTuple):
-    seconds: Seconds
-    loudness: Decibels
-
-
 def check_audio(dataset: Dataset, show_progress: bool) -> tuple[dict[str, Measure], list[Defect]]:
     """Read every item's audio once. Gives its measure by id, and the defects that show in it."""
     measures, defects = {}, []
@@ -49,13 +44,14 @@ def check_audio(dataset: Dataset, show_progress: bool) -> tuple[dict[str, Measur
             except EartestError as error:
                 defects.append(Defect(item.id, "unreadable audio", str(error)))
                 continue
-            measure = measures[item.id] = Measure(len(samples) / SAMPLE_RATE, rms_db(samples))
+            asked = [track.end for track in item.tracks if track.role == "question"]
+            measure = measures[item.id] = cues.measure(samples, max(asked, default=0))
             if measure.seconds > MAX_SECONDS:
                 defects.append(Defect(item.id, "over 30 s", f"lasts {measure.seconds:.1f} s"))
             if measure.loudness < _SILENT:
                 defects.append(Defect(item.id, "silent audio", "holds no sound"))
             elif not item.tracks:  # Recipes are compared directly.
-                first = first_with.setdefault(hashlib.sha256(samples.tobytes()).digest(), item.id)
+                first = first_with.setdefault(measure.digest, item.id)
                 if first != item.id:
                     defects.append(Defect(item.id, "duplicate", f"has the same audio as {first}"))
     return measures, defects

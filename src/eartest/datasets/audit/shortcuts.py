@@ -1,28 +1,23 @@
 """How well the answer can be guessed from part of an item that the guesser has not seen."""
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import combinations
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest
+from sklearn import config_context
 from sklearn.feature_extraction import DictVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.tree import DecisionTreeClassifier
 
-from eartest.datasets.audit.defects import Measure
-from eartest.datasets.base import Dataset
-from eartest.datasets.slots import slot_values
+from eartest.datasets.audit.views import VIEWS, Features, Sample, View
 from eartest.items import Item
 from eartest.ordering import grouped, rank
 
-VIEWS = ("question", "words", "all_but_words", "length_loudness")
 _FOLDS = 5
-_WORD_SLOTS = ("utterance", "dialogue")
 _FALSE_ALARM = 0.001  # For one template and view; some fifty templates are tested.
+_DENSE_FROM = 0.2
 
-Features = dict[str, float]
+Flags = NDArray[np.bool_]
 
 
 class Guess(NamedTuple):
@@ -38,89 +33,51 @@ class Guess(NamedTuple):
         return bool(binomtest(self.right, self.items, alternative="greater").pvalue < _FALSE_ALARM)
 
 
-def guess_template(
-    dataset: Dataset, items: Sequence[Item], measures: Mapping[str, Measure]
-) -> dict[str, Guess]:
-    """The views that this template's items support."""
-    folds = _folds(items)
+def guess_within(sample: Sample) -> dict[str, Guess]:
+    """From each view that the sample supports, with a fifth of its families held out at a time."""
+    folds = _folds(sample.items)
     if folds is None:
         return {}
-    labels = np.array([item.answer == "yes" for item in items])
-    views: dict[str, Callable[[Item], Sequence[str] | None]] = {
-        "question": lambda item: (),
-        "words": _words,
-        "all_but_words": lambda item: _all_but_words(dataset, item),
-    }
+    labels = _labels(sample.items)
     guesses = {}
-    for view, parts_of in views.items():
-        parts = [parts_of(item) for item in items]
-        if None not in parts:
-            features = [
-                _crossed(item.question, seen or ()) for item, seen in zip(items, parts, strict=True)
-            ]
-            guesses[view] = _held_out(
-                LogisticRegression(C=10, solver="liblinear", random_state=0),
-                features,
-                labels,
-                folds,
-            )
-    if all(item.id in measures for item in items):
-        tree = DecisionTreeClassifier(min_samples_leaf=3, random_state=0)
-        guesses["length_loudness"] = _held_out(tree, _measured(items, measures), labels, folds)
+    for name, view in VIEWS.items():
+        if len(labels) >= view.fewest_items and (features := view.features(sample)):
+            matrix = _matrix(features)
+            right = sum(_right(view, matrix, labels, folds == fold) for fold in np.unique(folds))
+            guesses[name] = Guess(right, len(labels))
     return guesses
 
 
-def _words(item: Item) -> Sequence[str]:
-    if item.transcript is None:
-        return slot_values(item, *_WORD_SLOTS)
-    return item.transcript.removeprefix(item.question).replace("?", ".").split(".")[:-1] or [
-        item.transcript
-    ]
+def guess_across(training: Sample, tested: Sample) -> dict[str, Guess]:
+    """From each view that both samples support, having learnt from all of `training`."""
+    labels = _labels([*training.items, *tested.items])
+    is_tested = np.arange(len(labels)) >= len(training.items)
+    guesses = {}
+    for name, view in VIEWS.items():
+        learnt_from, shown = view.features(training), view.features(tested)
+        if learnt_from and shown:
+            right = _right(view, _matrix(learnt_from + shown), labels, is_tested)
+            guesses[name] = Guess(right, len(tested.items))
+    return guesses
 
 
-def _all_but_words(dataset: Dataset, item: Item) -> Sequence[str] | None:
-    if dataset.recipes:
-        parts = []
-        for track in item.tracks[1:]:
-            clip = dataset.recipes.bank.clips.get(track.clip)
-            parts.append(f"{clip and (clip.speaker or clip.label)} {track.change}")
-        return parts
-    if item.pair_id or not item.slots:
-        return None
-    return [
-        f"{key} {value}"
-        for key, value in sorted(item.slots.items())
-        if not key.startswith(_WORD_SLOTS)
-    ]
+def pooled(by_template: Iterable[Mapping[str, Guess]]) -> dict[str, Guess]:
+    """Each view's guesses, summed over the templates that support it."""
+    totals: dict[str, Guess] = {}
+    for guesses in by_template:
+        for name, guess in guesses.items():
+            total = totals.get(name, Guess(0, 0))
+            totals[name] = Guess(total.right + guess.right, total.items + guess.items)
+    return {name: totals[name] for name in VIEWS if name in totals}
 
 
-def _crossed(question: str, parts: Sequence[str]) -> Features:
-    """Each part, each two parts and the whole, alone and together with the question."""
-    placed = [f"{index}:{part}" for index, part in enumerate(parts)]
-    seen = ["", *placed, *map(" ".join, combinations(placed, 2)), " ".join(placed)]
-    return dict.fromkeys([*seen, *(f"{question} {entry}" for entry in seen)], 1.0)
+def accuracies(guesses: Mapping[str, Guess]) -> dict[str, float | None]:
+    """For every view, with None where there is no guess."""
+    return {name: guesses[name].accuracy if name in guesses else None for name in VIEWS}
 
 
-def _measured(items: Sequence[Item], measures: Mapping[str, Measure]) -> list[Features]:
-    by_question = grouped(items, lambda item: item.question)
-    usual = {
-        question: np.mean([measures[i.id] for i in members], axis=0)
-        for question, members in by_question.items()
-    }
-    features = []
-    for item in items:
-        seconds, loudness = measures[item.id]
-        longer, louder = np.subtract(measures[item.id], usual[item.question])
-        features.append(
-            {
-                item.question: 1,
-                "seconds": seconds,
-                "loudness": loudness,
-                "longer": longer,
-                "louder": louder,
-            }
-        )
-    return features
+def _labels(items: Sequence[Item]) -> Flags:
+    return np.array([item.answer == "yes" for item in items])
 
 
 def _folds(items: Sequence[Item]) -> NDArray[np.int_] | None:
@@ -128,28 +85,25 @@ def _folds(items: Sequence[Item]) -> NDArray[np.int_] | None:
     families = grouped(items, lambda item: item.family)
     if len(families) < 2:
         return None
-    order = sorted(
-        families, key=lambda name: (sum(i.answer == "yes" for i in families[name]), rank(name))
-    )
-    fold_of = {
-        item.id: index % _FOLDS for index, name in enumerate(order) for item in families[name]
-    }
-    return np.array([fold_of[item.id] for item in items])
+    order = sorted(families, key=lambda name: (_labels(families[name]).sum(), rank(name)))
+    fold_of = {name: turn % _FOLDS for turn, name in enumerate(order)}
+    return np.array([fold_of[item.family] for item in items])
 
 
-def _held_out(
-    guesser: Any, features: list[Features], labels: NDArray[np.bool_], folds: NDArray[np.int_]
-) -> Guess:
+def _matrix(features: list[Features]) -> Any:
     matrix = DictVectorizer().fit_transform(features)
+    if matrix.nnz > _DENSE_FROM * matrix.shape[0] * matrix.shape[1]:
+        return matrix.toarray()  # Trees grow faster on a dense one.
+    # Some of scikit-learn's classifiers refuse the 64-bit indices that it has just made.
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
-    right = 0
-    for fold in np.unique(folds):
-        train, test = folds != fold, folds == fold
-        mixed = len(set(labels[train])) == 2
-        guessed = (
-            guesser.fit(matrix[train], labels[train]).predict(matrix[test])
-            if mixed
-            else labels[train][0]
-        )
-        right += int((guessed == labels[test]).sum())
-    return Guess(right, len(labels))
+    return matrix
+
+
+def _right(view: View, matrix: Any, labels: Flags, is_tested: Flags) -> int:
+    """How many of the tested rows a guesser gets right after learning from the others."""
+    learnt = labels[~is_tested]
+    if len(set(learnt)) == 1:
+        return int((labels[is_tested] == learnt[0]).sum())
+    with config_context(skip_parameter_validation=True):
+        guessed = view.guesser().fit(matrix[~is_tested], learnt).predict(matrix[is_tested])
+    return int((guessed == labels[is_tested]).sum())

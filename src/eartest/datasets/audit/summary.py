@@ -4,13 +4,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from eartest.datasets.audit.defects import Defect, Measure, check_audio, check_records
-from eartest.datasets.audit.shortcuts import VIEWS, Guess, guess_template
+from eartest.datasets.audit.cues import Measure
+from eartest.datasets.audit.defects import Defect, check_audio, check_records
+from eartest.datasets.audit.overlap import Shared, overlap
+from eartest.datasets.audit.shortcuts import Guess, accuracies, guess_across, guess_within, pooled
+from eartest.datasets.audit.views import Sample
 from eartest.datasets.base import Dataset
 from eartest.datasets.slots import slot_values
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.items import Item
 from eartest.ordering import grouped
+from eartest.progress import progress
 from eartest.tasks.names import in_task_order, in_template_order
 from eartest.tasks.registry import all_templates
 from eartest.tasks.template import Template
@@ -33,6 +37,18 @@ class Properties:
 
 
 @dataclass(frozen=True)
+class Against:
+    """What another set gives away about the audited one."""
+
+    fingerprint: str
+    shared: dict[str, Shared | None]
+    overall: dict[str, float | None]
+    """The accuracy from each partial view of a guesser that was trained on the other set."""
+    tasks: dict[str, dict[str, float | None]]
+    templates: dict[str, dict[str, float | None]]
+
+
+@dataclass(frozen=True)
 class Audit:
     fingerprint: str
     overall: Properties
@@ -40,6 +56,7 @@ class Audit:
     templates: dict[str, Properties]
     defects: list[Defect]
     notices: list[str]
+    against: Against | None = None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"defects": [defect._asdict() for defect in self.defects]}
@@ -56,6 +73,7 @@ class _Variety(NamedTuple):
 def audit(
     dataset: DatasetSource,
     *,
+    against: DatasetSource = None,
     audio: bool = True,
     templates: Iterable[Template] = (),
     show_progress: bool = False,
@@ -64,6 +82,8 @@ def audit(
 
     Args:
         dataset: Anything that `open_dataset` takes.
+        against: Another dataset, such as one that a model was trained on. The audit then says what
+            the two share, and what guessers that learn from the other score on this one.
         audio: Read every item's audio too. Without it, only the records are checked.
         templates: Templates of your own that the dataset uses, so that their labels are checked.
         show_progress: Show progress on stderr.
@@ -76,6 +96,7 @@ def audit(
         EartestError: If the dataset cannot be opened. Faults in single items are defects instead.
     """
     opened, known = open_dataset(dataset), all_templates(templates)
+    other = None if against is None else open_dataset(against)
     measures, in_audio = check_audio(opened, show_progress) if audio else ({}, [])
     found = (*check_records(opened, known), *in_audio)
     defects = list({(defect.item, defect.kind): defect for defect in found}.values())
@@ -85,7 +106,16 @@ def audit(
 
     by_task = grouped(opened.items, lambda item: item.task)
     by_template = grouped(opened.items, lambda item: item.template)
-    guesses = {name: guess_template(opened, items, measures) for name, items in by_template.items()}
+    samples = _samples(opened, measures)
+    guesses = {}
+    with progress("Guessing", len(samples), show_progress) as advance:
+        for name, sample in samples.items():
+            guesses[name] = guess_within(sample)
+            advance(1)
+    compared = None
+    if other is not None:
+        other_measures, _ = check_audio(other, show_progress) if audio else ({}, [])
+        compared = _against(opened, measures, other, other_measures)
 
     def properties(items: Sequence[Item]) -> Properties:
         return _properties(opened, items, measures, guesses)
@@ -97,6 +127,35 @@ def audit(
         templates={name: properties(by_template[name]) for name in in_template_order(by_template)},
         defects=defects,
         notices=_notices(opened, audio, unknown_templates=by_template.keys() - known),
+        against=compared,
+    )
+
+
+def _samples(dataset: Dataset, measures: Mapping[str, Measure]) -> dict[str, Sample]:
+    by_template = grouped(dataset.items, lambda item: item.template)
+    return {name: Sample(dataset, items, measures) for name, items in by_template.items()}
+
+
+def _against(
+    audited: Dataset,
+    measures: Mapping[str, Measure],
+    other: Dataset,
+    other_measures: Mapping[str, Measure],
+) -> Against:
+    """A template that the other set lacks has nothing to learn from, and is left out."""
+    tested, training = _samples(audited, measures), _samples(other, other_measures)
+    in_both = in_template_order(tested.keys() & training.keys())
+    guesses = {name: guess_across(training[name], tested[name]) for name in in_both}
+    by_task = grouped(in_both, lambda name: tested[name].items[0].task)
+    return Against(
+        other.fingerprint,
+        shared=overlap(audited, other, measures, other_measures),
+        overall=accuracies(pooled(guesses.values())),
+        tasks={
+            code: accuracies(pooled(guesses[name] for name in names))
+            for code, names in by_task.items()
+        },
+        templates={name: accuracies(guesses[name]) for name in in_both},
     )
 
 
@@ -117,7 +176,7 @@ def _properties(
     guesses: Mapping[str, Mapping[str, Guess]],
 ) -> Properties:
     templates = {item.template for item in items}
-    pooled = _pooled([guesses[name] for name in templates])
+    summed = pooled(guesses[name] for name in templates)
     by_question = grouped(items, lambda item: item.question).values()
     variety = _variety(dataset, items)
     all_heard = all(item.id in measures for item in items)
@@ -131,23 +190,13 @@ def _properties(
         utterances=variety.utterances,
         sounds=variety.sounds,
         hours=sum(measures[item.id].seconds for item in items) / 3600 if all_heard else None,
-        guesses={view: pooled[view].accuracy if view in pooled else None for view in VIEWS},
-        above_chance=[view for view, guess in pooled.items() if guess.beats_chance],
+        guesses=accuracies(summed),
+        above_chance=[view for view, guess in summed.items() if guess.beats_chance],
     )
 
 
 def _yeses(items: Sequence[Item]) -> int:
     return sum(item.answer == "yes" for item in items)
-
-
-def _pooled(by_template: Sequence[Mapping[str, Guess]]) -> dict[str, Guess]:
-    """Each view's guesses, summed over the templates that support it."""
-    pooled = {}
-    for view in VIEWS:
-        if parts := [guesses[view] for guesses in by_template if view in guesses]:
-            right, items = sum(part.right for part in parts), sum(part.items for part in parts)
-            pooled[view] = Guess(right, items)
-    return pooled
 
 
 def _variety(dataset: Dataset, items: Sequence[Item]) -> _Variety:
