@@ -75,17 +75,19 @@ def test_the_pages_keep_their_routes():
         assert set(routes) <= set(now[page])
 
 
-def test_the_default_set_is_the_released_one(full):
-    assert full.fingerprint == eartest.generate(plug_ins=False).fingerprint == DEFAULT_FINGERPRINT
+def test_edition_1_is_the_released_default_set(first_edition):
+    assert first_edition.fingerprint == DEFAULT_FINGERPRINT
     # The `described` control sends these words, so a stored run depends on them.
-    accounts = "".join(describe(full.bank, item) for item in full.items)
+    accounts = "".join(describe(first_edition.bank, item) for item in first_edition.items)
     assert hashlib.sha256(accounts.encode()).hexdigest()[:16] == "a72448357d8f63bb"
 
 
-def test_the_default_set_sounds_as_released(full):
+def test_edition_1_sounds_as_released(first_edition):
     """Every 499th sample of two items a template, and of each change."""
-    items = {item.id: item for item in full.items}
+    items = {item.id: item for item in first_edition.items}
     with np.load(DATA / "releases" / "0.1.0-samples.npz") as released:
         assert len(released) > 100
         for item_id, samples in released.items():
-            assert np.abs(full.audio(items[item_id])[::499] * 32768 - samples).max() < 4, item_id
+            assert np.abs(first_edition.audio(items[item_id])[::499] * 32768 - samples).max() < 4, (
+                item_id
+            )

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from eartest.runs.settings import Prices
     from eartest.workflows.evaluate import Cluster
 
-DATASET_HELP = "A dataset folder, the official layout, Parquet, or a hub id."
+DATASET_HELP = "edition-1, edition-2, a dataset folder, the official layout, Parquet, or a hub id."
 
 run_argument = click.argument("run", type=PATH)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

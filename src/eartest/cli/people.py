@@ -14,7 +14,7 @@ _host_flag = click.option(
 
 
 @click.command()
-@click.argument("dataset", required=False, help=f"{DATASET_HELP} Default: seed 0.")
+@click.argument("dataset", required=False, help=f"{DATASET_HELP} Default: the newest edition.")
 @click.option("--out", type=PATH, help="The run folder for the answers. Default: under runs/.")
 @click.option(
     "--study", type=PATH, help="A TOML file: consent, practice, replays, blocks, overlap."

@@ -36,7 +36,13 @@ def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None
     from eartest.report.terminal import show
 
     if details:
-        show([score_tables.template_table(result), score_tables.subsets([result])])
+        show(
+            [
+                score_tables.template_table(result),
+                score_tables.crossed_fours(result),
+                score_tables.subsets([result]),
+            ]
+        )
     show(
         [
             score_tables.failures([result], examples=1),
@@ -52,7 +58,11 @@ def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None
 @click.command()
 @click.argument("source", metavar="RUN|PREDICTIONS.json", type=PATH)
 @click.option("--dataset", help=f"For a predictions file. {DATASET_HELP}")
-@click.option("--details", is_flag=True, help="Add each template, and the spread over subsets.")
+@click.option(
+    "--details",
+    is_flag=True,
+    help="Add each template, the crossed fours, and the spread over subsets.",
+)
 @json_flag
 @price_flags
 def score(

@@ -39,7 +39,7 @@ _model_argument = click.argument(
     "model",
     help="A preset (see `eartest models`), openai:NAME, hf:REPO, cascade:ASR+LLM or command:...",
 )
-_dataset_flag = click.option("--dataset", help=f"{DATASET_HELP} Default: the bundled set.")
+_dataset_flag = click.option("--dataset", help=f"{DATASET_HELP} Default: the newest edition.")
 _mode_flag = click.option("--mode", default="yesno", help="yesno, or descriptive for a free reply.")
 _snr_flag = click.option(
     "--snr", type=float, help="Decibels of signal over noise for the noisy control. Default: 10."

@@ -25,12 +25,24 @@ class Edition(NamedTuple):
     fingerprint: str
 
 
-EDITIONS = [Edition("edition-1", "f8ab8ab170178e8e")]
+EDITIONS = [
+    Edition("edition-1", "f8ab8ab170178e8e"),
+]
 DEFAULT_EDITION = EDITIONS[-1]
 
 
 def edition_with(fingerprint: str) -> Edition | None:
     return next((edition for edition in EDITIONS if edition.fingerprint == fingerprint), None)
+
+
+def edition_named(name: str) -> Edition | None:
+    return next((edition for edition in EDITIONS if edition.name == name.strip().lower()), None)
+
+
+def dataset_title(fingerprint: str) -> str:
+    """How messages name a dataset: by its fingerprint, and by its edition if it is one."""
+    edition = edition_with(fingerprint)
+    return f"{edition.name} ({fingerprint})" if edition else fingerprint
 
 
 def open_edition(edition: Edition) -> GeneratedDataset:

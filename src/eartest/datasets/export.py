@@ -7,6 +7,7 @@ from typing import Any
 
 from eartest.audio.io import SAMPLE_RATE, encode_flac
 from eartest.datasets.base import Dataset
+from eartest.datasets.editions import dataset_title
 from eartest.datasets.official import METADATA_FILE
 from eartest.datasets.official_codec import encode_record, encode_row
 from eartest.datasets.sources import DatasetSource, open_dataset
@@ -118,9 +119,8 @@ def _card(dataset: Dataset, items: int, configs: Sequence[str]) -> str:
         entries = [_config("all", folder="*") | {"default": True}]
         entries += [_config(name, folder=name) for name in configs]
         header += ["configs:", *(f"- {json.dumps(entry)}" for entry in entries)]
-    summary = (
-        f"{items:,} spoken yes/no questions, 16 kHz mono, from the dataset {dataset.fingerprint}."
-    )
+    source = dataset_title(dataset.fingerprint)
+    summary = f"{items:,} spoken yes/no questions, 16 kHz mono, from the dataset {source}."
     body = ["# Audio reasoning tasks", "", summary, "", terms.about, ""]
     return "\n".join(["---", *header, "---", "", *body])
 

@@ -25,12 +25,18 @@ class GeneratedDataset(Dataset):
     recipes: Recipes
 
     def __init__(
-        self, items: Sequence[Item], bank: Bank, seed: int, notices: Sequence[str] = ()
+        self,
+        items: Sequence[Item],
+        bank: Bank,
+        seed: int,
+        notices: Sequence[str] = (),
+        split: str | None = None,
     ) -> None:
         self.items = items
         self.bank = bank
         self.seed = seed
         self.notices = list(notices)
+        self.split = split
         self.origin = "generated"
         self.location = ""
         self.recipes = Recipes(bank)
@@ -88,7 +94,7 @@ class GeneratedDataset(Dataset):
                 file.writelines(map(codec.encode_item, self.items))
             self.bank.save_copy(folder / codec.BANK_FOLDER, clips)
             self.fingerprint = _file_fingerprint(items_file, clips)
-            manifest = codec.Manifest(self.seed, self.notices, self.fingerprint)
+            manifest = codec.Manifest(self.seed, self.notices, self.fingerprint, self.split)
             codec.write_manifest(folder, manifest, items=len(self), licence=self.licence)
         self.location = str(Path(out).resolve())
 
@@ -107,7 +113,7 @@ def open_generated(folder: Path) -> GeneratedDataset:
     if not items:
         raise EartestError(f"{path} holds no items.")
     require_unique_ids(items, str(path))
-    dataset = GeneratedDataset(items, bank, manifest.seed, manifest.notices)
+    dataset = GeneratedDataset(items, bank, manifest.seed, manifest.notices, manifest.split)
     dataset.location = str(folder.resolve())
     dataset.stated_fingerprint = manifest.fingerprint
     # Computed, not trusted, so that an edited label cannot pass for the set it came from.

@@ -5,10 +5,16 @@ from pathlib import Path
 
 from eartest.datasets.base import Dataset
 from eartest.datasets.codec import MANIFEST_FILE
-from eartest.datasets.editions import DEFAULT_EDITION, edition_with, open_edition
+from eartest.datasets.editions import (
+    DEFAULT_EDITION,
+    EDITIONS,
+    edition_named,
+    edition_with,
+    open_edition,
+)
 from eartest.datasets.generated import open_generated
 from eartest.datasets.official import FolderDataset, metadata_files
-from eartest.errors import EartestError
+from eartest.errors import EartestError, unknown
 from eartest.files import PathLike
 
 DatasetSource = Dataset | PathLike | None
@@ -20,9 +26,9 @@ def open_dataset(source: DatasetSource = None) -> Dataset:
     """Open a dataset of any kind. Its audio is read only when asked for.
 
     Args:
-        source: A folder from `generate`, a copy of the official layout, Parquet files, or the id
-            of a dataset on the Hugging Face hub. None gives the default set, and a dataset that
-            is open already is returned as it is.
+        source: An edition such as `edition-1`, a folder from `generate`, a copy of the official
+            layout, Parquet files, or the id of a dataset on the Hugging Face hub. None gives the
+            newest edition, and a dataset that is open already is returned as it is.
 
     Returns:
         The dataset.
@@ -43,10 +49,15 @@ def open_dataset(source: DatasetSource = None) -> Dataset:
         from eartest.datasets.hub import open_parquet  # It imports pyarrow, which is slow.
 
         return open_parquet(path, files)
+    # After the checks above, so that a dataset folder of this name keeps opening.
+    if isinstance(source, str) and (edition := edition_named(source)):
+        return open_edition(edition)
     if path.exists():
         raise EartestError(
             f"{path} is not a dataset: it has no {MANIFEST_FILE}, metadata.json or Parquet files."
         )
+    if re.fullmatch(r"edition\W?\d+", str(source), re.IGNORECASE):
+        raise unknown("edition", str(source), [edition.name for edition in EDITIONS])
     if isinstance(source, str) and _HUB_ID.fullmatch(source) and not path.parent.exists():
         from eartest.datasets.hub import open_hub
 

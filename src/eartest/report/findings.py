@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from eartest.datasets.editions import dataset_title
 from eartest.ordering import grouped
 from eartest.report.tables import Cell, Table, interval, number, percent
 from eartest.scoring.compare import Comparison, Contrast
@@ -11,9 +12,20 @@ from eartest.scoring.intervals import Interval
 from eartest.scoring.usage import Usage
 
 if TYPE_CHECKING:  # It imports scikit-learn, which only an audit should wait for.
-    from eartest.datasets.audit.summary import Audit, Properties
+    from eartest.datasets.audit.summary import Against, Audit, Properties
 
-_VIEWS = ("question alone", "words alone", "all but words", "length, loudness")
+_VIEW_TITLES = {
+    "question": "question alone",
+    "words": "words alone",
+    "all_but_words": "all but words",
+    "length_loudness": "length, loudness",
+    "timing": "timing",
+    "level": "level",
+    "noise_floor": "noise floor",
+    "copies": "sample copies",
+    "waveform": "those four",
+    "recipe": "recipe lookup",
+}
 _TEST_COLUMNS = ("p", "detectable", "")
 _NAMED_PER_KIND = 25
 
@@ -26,9 +38,10 @@ def audit_tables(audit: "Audit") -> list[Table]:
         counts = (row.items, row.templates, row.speakers, row.utterances, row.sounds)
         rows.append([name, *map(number, counts), number(row.hours, ".2f")])
     return [
-        Table("properties", f"Dataset {audit.fingerprint}", header, rows),
+        Table("properties", f"Dataset {dataset_title(audit.fingerprint)}", header, rows),
         _guesses("template", audit.templates),
         _guesses("task", tasks),
+        *(_against(audit.against) if audit.against else ()),
         _defects(audit),
     ]
 
@@ -38,14 +51,45 @@ def _guesses(first_column: str, properties: Mapping[str, "Properties"]) -> Table
         [
             name,
             *map(number, (row.yes, row.no, row.unbalanced_questions)),
-            *map(percent, row.guesses.values()),
+            *_guess_cells(row.guesses),
             ", ".join(row.above_chance),
         ]
         for name, row in properties.items()
     ]
-    header = [first_column, "yes", "no", "unbalanced questions", *_VIEWS, "above chance"]
+    header = [
+        first_column,
+        "yes",
+        "no",
+        "unbalanced questions",
+        *_VIEW_TITLES.values(),
+        "above chance",
+    ]
     title = f"Balance, and held-out accuracy from a partial view, by {first_column}"
     return Table(f"{first_column}_guesses", title, header, rows)
+
+
+def _guess_cells(accuracies: Mapping[str, float | None]) -> list[Cell]:
+    return [percent(accuracies[view]) for view in _VIEW_TITLES]
+
+
+def _against(against: "Against") -> list[Table]:
+    other = dataset_title(against.fingerprint)
+    shared: list[list[Cell]] = []
+    for kind, counts in against.shared.items():
+        figures = (counts.shared, counts.total) if counts else (None, None)
+        shared.append([kind.replace("_", " "), *map(number, figures)])
+    left_out = "The spoken questions are left out. n/a: one of the two sets does not say."
+    tasks = {**against.tasks, "overall": against.overall}
+    return [
+        Table("shared", f"Shared with {other}", ["what", "shared", "of"], shared, [left_out]),
+        Table(
+            "transfer",
+            f"Accuracy from a partial view, of guessers trained on {other}",
+            ["task", *_VIEW_TITLES.values()],
+            [[name, *_guess_cells(accuracies)] for name, accuracies in tasks.items()],
+            ["Only templates that both sets have are counted."],
+        ),
+    ]
 
 
 def _defects(audit: "Audit") -> Table:

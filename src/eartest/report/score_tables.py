@@ -48,7 +48,7 @@ def _metrics_table(
 def task_table(score: Score) -> Table:
     return _metrics_table(
         "tasks",
-        score.name,
+        f"{score.name} on {score.edition}" if score.edition else score.name,
         first_column="task",
         rows={**score.tasks, "overall": score.overall},
         notes=[*paper_notes(score), *score.notes, *_usage_notes(score)],
@@ -59,6 +59,18 @@ def template_table(score: Score) -> Table:
     title = f"{score.name}, by template"
     return _metrics_table(
         "templates", title, first_column="template", rows=score.templates, notes=()
+    )
+
+
+def crossed_fours(score: Score) -> Table | None:
+    if not score.crossed_fours:
+        return None
+    return _metrics_table(
+        "crossed_fours",
+        f"{score.name}, on crossed fours only",
+        first_column="task",
+        rows=score.crossed_fours,
+        notes=["These items need both the words and the sound: either alone scores 50%."],
     )
 
 

@@ -1,7 +1,7 @@
 """Reading and writing a run folder: its manifest, its items with their labels, and its log."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from eartest.datasets.base import Dataset
+from eartest.datasets.editions import DEFAULT_EDITION, EDITIONS, Edition
 from eartest.datasets.sources import find_dataset
 from eartest.errors import EartestError
 from eartest.files import PathLike, json_line, read_versioned, write_json, write_lines
@@ -149,6 +150,22 @@ def read_entries(folder: Path) -> Iterator[LogEntry]:
 
 def has_replies(folder: Path) -> bool:
     return any(isinstance(entry, LoggedReply) for entry in read_entries(folder))
+
+
+def edition_to_use(folder_for: Callable[[str], Path]) -> Edition:
+    """The newest edition on which a run was begun in the folder for it, or else the default.
+
+    `folder_for` takes a dataset's fingerprint. So a command that names no dataset goes on with
+    its run after a new edition has come out.
+    """
+    for edition in reversed(EDITIONS):
+        folder = folder_for(edition.fingerprint)
+        manifest = read_manifest(folder)
+        if manifest is None or manifest.identity.dataset != edition.fingerprint:
+            continue
+        if manifest.listeners or has_replies(folder):
+            return edition
+    return DEFAULT_EDITION
 
 
 def write_manifest(folder: Path, manifest: RunManifest) -> None:

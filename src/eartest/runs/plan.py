@@ -32,9 +32,9 @@ class RunPlan:
     dataset: Dataset
     items: Sequence[Item]
     condition: Condition
+    folder: Path
     repeats: int = 1
     name: str | None = None
-    out: Path | None = None
     fresh: bool = False
     paper_protocol: bool = False
     prices: Prices | None = None
@@ -56,15 +56,6 @@ class RunPlan:
             self.say(warning(f"{edited} `eartest audit` checks it."))
         require_support(self.condition.control, self.dataset, self.backend)
 
-    @property
-    def folder(self) -> Path:
-        """`out`, or else a name that tells this run from its likely neighbours."""
-        if self.out:
-            return self.out
-        model = safe_file_name(self.name or self.backend.name)
-        parts = (model, *self.condition.variants(), self.dataset.fingerprint[:6])
-        return Path("runs", "-".join(parts))
-
     def identity(self) -> RunIdentity:
         return RunIdentity(
             model=self.backend.name,
@@ -77,6 +68,12 @@ class RunPlan:
     def say(self, message: str) -> None:
         if self.show_progress:
             print(message, file=sys.stderr, flush=True)
+
+
+def default_folder(model_name: str, condition: Condition, fingerprint: str) -> Path:
+    """A folder whose name tells a run from its likely neighbours."""
+    parts = (safe_file_name(model_name), *condition.variants(), fingerprint[:6])
+    return Path("runs", "-".join(parts))
 
 
 class Backlog:

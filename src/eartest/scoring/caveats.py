@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from eartest.datasets.base import Origin
+from eartest.datasets.editions import DEFAULT_EDITION, Edition
 from eartest.notes import Note, incomplete, warning
 from eartest.runs.records import RunIdentity
 from eartest.scoring.metrics import Metrics
@@ -13,7 +14,11 @@ _ENOUGH_ANSWERS = 18
 
 
 def caveats(
-    outcomes: Outcomes, overall: Metrics, tasks: Mapping[str, Metrics], origin: Origin
+    outcomes: Outcomes,
+    overall: Metrics,
+    tasks: Mapping[str, Metrics],
+    origin: Origin,
+    edition: Edition | None,
 ) -> Iterator[Note]:
     if overall.coverage < 1:
         yield _what_is_missing(outcomes, overall)
@@ -37,7 +42,13 @@ def caveats(
     )
     if origin == "generated":
         unheard = "" if outcomes.people else ", and listeners have not yet checked its items"
-        yield Note(f"This is a generated set: scores are not comparable with the paper's{unheard}.")
+        what = f"{edition.name}, a generated set" if edition else "a generated set"
+        yield Note(f"This is {what}: scores are not comparable with the paper's{unheard}.")
+    if edition and edition != DEFAULT_EDITION:
+        yield Note(
+            f"New runs use {DEFAULT_EDITION.name}, which has fewer shortcuts. "
+            "Scores on two editions do not compare."
+        )
 
 
 def words_only_caveat(identity: RunIdentity, outcomes: Outcomes) -> Note | None:
@@ -48,7 +59,7 @@ def words_only_caveat(identity: RunIdentity, outcomes: Outcomes) -> Note | None:
         return None
     return Note(
         "About 50% is the expected result: this system reads only words, and "
-        "twins share their words but not their answer."
+        "twins share their words but not their answer, except in crli."
     )
 
 

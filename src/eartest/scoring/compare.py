@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from eartest.datasets.editions import edition_with
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.items import Item
@@ -156,6 +157,7 @@ def compare(first: PathLike | Run, second: PathLike | Run) -> Comparison:
             in both.
     """
     one, other = open_run(first), open_run(second)
+    _require_one_edition(one, other)
     paired = Paired(Outcomes.of(one), Outcomes.of(other))
     if not paired.shared.any():
         raise EartestError("No item has a reply in both runs. Finish them first.")
@@ -175,6 +177,15 @@ def compare(first: PathLike | Run, second: PathLike | Run) -> Comparison:
         complete=paired.complete,
         notes=list(_notes(one, other, paired)),
     )
+
+
+def _require_one_edition(first: Run, second: Run) -> None:
+    one, other = edition_with(first.identity.dataset), edition_with(second.identity.dataset)
+    if one and other and one != other:
+        raise EartestError(
+            f"{first.folder} is on {one.name} and {second.folder} on {other.name}, which share no "
+            f"items. Run the second model again with --dataset {one.name} and another --out."
+        )
 
 
 def _contrast(paired: Paired, rows: Rows, test: Difference, p_adjusted: float | None) -> Contrast:

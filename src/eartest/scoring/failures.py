@@ -1,10 +1,10 @@
 """Why a reply gives no answer, by rules that need no model."""
 
 import re
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import pairwise
-from typing import Any
 
+from eartest.languages import language_chances
 from eartest.reader import visible_text
 
 KINDS = {
@@ -115,13 +115,6 @@ def _repeats(words: list[str], heard: list[str]) -> bool:
 def _is_foreign(text: str, words: list[str]) -> bool:
     if len(words) < 3 and text.isascii():
         return False  # Too short to tell.
-    chances: dict[str, float] = dict(_identifier().rank(text))
+    chances = language_chances(text)
     english = chances.get("en", 0)
     return bool(1 - english > _LANGUAGE_CONFIDENCE and max(chances.values()) > 5 * english)
-
-
-@cache
-def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

@@ -49,7 +49,7 @@ def score_predictions(predictions: PathLike, dataset: DatasetSource) -> Score:
             row = rows[item_id]
             counted.append(CountedReply(row, opened.items[row], LoggedReply(item_id, 0, text)))
     outcomes = Outcomes(opened.items, repeats=1, replies=counted)
-    result = score_outcomes(path.name, outcomes, opened.origin)
+    result = score_outcomes(path.name, outcomes, opened.origin, opened.fingerprint)
     if foreign := replies.keys() - rows.keys():
         ignored = f"{len(foreign):,} ids are not in the dataset and were ignored"
         result.notes.insert(0, warning(f"{ignored}, such as {min(foreign)}."))

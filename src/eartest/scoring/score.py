@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from eartest.datasets.base import Origin
+from eartest.datasets.editions import edition_with
 from eartest.datasets.subsets import HUMAN_PER_TASK
 from eartest.files import PathLike
 from eartest.notes import Note
@@ -15,7 +16,7 @@ from eartest.scoring.agreement import Judging, judging_of
 from eartest.scoring.caveats import caveats, words_only_caveat
 from eartest.scoring.listeners import Listening, listening_of
 from eartest.scoring.metrics import Metrics, measure
-from eartest.scoring.outcomes import MISSING, RIGHT, Failure, Outcomes
+from eartest.scoring.outcomes import MISSING, RIGHT, Failure, Outcomes, Rows
 from eartest.scoring.paper import Standing, standing
 from eartest.scoring.usage import Usage, usage_of
 from eartest.tasks.names import in_task_order, in_template_order
@@ -49,6 +50,9 @@ class Score:
         paper: Whether it may stand beside the paper's results, if the run asked for that.
         judging: Accuracy by judges and reviewers, if any have ruled.
         listening: Agreement between listeners, if people answered.
+        edition: The name of the dataset, if it is an edition of the default set.
+        crossed_fours: The metrics on only those items that come in crossed fours, by task code and
+            `overall`. Neither the words nor the sound alone can answer them.
     """
 
     name: str
@@ -62,6 +66,8 @@ class Score:
     paper: Standing | None = None
     judging: Judging | None = None
     listening: Listening | None = None
+    edition: str | None = None
+    crossed_fours: dict[str, Metrics] = field(default_factory=dict)
 
     @property
     def complete(self) -> bool:
@@ -86,6 +92,7 @@ class Score:
         """What `eartest score --json` prints. `details` adds templates, usage, judges and notes."""
         summary = {
             "overall": asdict(self.overall),
+            "edition": self.edition,
             "tasks": {code: asdict(metrics) for code, metrics in self.tasks.items()},
         }
         if not details:
@@ -93,6 +100,9 @@ class Score:
         return summary | {
             "name": self.name,
             "templates": {name: asdict(metrics) for name, metrics in self.templates.items()},
+            "crossed_fours": {
+                name: asdict(metrics) for name, metrics in self.crossed_fours.items()
+            },
             "failures": {kind: share for kind, (share, _) in self.failures.items()},
             "statuses": dict(self.outcomes.statuses),
             "audio_cut": self.outcomes.audio_cut,
@@ -119,7 +129,9 @@ def score(run: PathLike | Run, *, prices: Prices | None = None) -> Score:
     """
     opened = open_run(run)
     outcomes = Outcomes.of(opened)
-    result = score_outcomes(opened.name, outcomes, opened.manifest.dataset_origin)
+    result = score_outcomes(
+        opened.name, outcomes, opened.manifest.dataset_origin, opened.identity.dataset
+    )
     result.run = opened
     result.usage = usage_of(opened, prices)
     result.paper = standing(
@@ -134,7 +146,7 @@ def score(run: PathLike | Run, *, prices: Prices | None = None) -> Score:
     return result
 
 
-def score_outcomes(name: str, outcomes: Outcomes, origin: Origin) -> Score:
+def score_outcomes(name: str, outcomes: Outcomes, origin: Origin, fingerprint: str) -> Score:
     task_rows, template_rows = outcomes.rows_by("task"), outcomes.rows_by("template")
     overall = measure(outcomes, np.arange(len(outcomes.items)))
     tasks = {code: measure(outcomes, task_rows[code]) for code in in_task_order(task_rows)}
@@ -142,8 +154,28 @@ def score_outcomes(name: str, outcomes: Outcomes, origin: Origin) -> Score:
         template: measure(outcomes, template_rows[template])
         for template in in_template_order(template_rows)
     }
-    notes = list(caveats(outcomes, overall, tasks, origin))
-    return Score(name, overall, tasks, templates, outcomes, notes)
+    edition = edition_with(fingerprint)
+    return Score(
+        name,
+        overall,
+        tasks,
+        templates,
+        outcomes,
+        notes=list(caveats(outcomes, overall, tasks, origin, edition)),
+        edition=edition.name if edition else None,
+        crossed_fours=_crossed_fours(outcomes, task_rows),
+    )
+
+
+def _crossed_fours(outcomes: Outcomes, task_rows: dict[str, Rows]) -> dict[str, Metrics]:
+    in_a_four = np.array([item.four_id is not None for item in outcomes.items])
+    groups = {code: task_rows[code] for code in in_task_order(task_rows)}
+    groups["overall"] = np.arange(len(outcomes.items))
+    return {
+        name: measure(outcomes, rows[in_a_four[rows]])
+        for name, rows in groups.items()
+        if in_a_four[rows].any()
+    }
 
 
 def subset_study(result: Score, draws: int = 1000) -> SubsetStudy | None:

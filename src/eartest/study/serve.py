@@ -7,10 +7,11 @@ import socket
 from pathlib import Path
 from typing import Any
 
+from eartest.datasets.editions import open_edition
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.errors import EartestError, needs_extra
 from eartest.files import PathLike, cache_folder
-from eartest.runs.folder import Run, open_run
+from eartest.runs.folder import Run, edition_to_use, open_run
 from eartest.study.design import Study, read_study
 from eartest.study.listening import ListeningTest
 from eartest.study.reviewing import Review
@@ -29,7 +30,8 @@ def listen(
     It needs the `listen` extra. The same call again goes on with the same listeners.
 
     Args:
-        dataset: Anything that `open_dataset` takes. None gives the default set.
+        dataset: Anything that `open_dataset` takes. None gives the newest edition, or the one
+            that the run was begun on.
         out: The run folder for the answers, which `score` reads. The default lies under `runs/`.
         study: A TOML file with the consent text, practice items, replays, blocks and overlap.
         host: The address to listen on. Any but loopback is served under a secret link.
@@ -42,8 +44,12 @@ def listen(
         from eartest.study.routes import listening_app
     if not isinstance(study, Study):
         study = Study() if study is None else read_study(Path(study))
-    opened = open_dataset(dataset)
-    folder = Path(out or f"runs/people-{opened.fingerprint[:6]}")
+
+    def folder_for(fingerprint: str) -> Path:
+        return Path(out or f"runs/people-{fingerprint[:6]}")
+
+    opened = open_edition(edition_to_use(folder_for)) if dataset is None else open_dataset(dataset)
+    folder = folder_for(opened.fingerprint)
     test = ListeningTest(opened, study, folder)
     with test.running():
         print(

@@ -94,6 +94,8 @@ def diagnose(
         max_cost=max_cost,
         retries=retries,
         show_progress=show_progress,
+        suffix="-diagnosis",
+        part=PLAIN,
     )
     if plain.condition.control or plain.max_cost is not None:
         raise EartestError(
@@ -104,7 +106,7 @@ def diagnose(
 
 
 def _run_every_control(plain: RunPlan, snr: float | None) -> Diagnosis:
-    folder = plain.out or plain.folder.with_name(f"{plain.folder.name}-diagnosis")
+    folder = plain.folder.parent
     scores = {}
     notes = []
     for control in (None, *CONTROLS):
@@ -114,7 +116,7 @@ def _run_every_control(plain: RunPlan, snr: float | None) -> Diagnosis:
             plain.condition, control=control, snr=snr if control == "noisy" else None
         )
         try:
-            evaluation = run_and_score(replace(plain, condition=condition, out=folder / name))
+            evaluation = run_and_score(replace(plain, condition=condition, folder=folder / name))
         except (UnsupportedControlError, FatalModelError) as error:
             # A model may turn out to refuse requests without audio. Any other failure is real.
             if isinstance(error, FatalModelError) and control not in TEXT_ONLY:

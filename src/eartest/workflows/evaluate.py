@@ -55,7 +55,8 @@ def evaluate(
 
     Args:
         model: A name that `load_model` takes, or an object with a method `answer(request)`.
-        dataset: Anything that `open_dataset` takes. None gives the default set.
+        dataset: Anything that `open_dataset` takes. None gives the newest edition, or the one
+            that the run was begun on.
         out: The run folder. The default lies under `runs/`, named by model and dataset.
         name: A name for this checkpoint. A run resumes only under the same name.
         fresh: Start anew, and move the run that is in the folder aside.
@@ -131,7 +132,8 @@ def dry_run(
 
     Args:
         model: The model, which is not loaded.
-        dataset: Anything that `open_dataset` takes. None gives the default set.
+        dataset: Anything that `open_dataset` takes. None gives the newest edition, or the one
+            that the run was begun on.
         out: The run folder, whose stored replies are not counted as work.
         name: The checkpoint's name, which must match that of a stored run.
         fresh: Count as if the folder were empty.

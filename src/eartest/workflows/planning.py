@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from eartest.datasets.editions import DEFAULT_EDITION, open_edition
 from eartest.datasets.official import OFFICIAL_ID
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.datasets.subsets import select
@@ -13,7 +14,8 @@ from eartest.models.interface import Backend, Model
 from eartest.models.loading import load_model
 from eartest.models.options import ModelOptions
 from eartest.models.presets import PRESETS
-from eartest.runs.plan import RunPlan
+from eartest.runs.folder import edition_to_use
+from eartest.runs.plan import RunPlan, default_folder
 from eartest.runs.settings import PAPER_REPEATS, Condition, Prices
 
 
@@ -50,20 +52,35 @@ def plan_run(
     max_cost: float | None,
     retries: int,
     show_progress: bool,
+    suffix: str = "",
+    part: str = "",
 ) -> RunPlan:
-    """No argument has a default, so that a caller cannot forget to pass one on."""
+    """No argument of `evaluate` has a default here, so that a caller cannot forget one.
+
+    A workflow of several runs adds `suffix` to the default folder's name, and keeps its first run
+    in the subfolder `part`.
+    """
     backend = _backend(model, options or ModelOptions(), cluster)
-    opened = open_dataset(OFFICIAL_ID if paper and dataset is None else dataset)
+    condition = condition or Condition()
+
+    def folder_for(fingerprint: str) -> Path:
+        usual = default_folder(name or backend.name, condition, fingerprint)
+        return Path(f"{usual}{suffix}" if out is None else out, part)
+
+    if dataset is not None or paper:
+        opened = open_dataset(OFFICIAL_ID if dataset is None else dataset)
+    else:
+        opened = open_edition(DEFAULT_EDITION if fresh else edition_to_use(folder_for))
     if repeats is None:
         repeats = PAPER_REPEATS if paper else 1
     return RunPlan(
         backend,
         opened,
         items=select(opened.items, tasks=tasks, subset=subset, limit=limit),
-        condition=condition or Condition(),
+        condition=condition,
         repeats=repeats,
         name=name,
-        out=None if out is None else Path(out),
+        folder=folder_for(opened.fingerprint),
         fresh=fresh,
         paper_protocol=paper,
         prices=prices,
