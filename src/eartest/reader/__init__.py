@@ -1,0 +1,61 @@
+"""Reading yes or no from a reply. The reader never sees the label, and never guesses.
+
+1. `visible.py` drops thoughts, and turns of dialogue that the model went on to invent.
+2. `structured.py` takes the answer's value from a JSON object.
+3. `prose.py` splits the rest into sentences, and sets quotations, lists and sub-questions aside.
+4. `places.py` reads an opening answer or a closing conclusion, in the words of `wordings.py`.
+"""
+
+import re
+import string
+from functools import lru_cache
+
+from eartest.items import Answer
+from eartest.reader.places import answer_in
+from eartest.reader.prose import sentences_of
+from eartest.reader.structured import without_json
+from eartest.reader.visible import first_turn, visible_text, without_thoughts
+
+__all__ = ["read_answer", "strict_reading", "visible_text", "without_thoughts"]
+
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_ANOTHER_QUESTION = re.compile(r"\n[#* ]{0,6}(?:Q|Question) ?\d*[*]{0,2}:")
+
+
+def strict_reading(reply: str) -> str:
+    """The official scorer's normalisation. A reply is right only if this equals the label."""
+    return reply.translate(_NO_PUNCTUATION).lower().strip()
+
+
+@lru_cache(maxsize=1024)
+def read_answer(reply: str) -> Answer | None:
+    """Read the yes or no with which a reply opens or concludes.
+
+    Thoughts, invented turns of dialogue, quotations, lists and the model's own sub-questions are
+    not read. A JSON object is read by its `answer`, or by its only value.
+
+    Args:
+        reply: A model's raw reply.
+
+    Returns:
+        `yes` or `no`, or None for a hedge, a contradiction, a refusal, reasoning that does not
+        conclude, or an answer that is only implied.
+
+    Raises:
+        Nothing.
+    """
+    match strict_reading(reply):  # So that accuracy is never below strict accuracy.
+        case "yes":
+            return "yes"
+        case "no":
+            return "no"
+    text = without_thoughts(first_turn(reply))
+    if text is None:
+        return None
+    # "Question:" restates what was asked, unless it follows an answer. Then it is invented.
+    before_question, *rest = _ANOTHER_QUESTION.split(text, maxsplit=1)
+    return _read(before_question) or (_read(text) if rest else None)
+
+
+def _read(text: str) -> Answer | None:
+    return answer_in(sentences_of(without_json(text)))
