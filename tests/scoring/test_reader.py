@@ -31,6 +31,24 @@ MORE = {
     "Yes and no.": None,
     "Yes, no.": None,
     "- Yes\n- No": None,
+    "Yes. Wait, let me count again. The first": None,
+    "Let me check. Is the first a mammal? Yes.": None,
+    "Is the first a mammal? Yes. Is the second? No.": None,
+    "So the answer is yes. But is the last one a bark?": None,
+    "Step 1: is it a dog? The answer is yes. Step 2: the second sound is": None,
+    "The answer to the first question is yes. The second is harder.": None,
+    "She asks if he is coming, and his answer is no.": None,
+    'The man replies:\n\n"No."': None,
+    "Transcript: Are you coming? I wonder. Yes.": None,
+    '{"transcript": "No, thank you."}': None,
+    '{"first_is_mammal": "yes", "second_is_mammal": "no"}': None,
+    '{"steps": [{"answer": "yes"}], "final_answer": "no"}': "no",
+    '{"answer": true}': "yes",
+    "No\n\nQuestion: Is a cello a string instrument?\nAnswer: Yes": "no",
+    "No.Human: Is it red?\nAssistant: <think>It is.</think>Yes": "no",
+    "◁think▷Yes, a dog.\nUser: wants one word◁/think▷No": "no",
+    'The answer to "Is it a dog?" is no.': "no",
+    "1. Count the barks: 2\n2. Count the rings: 3\n3. **Answer:** No": "no",
 }
 
 
@@ -40,6 +58,17 @@ MORE = {
 )
 def test_replies(reply, answer):
     assert read_answer(reply) == answer
+
+
+def test_step_by_step_replies_are_read_rightly_or_not_at_all():
+    cases = read_lines(DATA / "reasoned_replies.jsonl")
+    readings = [(read_answer(case["reply"]), case) for case in cases]
+    assert [case for reading, case in readings if reading not in (case["answer"], None)] == []
+    assert sum(reading is not None for reading, _ in readings) >= 55
+
+
+def test_reasoning_of_any_length_is_read():
+    assert read_answer("Is that a bark? Yes. " * 5000 + "\n\nSo the answer is no.") == "no"
 
 
 def test_free_replies_are_read_rightly_or_not_at_all():

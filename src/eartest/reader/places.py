@@ -22,8 +22,8 @@ def answer_in(sentences: Sequence[Sentence]) -> Answer | None:
         return None
     opening, conclusion = _opening(sentences), _conclusion(sentences)
     if conclusion is None:
-        is_taken_back = any(wordings.has_second_thoughts(later.text) for later in sentences[1:])
-        return None if is_taken_back else opening
+        is_in_doubt = any(_casts_doubt(later, on=opening) for later in sentences[1:])
+        return None if is_in_doubt else opening
     return None if _is_contradicted(conclusion, opening, sentences) else conclusion.answer
 
 
@@ -32,11 +32,21 @@ def _opening(sentences: Sequence[Sentence]) -> Answer | None:
     if first.is_listed:
         return None
     if stated := wordings.stated_answer(first.text):
-        return stated
+        is_questioned = any(later.text.endswith("?") for later in sentences[1:2])
+        return None if is_questioned else stated
     # "No, I cannot hear audio" is a refusal, whatever its first word.
     if any(wordings.declines(sentence.text) for sentence in sentences[:2]):
         return None
-    return wordings.leading_answer(first.text) or wordings.agreement(first.text)
+    return wordings.leading_answer(first.text) or wordings.answer_in_other_words(first.text)
+
+
+def _casts_doubt(sentence: Sentence, on: Answer | None) -> bool:
+    if wordings.has_second_thoughts(sentence.text):
+        return True
+    if sentence.is_listed or sentence.question:
+        return False
+    said = wordings.leading_answer(sentence.text) or wordings.stated_answer(sentence.text)
+    return said not in (None, on)
 
 
 def _conclusion(sentences: Sequence[Sentence]) -> _Conclusion | None:
@@ -73,7 +83,8 @@ def _unannounced_answer(sentences: Sequence[Sentence], position: int) -> Answer 
     sentence, *later = sentences[position:]
     if sentence.question and later:
         return None
-    if not later and (concluded := wordings.concluded_answer(sentence.text)):
+    stands_out = not later or (position and sentence.starts_paragraph)
+    if stands_out and (concluded := wordings.concluded_answer(sentence.text)):
         return concluded
     in_last_paragraph = not any(other.starts_paragraph for other in later)
     if position and sentence.starts_paragraph and in_last_paragraph:

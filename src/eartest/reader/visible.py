@@ -42,6 +42,10 @@ _TURN_LABEL = (
 )
 
 
+# What is left of a chat template when the prompt is decoded along with the reply.
+_ECHOED_PROMPT = re.compile(r"\A(?:system|user)\n.*?\n(?:assistant|model)\n", re.S)
+
+
 def _any_of(marks: Iterable[str]) -> str:
     return "|".join(map(re.escape, marks))
 
@@ -57,6 +61,7 @@ _BOUNDARY = re.compile(
 
 def first_turn(reply: str) -> str:
     """The reply up to where the model, having spoken, starts to write the user's next turn."""
+    reply = _ECHOED_PROMPT.sub("", reply)
     is_thinking = False
     previous_end = 0
     for boundary in _BOUNDARY.finditer(reply):

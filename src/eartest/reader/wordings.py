@@ -25,10 +25,12 @@ _SOURCE = r"(?:(?:based on|from|judging by|according to|after|having|to answer)[
 _LEADING = re.compile(rf"\W*{_SPEAKER_LABEL}{_SOURCE}{_FILLER}{_WORD}(?:{_ALONE}|{_THEN_A_CLAUSE})")
 _LONE = re.compile(rf"\W*{_SPEAKER_LABEL}{_FILLER}{_WORD}[^\w?]*")
 _AGREEING = re.compile(r"(?:indeed|correct|that(?:'s| is) (?:right|correct))(?:[,.!]| it is\b)")
+_DENYING = re.compile(r"(?:(?:absolutely|certainly|definitely) not|i don't think so)[,.!]")
 _NEGATIVE = re.compile(r"\b(?:no|not|neither|never|differ\w*|only|but)\b|n't")
 _CONCLUDING = re.compile(
-    r"(?:\b(?:so|therefore|thus|hence|overall|in (?:short|summary|conclusion)|actually|wait|mean)"
-    rf"[,:]? |\b(?:but|and) (?=\w+,)|[—–→] ?|\s- ){_WORD}{_ALONE}"
+    r"(?:\b(?:so|therefore|thus|hence|overall|in (?:short|summary|conclusion)|actually|wait|mean"
+    r"|correction)"
+    rf"[,:]? |^since [^,]{{0,120}}, |\b(?:but|and) (?=\w+,)|[—–→] ?|\s- ){_WORD}{_ALONE}"
 )
 _ABOUT_THE_QUESTION = (
     r"(?: to (?:(?:the|your) (?:\w+ )??(?<!first )(?<!second )(?<!sub-)question|whether|quotation)"
@@ -36,10 +38,11 @@ _ABOUT_THE_QUESTION = (
 )
 _STATING = re.compile(
     r"(?:(?<!his )(?<!her )(?<!'s )(?<!their )(?<!initial )(?<!first )"
-    rf"\b(?:answer|conclusion|verdict|(?:correct|my) (?:response|choice|option)){_ABOUT_THE_QUESTION}"
+    rf"\b(?:answer|conclusion|verdict|(?:correct|my) (?:response|choice|option)|best guess)"
+    rf"{_ABOUT_THE_QUESTION}"
     r"(?: (?:is|would be|must be|should be|has to be|remains)| ?(?=[:=—–-]))"
-    r"|\bi(?:'d|'ll| would| will| must| have to)? (?:say|answer|pick|choose|go with))"
-    rf"[ :=,—–-]{{0,6}}(?:\(?[ab][.)] )?{_EMPHASIS}{_WORD}(?:{_ALONE}|(?= [^\w?]))"
+    r"|\bi(?:'d|'ll| would| will| must)?(?: have to)? (?:say|answer|pick|choose|go with))"
+    rf"[^\w.?!]{{0,6}}(?:\(?[ab][.)] )?{_EMPHASIS}{_WORD}(?:{_ALONE}|(?= [^\w?]))"
 )
 _OTHER_WORD = re.compile(rf"[ ,]{{0,3}}(?:but |or )?{_WORD}{_ALONE}")
 
@@ -87,8 +90,10 @@ def lone_answer(sentence: str) -> Answer | None:
     return _asserted(_LONE.fullmatch(sentence))
 
 
-def agreement(sentence: str) -> Answer | None:
-    """As in "Indeed, it is a dog". Before a denial, such a word may only be stressing it."""
+def answer_in_other_words(sentence: str) -> Answer | None:
+    """As in "Definitely not" and "Indeed, it is", though "indeed" may only stress a denial."""
+    if _DENYING.match(sentence):
+        return "no"
     return "yes" if _AGREEING.match(sentence) and not _NEGATIVE.search(sentence) else None
 
 
