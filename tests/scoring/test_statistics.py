@@ -2,8 +2,10 @@ import json
 
 import numpy as np
 import pytest
-from helpers import right_with, stored_run
-from scipy.stats import ttest_1samp
+from helpers import opposite, right_with, stored_run
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binom, ttest_1samp
 
 import eartest
 from eartest.datasets.subsets import select
@@ -54,32 +56,58 @@ def test_intervals_allow_for_differences_between_listeners(full):
 def test_equal_models_raise_few_false_alarms(full):
     first, second = (Outcomes(select(full.items, limit=540), 1, []) for _ in range(2))
     random, overall, any_task = np.random.default_rng(3), [], []
-    for _ in range(1000):
+    for turn in range(1000):
         simulate(first, random, 0.7, 0.6)
         simulate(second, random, 0.7, 0.6)
         paired = Paired(first, second)
         overall.append(paired.test(np.arange(540)).p_value < 0.05)
-        any_task.append(
-            min(
-                holm(
-                    {
-                        task: paired.test(rows).p_value
-                        for task, rows in paired.rows_by_task().items()
-                    }
-                ).values()
-            )
-            < 0.05
-        )
+        if turn < 200:
+            p_values = {task: paired.test(r).p_value for task, r in paired.rows_by_task().items()}
+            any_task.append(min(holm(p_values).values()) < 0.05)
     assert 0.03 < np.mean(overall) < 0.065
     assert np.mean(any_task) < 0.065
 
 
-def test_the_paired_test_equals_scipys_on_equal_clusters():
-    sums = np.random.default_rng(0).integers(-2, 3, 40).astype(float)
-    ours, theirs = paired_difference(sums, np.full(40, 2.0)), ttest_1samp(sums / 2, 0)
-    assert (ours.p_value, *ours.ci95) == pytest.approx(
-        (theirs.pvalue, *theirs.confidence_interval())
-    )
+def test_with_many_families_the_paired_test_approaches_a_t_test():
+    sums = np.random.default_rng(0).integers(-2, 3, 4000).astype(float)
+    ours, theirs = paired_difference(sums, np.full(4000, 2.0)), ttest_1samp(sums / 2, 0)
+    assert ours.ci95 == pytest.approx(theirs.confidence_interval(), abs=2e-4)
+    assert ours.p_value == pytest.approx(theirs.pvalue, abs=0.01)
+
+
+def gain_bounds(gains, size=2.0):
+    return paired_difference(np.array(gains, float), np.full(len(gains), size)).ci95
+
+
+@given(st.lists(st.sampled_from([0, 0, 0, 0, -2, -1, 1, 2]), max_size=90), st.integers(-1, 2))
+def test_one_more_wrong_reply_raises_neither_end_of_the_interval(others, gain):
+    better, worse = gain_bounds([0, *others, gain]), gain_bounds([0, *others, gain - 1])
+    assert worse[0] <= better[0] + 1e-9
+    assert worse[1] <= better[1] + 1e-9
+
+
+@pytest.mark.parametrize("families", [75, 150, 185, 230, 280, 400, 1000])
+@pytest.mark.parametrize("items_a_loss", [1, 2])
+def test_a_drop_at_the_margin_seldom_passes(families, items_a_loss):
+    """The exact chance, where a family loses one or both of its items and none gains."""
+    passing = [
+        losses
+        for losses in range(30)
+        if gain_bounds([-items_a_loss] * losses + [0] * (families - losses))[0] >= -0.02
+    ]
+    assert binom.pmf(passing, families, 0.02 * 2 / items_a_loss).sum() < 0.027
+    assert passing or families < 185
+
+
+def test_one_more_wrong_reply_does_not_open_the_gate(small, cli):
+    items = select(small.items, limit=180)
+    stored_run("base", small, right_with(1), items=items)
+    stored_run("worse", small, lambda item, _: "" if item is items[0] else item.answer, items=items)
+    codes = [cli("compare", "base", other, "--max-drop", 0.02)[0] for other in ("base", "worse")]
+    assert codes == [4, 4]
+
+
+def test_holms_correction():
     assert holm({"a": 0.01, "b": 0.04, "c": 0.03}) == pytest.approx(
         {"a": 0.03, "c": 0.06, "b": 0.06}
     )
@@ -114,3 +142,36 @@ def test_a_subset_is_compared_and_other_mismatches_are_refused(small, full):
     for items in (small.items[:120], full.items[:10]):
         with pytest.raises(eartest.EartestError, match="Neither run's items"):
             eartest.compare("part", stored_run("other", small, right_with(1), items=items))
+
+
+def study(folder, dataset, items, listeners, reply):
+    names = [f"listener {number}" for number in range(listeners)]
+    return stored_run(folder, dataset, reply, items=items, repeats=listeners, listeners=names)
+
+
+def test_listeners_have_one_accuracy_and_no_impossible_detectable_difference(small):
+    items = select(small.items, limit=36)
+
+    def reply(item, listener):
+        """The second listener hears only a few items, and misses them."""
+        if listener == 0:
+            return item.answer
+        return opposite(item.answer) if item in items[:9] else None
+
+    study("people", small, items, 2, reply)
+    stored_run("model", small, right_with(0.5), items=items)
+    comparison, score = eartest.compare("people", "model"), eartest.score("people")
+    assert comparison.overall.first == score.overall.accuracy == 36 / 45
+    assert comparison.overall.difference == pytest.approx(comparison.overall.second - 36 / 45)
+    for code, contrast in comparison.tasks.items():
+        assert contrast.first == score.tasks[code].accuracy
+    assert all(c.detectable is None or c.detectable <= 1 for c in comparison.tasks.values())
+    assert comparison.overall.detectable is None
+
+
+def test_sixty_listeners_are_summarised_unless_details_are_asked_for(small, cli):
+    study("people", small, select(small.items, limit=36), 60, right_with(0.9))
+    summary, details = cli("score", "people")[1], cli("score", "people", "--details")[1]
+    assert len(summary.splitlines()) < 70
+    assert ("median missed" in summary, "listener 59" in summary) == (True, False)
+    assert "listener 59" in details

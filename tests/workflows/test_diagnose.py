@@ -45,3 +45,18 @@ def test_controls_that_a_model_cannot_take_are_named(small):
         "Not run: described",
     ]
     assert diagnosis.overall.verdict == CANNOT_TELL
+
+
+@pytest.mark.parametrize(
+    ("right_under", "reason"),
+    [
+        ([None], "the text-question control should be easier than plain"),
+        ([None, "text-question"], "the described control should be easier than text-question"),
+        (["text-question"], "the described control should be easier than text-question"),
+    ],
+)
+def test_a_control_that_does_harm_voids_the_verdict(small, right_under, reason):
+    diagnosis = eartest.diagnose(Able(small, small.items, *right_under), small, limit=108)
+    for finding in (diagnosis.overall, *diagnosis.tasks.values()):
+        assert (finding.verdict, finding.causes, finding.losses) == (CANNOT_TELL, [], {})
+    assert [note.level for note in diagnosis.notes if reason in note] == ["warning"]

@@ -46,10 +46,10 @@ def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None
     show(
         [
             score_tables.failures([result], examples=1),
-            *score_tables.listening(result),
+            *score_tables.listening(result, brief=not details),
             score_tables.task_table(result),
             score_tables.judges([result]),
-            score_tables.agreement([result]),
+            score_tables.agreement([result], brief=not details),
             score_tables.beside_the_paper([result]),
         ]
     )
@@ -61,7 +61,7 @@ def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None
 @click.option(
     "--details",
     is_flag=True,
-    help="Add each template, the crossed fours, and the spread over subsets.",
+    help="Add each template, the crossed fours, each listener, and the spread over subsets.",
 )
 @json_flag
 @price_flags

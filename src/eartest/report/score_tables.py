@@ -1,11 +1,12 @@
 """Tables of scores. A function gives None where its table would have no rows."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from statistics import median
 
 from eartest.notes import Note, remark_on, warning
 from eartest.report.tables import Cell, Table, interval, number, percent
 from eartest.scoring.agreement import JudgeScore
-from eartest.scoring.listeners import Tally
+from eartest.scoring.listeners import Listening, Tally
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.paper import HUMAN_ACCURACY, PUBLISHED
 from eartest.scoring.score import Score, subset_study
@@ -13,6 +14,7 @@ from eartest.tasks.names import TASK_FOLDERS, in_task_order
 
 _ACCURACY_COLUMNS = ("n", "accuracy", "95% low", "95% high")
 _WORST_SHOWN = 20
+_WORST_IN_A_SUMMARY = 5
 
 
 def best_first(scores: Iterable[Score]) -> list[Score]:
@@ -202,10 +204,12 @@ def _judge_cells(judge: JudgeScore) -> list[Cell]:
     ]
 
 
-def agreement(scores: Sequence[Score]) -> Table | None:
+def agreement(scores: Sequence[Score], *, brief: bool = False) -> Table | None:
+    """`brief` leaves out the pairs of listeners, if there are many."""
     rows: list[list[Cell]] = []
     for score in scores:
-        for raters in (score.judging, score.listening):
+        listeners = None if brief and _has_many_listeners(score) else score.listening
+        for raters in (score.judging, listeners):
             for two in raters.agreement if raters else ():
                 figures = [number(two.n), percent(two.share), number(two.kappa, ".2f")]
                 rows.append([score.name, two.first, two.second, *figures])
@@ -213,7 +217,8 @@ def agreement(scores: Sequence[Score]) -> Table | None:
     return Table("agreement", "Agreement", header, rows) if rows else None
 
 
-def listening(score: Score, items: bool = True) -> list[Table]:
+def listening(score: Score, items: bool = True, *, brief: bool = False) -> list[Table]:
+    """`brief` gives fewer rows, and a summary in place of the listeners if there are many."""
     if score.listening is None:
         return []
 
@@ -222,15 +227,37 @@ def listening(score: Score, items: bool = True) -> list[Table]:
         rows = [_tally_cells(tally) for tally in tallies]
         return Table(f"listening_{first_column}s", f"{score.name}: {title}", header, rows)
 
-    worst_templates = score.listening.templates[:_WORST_SHOWN]
-    worst_items = score.listening.items[:_WORST_SHOWN] if items else []
+    shown = _WORST_IN_A_SUMMARY if brief else _WORST_SHOWN
+    worst_templates = score.listening.templates[:shown]
+    worst_items = score.listening.items[:shown] if items else []
     tables = [
-        table("listener", "listeners", score.listening.listeners),
+        _listener_summary(score.name, score.listening)
+        if brief and _has_many_listeners(score)
+        else table("listener", "listeners", score.listening.listeners),
         table("template", "templates that listeners miss most", worst_templates),
         # The file and its first column keep their released names.
         table("clip", "items that listeners miss most", worst_items),
     ]
     return [table for table in tables if table.rows]
+
+
+def _has_many_listeners(score: Score) -> bool:
+    return score.listening is not None and len(score.listening.listeners) > _WORST_IN_A_SUMMARY
+
+
+def _listener_summary(name: str, listening: Listening) -> Table:
+    missed = [listener.missed for listener in listening.listeners]
+    shared_answers = sum(two.n for two in listening.agreement)
+    agreed = sum(two.n * two.share for two in listening.agreement)
+    row: list[Cell] = [
+        number(len(missed)),
+        number(sum(listener.answers for listener in listening.listeners)),
+        *map(percent, (min(missed), median(missed), max(missed))),
+        percent(agreed / shared_answers if shared_answers else None),
+    ]
+    header = ["listeners", "answers", "least missed", "median missed", "most missed", "agreement"]
+    note = "--details lists each listener, and the agreement of each two."
+    return Table("listening_summary", f"{name}: listeners", header, [row], [note])
 
 
 def _tally_cells(tally: Tally) -> list[Cell]:

@@ -22,6 +22,7 @@ from eartest.scoring.intervals import (
     paired_difference,
     ratio_variance,
 )
+from eartest.scoring.likelihood import Totals
 from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes, Rows
 from eartest.scoring.usage import Usage, usage_of
 from eartest.tasks.names import in_task_order
@@ -84,8 +85,17 @@ class _Side:
         self._right = grid == RIGHT
         self._replied = grid != MISSING
         self.has_reply = self._replied.any(axis=1)
-        self.accuracy = self._right.sum(axis=1) / np.maximum(self._replied.sum(axis=1), 1)
         self.complete = bool(self.has_reply.all() if self._people else self._replied.all())
+
+    def accuracy(self, rows: Rows) -> float:
+        """Over all replies to these items, as in a score."""
+        return float(self._right[rows].sum() / self._replied[rows].sum())
+
+    def by_item(self, rows: Rows) -> Totals:
+        """Each item's accuracy. One with more replies weighs more, as in `accuracy`."""
+        right, replies = self._right[rows].sum(axis=1), self._replied[rows].sum(axis=1)
+        for_uneven_replies = self.accuracy(rows) * (replies.mean() - replies)
+        return np.asarray((right + for_uneven_replies) / replies.mean(), np.float64)
 
     def between_listeners(self, rows: Rows) -> list[Variance]:
         if not self._people:
@@ -133,7 +143,7 @@ class Paired:
 
     def test(self, rows: Rows) -> Difference:
         families = self._smaller.families[rows]
-        gains = self.second.accuracy[rows] - self.first.accuracy[rows]
+        gains = self.second.by_item(rows) - self.first.by_item(rows)
         return paired_difference(
             sums=family_totals(gains, families),
             counts=family_totals(np.ones(len(rows)), families),
@@ -191,8 +201,8 @@ def _require_one_edition(first: Run, second: Run) -> None:
 def _contrast(paired: Paired, rows: Rows, test: Difference, p_adjusted: float | None) -> Contrast:
     return Contrast(
         n=len(rows),
-        first=float(paired.first.accuracy[rows].mean()),
-        second=float(paired.second.accuracy[rows].mean()),
+        first=paired.first.accuracy(rows),
+        second=paired.second.accuracy(rows),
         difference=test.difference,
         ci95=test.ci95,
         p_value=test.p_value,

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from eartest.notes import Note
+from eartest.notes import Note, warning
 from eartest.scoring.compare import Paired
-from eartest.scoring.intervals import Interval
+from eartest.scoring.intervals import Difference, Interval
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.outcomes import Rows
 from eartest.scoring.score import Score
+
+Step = tuple[str, str]
+"""Two conditions, the harder first."""
 
 PLAIN = "plain"
 SPEECH = "fails to follow the spoken question"
@@ -21,6 +24,8 @@ NO_FAILURE = "no failure found"
 CANNOT_TELL = "the data cannot tell"
 # Each cause costs what the second condition wins back over the first.
 _STEPS = {SPEECH: (PLAIN, "text-question"), HEARING: ("text-question", "described")}
+# The second condition is the easier, so a model that does worse under it cannot take that control.
+_EASIER = (*_STEPS.values(), (PLAIN, "described"))
 _WORTH_NAMING = 0.05
 _GOOD_ENOUGH = 0.85
 
@@ -38,6 +43,8 @@ class Finding:
     """Those whose whole interval lies above five points, largest first."""
     losses: dict[str, Loss]
     conditions: dict[str, Metrics]
+    void_because: str | None = None
+    """Why the controls cannot be trusted, if they cannot. There are then no causes or losses."""
 
 
 @dataclass(frozen=True)
@@ -54,39 +61,70 @@ class Diagnosis:
 def diagnose_scores(scores: Mapping[str, Score], notes: list[Note]) -> Diagnosis:
     """`scores` holds `plain` and whichever controls could be run, all on the same items."""
     steps = {
-        cause: Paired(scores[before].outcomes, scores[after].outcomes)
-        for cause, (before, after) in _STEPS.items()
+        (before, after): Paired(scores[before].outcomes, scores[after].outcomes)
+        for before, after in _EASIER
         if before in scores and after in scores
     }
     plain = scores[PLAIN]
-    overall = {name: score.overall for name, score in scores.items()}
+    conditions = {name: score.overall for name, score in scores.items()}
+    overall = _finding(_tests(steps, np.arange(plain.overall.n)), conditions)
     task_rows = plain.outcomes.rows_by("task")
     tasks = {}
     for code in plain.tasks:
         conditions = {name: score.tasks[code] for name, score in scores.items()}
-        tasks[code] = _finding(steps, task_rows[code], conditions)
+        if overall.void_because:  # One task has too few items to show that it is an exception.
+            tasks[code] = _void(conditions, overall.void_because)
+        else:
+            tasks[code] = _finding(_tests(steps, task_rows[code]), conditions)
     caveat = Note("A model that fails to reason may also fail to hear: no control can show that.")
     return Diagnosis(
-        overall=_finding(steps, np.arange(plain.overall.n), overall),
+        overall=overall,
         tasks=tasks,
         complete=all(score.complete for score in scores.values()),
-        notes=[*notes, caveat],
+        notes=[*notes, *_void_notes(overall, tasks), caveat],
     )
 
 
-def _finding(steps: Mapping[str, Paired], rows: Rows, conditions: dict[str, Metrics]) -> Finding:
-    losses = {}
-    for cause, step in steps.items():
-        shared = step.shared_among(rows)
-        if len(shared):
-            test = step.test(shared)
-            losses[cause] = Loss(test.difference, test.ci95)
+def _tests(steps: Mapping[Step, Paired], rows: Rows) -> dict[Step, Difference]:
+    shared = {step: paired.shared_among(rows) for step, paired in steps.items()}
+    return {step: steps[step].test(rows) for step, rows in shared.items() if len(rows)}
+
+
+def _void(conditions: dict[str, Metrics], reason: str) -> Finding:
+    return Finding(CANNOT_TELL, causes=[], losses={}, conditions=conditions, void_because=reason)
+
+
+def _void_notes(overall: Finding, tasks: Mapping[str, Finding]) -> list[Note]:
+    findings = {"any task": overall} if overall.void_because else tasks
+    return [
+        warning(f"no verdict on {name}: {finding.void_because}")
+        for name, finding in findings.items()
+        if finding.void_because
+    ]
+
+
+def _finding(tests: Mapping[Step, Difference], conditions: dict[str, Metrics]) -> Finding:
+    for (harder, easier), test in tests.items():
+        if test.ci95 and max(test.ci95) < 0:
+            return _void(
+                conditions,
+                f"the {easier} control should be easier than {harder}, but scores "
+                f"{-100 * test.difference:.0f} points less. Read its replies: the model may not "
+                "follow written questions.",
+            )
+    losses = {
+        cause: Loss(tests[step].difference, tests[step].ci95)
+        for cause, step in _STEPS.items()
+        if step in tests
+    }
     described = conditions.get("described")
     if described and described.accuracy is not None:
         # Whatever is still lost when nothing has to be heard.
         losses[REASONING] = Loss(1 - described.accuracy, _complement(described.ci95))
 
     causes = [cause for cause, loss in losses.items() if _lowest(loss.ci95) > _WORTH_NAMING]
+    if _lowest(_complement(conditions[PLAIN].ci95)) <= _WORTH_NAMING:
+        causes = []  # A part cannot clearly cost more than the whole.
     causes.sort(key=lambda cause: -losses[cause].size)
     if causes:
         verdict = "; ".join(causes)

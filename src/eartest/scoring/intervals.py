@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-Totals = NDArray[np.float64]
+from eartest.scoring.likelihood import Totals, gain_interval, gain_p_value
+
 Interval = tuple[float, float]
 
 _POWER = 0.8
@@ -26,7 +27,7 @@ class Difference(NamedTuple):
     ci95: Interval | None
     p_value: float | None
     detectable: float | None
-    """The smallest true difference that so many items would find four times in five."""
+    """The smallest true difference that so many items would find four times in five, if any."""
 
 
 def family_totals(values: NDArray[np.generic], families: NDArray[np.intp]) -> Totals:
@@ -74,32 +75,27 @@ def share_interval(
 def paired_difference(
     sums: Totals, counts: Totals, listeners: Sequence[Variance] = ()
 ) -> Difference:
-    """A t-test of differences between two runs, item by item, summed by family."""
+    """Test the differences between two runs, item by item, summed by family."""
     between_families = ratio_variance(sums, counts)
     difference = float(sums.sum() / counts.sum())
     if between_families.units < 2:
         return Difference(difference, ci95=None, p_value=None, detectable=None)
+    gains, sizes = sums[counts > 0], counts[counts > 0]
+    (low, high), p_value = gain_interval(gains, sizes), gain_p_value(gains, sizes)
+
     variance, freedom = _combined(between_families, listeners)
-    if variance == 0:
-        return _without_spread(difference, between_families.units)
-    error = math.sqrt(variance)
-    quantile = float(stdtrit(freedom, 0.975))
+    error, quantile = math.sqrt(variance), float(stdtrit(freedom, 0.975))
+    if any(part.value > 0 for part in listeners):
+        # A t-test can add the variance between listeners. The more cautious of the two stands.
+        low = max(-1.0, min(low, difference - quantile * error))
+        high = min(1.0, max(high, difference + quantile * error))
+        p_value = max(p_value, 2 * float(stdtr(freedom, -abs(difference) / error)))
+    detectable = (high - low) / 2 + float(stdtrit(freedom, _POWER)) * error
     return Difference(
         difference,
-        ci95=(max(-1.0, difference - quantile * error), min(1.0, difference + quantile * error)),
-        p_value=2 * float(stdtr(freedom, -abs(difference) / error)),
-        detectable=(quantile + float(stdtrit(freedom, _POWER))) * error,
-    )
-
-
-def _without_spread(difference: float, families: int) -> Difference:
-    """All families moved alike, so bound the share that could differ, and test the signs."""
-    unseen = 1 - 0.05 ** (1 / families)
-    return Difference(
-        difference,
-        ci95=(difference - unseen * (1 + difference), difference + unseen * (1 - difference)),
-        p_value=0.5 ** (families - 1) if difference else 1.0,
-        detectable=None,
+        ci95=(low, high),
+        p_value=p_value,
+        detectable=detectable if variance and detectable <= 1 else None,
     )
 
 
