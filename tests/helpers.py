@@ -8,7 +8,9 @@ import time
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
+import eartest
 from eartest.runs.controls import stimulus
 from eartest.runs.folder import write_items, write_manifest
 from eartest.runs.records import RunIdentity, RunManifest
@@ -127,3 +129,30 @@ def official_layout(folder, per_answer=500):
         (folder / "dataset" / name).mkdir(parents=True)
         (folder / "dataset" / name / "metadata.json").write_text(json.dumps(records))
     return folder
+
+
+class Fixed:
+    name = "fixed"
+
+    def answer(self, request):
+        return eartest.Reply("Yes", input_tokens=10, output_tokens=1)
+
+
+def written_set(folder, suffix=".flac"):
+    """Four items in the official layout, whose audio is a tone and does not hold the question."""
+    records = [
+        {
+            "instance_id": f"qa_{n}",
+            "template_id": "qa_0",
+            "question": rf"Is tone \{n} {{high}}?",
+            "answer": ["yes", "no"][n % 2],
+            "transcript": f"Words {n}",
+        }
+        for n in range(4)
+    ]
+    Path(folder).mkdir(exist_ok=True)
+    Path(folder, "metadata.json").write_text(json.dumps(records))
+    if suffix:
+        for n in range(4):
+            soundfile.write(Path(folder, f"qa_{n}{suffix}"), tone(200 + 100 * n, 0.2), 16_000)
+    return records

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA
+from helpers import DATA, Fixed
 
 import eartest
 from eartest.study.design import Study
@@ -63,13 +63,6 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "run.json").write_text('{"format": 99}')
     with pytest.raises(eartest.EartestError, match="Upgrade"):
         eartest.score(tmp_path)
-
-
-class Fixed:
-    name = "fixed"
-
-    def answer(self, request):
-        return eartest.Reply("Yes", input_tokens=10, output_tokens=1)
 
 
 @pytest.mark.parametrize(

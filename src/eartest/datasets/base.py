@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -51,6 +51,20 @@ class Dataset(ABC):
     def reading_order(self, items: Sequence[Item]) -> Sequence[Item]:
         """These `items`, in the order in which their audio is cheapest to read."""
         return items
+
+    def audio_checksums(self) -> Mapping[str, str]:
+        """A checksum of each item's audio, by its id, where the audio is stored finished.
+
+        An item whose audio is missing has none.
+        """
+        return {}
+
+    def fingerprint_without(self, item_ids: Collection[str]) -> str:
+        """The fingerprint that it had while the audio files of these items were missing."""
+        return self.fingerprint
+
+    def refresh(self) -> None:  # noqa: B027
+        """Forget what is known of its audio files, which may have changed since it was opened."""
 
     def was_edited(self) -> bool:
         """Whether it is known to differ from what was first saved."""

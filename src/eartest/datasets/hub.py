@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from eartest.datasets.official import OFFICIAL_ID, OFFICIAL_ITEMS
 from eartest.datasets.parquet import ParquetDataset
+from eartest.datasets.transfers import is_macos_litter, refuse_lfs_pointer
 from eartest.errors import EartestError
 from eartest.files import PathLike, read_versioned, write_json
 from eartest.validation import validated
@@ -49,7 +50,7 @@ def download(out: PathLike, *, repo: str = OFFICIAL_ID, revision: str | None = N
                 f"{folder} holds {earlier.repo} at {earlier.revision}. Choose another folder."
             )
         revision = earlier.revision
-    elif folder.exists() and not (folder / ".cache").exists() and any(folder.iterdir()):
+    elif folder.exists() and not (folder / ".cache").exists() and _holds_files(folder):
         raise EartestError(f"{folder} already holds other files. Choose another folder.")
     dataset, revision = _fetch(repo, revision, folder)
     _write_manifest(folder, _Manifest(repo, revision, len(dataset)))
@@ -73,8 +74,13 @@ def open_parquet(path: Path, files: Sequence[Path]) -> ParquetDataset:
     return dataset
 
 
+def _holds_files(folder: Path) -> bool:
+    return any(not is_macos_litter(entry.name) for entry in folder.iterdir())
+
+
 def _read_manifest(folder: Path) -> _Manifest | None:
     path = folder / _MANIFEST_FILE
+    refuse_lfs_pointer(path)
     return validated(_Manifest, read_versioned(path, FORMAT), str(path)) if path.is_file() else None
 
 
@@ -116,7 +122,9 @@ def _fetch(repo: str, revision: str | None, folder: Path | None) -> tuple[Parque
 
 def _wanted_files(repo: str, names: Sequence[str]) -> list[str]:
     """The Parquet files of the config `all`, which the others repeat, or else every one."""
-    parquet = sorted(name for name in names if name.endswith(".parquet"))
+    parquet = sorted(
+        name for name in names if name.endswith(".parquet") and not is_macos_litter(name)
+    )
     if not parquet:
         raise EartestError(f"The hub dataset {repo} has no Parquet files.")
     return [name for name in parquet if "all" in re.split(r"[/_.-]", name)] or parquet

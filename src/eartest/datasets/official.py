@@ -1,16 +1,18 @@
-"""Datasets in the official layout: a folder a task, with metadata.json and a FLAC file an item."""
+"""Datasets in the official layout: a folder a task, with metadata.json and a file an item."""
 
-import hashlib
-import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from eartest.audio.io import Samples, read_audio
 from eartest.datasets.base import Dataset, Origin, require_unique_ids
+from eartest.datasets.checksums import checksum, file_checksum, remembered
+from eartest.datasets.fingerprints import quick_part, with_audio_part
 from eartest.datasets.official_codec import decode_record
+from eartest.datasets.transfers import composed, is_macos_litter, refuse_lfs_pointer
 from eartest.errors import EartestError
 from eartest.files import read_json
 from eartest.items import Item
@@ -20,8 +22,15 @@ METADATA_FILE = "metadata.json"
 OFFICIAL_ID = "amu-cai/ART"
 OFFICIAL_ITEMS = 9000
 _OFFICIAL_SHAPE = {(task, answer): 500 for task in TASK_FOLDERS for answer in ("yes", "no")}
-_AUDIO_SUFFIXES = (".flac", ".wav", ".mp3", ".ogg")
-_HASHED_BYTES = 4096  # A FLAC header holds a checksum of all its samples.
+# Of several files for one item, the first in this order counts.
+_AUDIO_SUFFIXES = (
+    *(".flac", ".wav", ".mp3", ".ogg"),
+    *(".opus", ".oga", ".m4a", ".m4b", ".mp4", ".aac", ".webm", ".weba", ".mka", ".mkv", ".mov"),
+    *(".aiff", ".aif", ".aifc", ".caf", ".au", ".wave", ".w64", ".wma", ".wv", ".amr", ".3gp"),
+    *(".mp2", ".mpga", ".ac3", ".spx", ".sph"),
+)
+_HEAD_BYTES = 4096
+_FLAC_CHECKSUM = slice(26, 42)  # Of all its samples. An encoder that cannot seek leaves it zero.
 
 
 def origin_of(items: Sequence[Item]) -> Origin:
@@ -33,23 +42,22 @@ def origin_of(items: Sequence[Item]) -> Origin:
     return "official" if numbered and shape == _OFFICIAL_SHAPE else "imported"
 
 
-def fingerprint_of(items: Iterable[Item], audio_marks: Iterable[bytes]) -> str:
-    """`audio_marks` stand in for the audio, which would take too long to hash whole."""
-    labelled = sorted((item.id, item.question, item.answer) for item in items)
-    digest = hashlib.sha256(json.dumps(labelled).encode())
-    for mark in audio_marks:
-        digest.update(mark)
-    return digest.hexdigest()[:16]
-
-
 def metadata_files(path: Path) -> list[Path]:
     """Accepts a clone of the release, its `dataset` folder, a task's folder, or a metadata file."""
     if path.is_file():
         return [path] if path.suffix.lower() == ".json" else []
     for pattern in (METADATA_FILE, f"dataset/*/{METADATA_FILE}", f"*/{METADATA_FILE}"):
-        if files := sorted(path.glob(pattern)):
-            return files
+        files = [file for file in path.glob(pattern) if not is_macos_litter(file.relative_to(path))]
+        if files:
+            return sorted(files, key=lambda file: composed(file.parent.name))
     return []
+
+
+class _Survey(NamedTuple):
+    """What the audio files held when they were looked at."""
+
+    fingerprint: str
+    checksums: dict[str, str]
 
 
 class FolderDataset(Dataset):
@@ -58,6 +66,7 @@ class FolderDataset(Dataset):
         self._folders: dict[str, Path] = {}
         items = []
         for file in metadata_files(path):
+            refuse_lfs_pointer(file)
             records = read_json(file)
             if not isinstance(records, list):
                 raise EartestError(f"{file} must hold one JSON array of records.")
@@ -70,21 +79,87 @@ class FolderDataset(Dataset):
         require_unique_ids(items, str(path))
         self.items = items
         self.origin = origin_of(items)
+        self.refresh()
 
-    @cached_property
+    def refresh(self) -> None:
+        in_folder = {folder: _audio_files_in(folder) for folder in set(self._folders.values())}
+        # A missing file gets the name that it should have had.
+        self._files = {
+            item_id: in_folder[folder].get(item_id) or folder / f"{item_id}.flac"
+            for item_id, folder in self._folders.items()
+        }
+        self._survey: _Survey | None = None
+
+    @property
     def fingerprint(self) -> str:  # type: ignore[override]
-        files = map(self._audio_file, self.items)
-        return fingerprint_of(self.items, (_mark(file) for file in files if file.is_file()))
+        return self._surveyed().fingerprint
+
+    def audio_checksums(self) -> Mapping[str, str]:
+        return self._surveyed().checksums
+
+    def fingerprint_without(self, item_ids: Collection[str]) -> str:
+        outlines = (head.outline for head in self._heads() if head.item_id not in item_ids)
+        return quick_part(self.items, outlines)
 
     def audio(self, item: Item) -> Samples:
-        return read_audio(self._audio_file(item))
+        return read_audio(self._files[item.id])
 
-    def _audio_file(self, item: Item) -> Path:
-        """The item's file, or the name that it should have had."""
-        paths = [self._folders[item.id] / f"{item.id}{suffix}" for suffix in _AUDIO_SUFFIXES]
-        return next((path for path in paths if path.is_file()), paths[0])
+    def _surveyed(self) -> _Survey:
+        self._survey = self._survey or self._take_survey()
+        return self._survey
+
+    def _take_survey(self) -> _Survey:
+        checksums: dict[str, str] = {}
+        to_read_whole: dict[str, Path] = {}
+
+        def outlines() -> Iterator[bytes]:
+            for head in self._heads():
+                if head.settles_the_audio:
+                    checksums[head.item_id] = checksum(head.outline)
+                else:
+                    to_read_whole[head.item_id] = self._files[head.item_id]
+                yield head.outline
+
+        quick = quick_part(self.items, outlines())
+        if not to_read_whole:
+            return _Survey(quick, checksums)
+        by_file = remembered(self.location, to_read_whole.values(), file_checksum)
+        checksums |= {item_id: by_file[file] for item_id, file in to_read_whole.items()}
+        return _Survey(with_audio_part(quick, checksums), checksums)
+
+    def _heads(self) -> Iterator["_Head"]:
+        for item in self.items:
+            path = self._files[item.id]
+            # `audio` says what is wrong with a file, if its item is ever asked for.
+            with suppress(OSError), path.open("rb") as file:
+                yield _Head(item.id, path.stat().st_size, file.read(_HEAD_BYTES))
 
 
-def _mark(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return b"%d" % path.stat().st_size + file.read(_HASHED_BYTES)
+class _Head(NamedTuple):
+    """The size and the first bytes of an item's audio file."""
+
+    item_id: str
+    size: int
+    start: bytes
+
+    @property
+    def outline(self) -> bytes:
+        return b"%d" % self.size + self.start
+
+    @property
+    def settles_the_audio(self) -> bool:
+        has_checksum = self.start.startswith(b"fLaC") and any(self.start[_FLAC_CHECKSUM])
+        return has_checksum or self.size == len(self.start)
+
+
+def _audio_files_in(folder: Path) -> dict[str, Path]:
+    """Each audio file, by its name without the ending."""
+
+    def preference(path: Path) -> tuple[int, bool, str]:
+        return _AUDIO_SUFFIXES.index(path.suffix.lower()), not path.suffix.islower(), path.name
+
+    audio = (path for path in folder.iterdir() if path.suffix.lower() in _AUDIO_SUFFIXES)
+    files: dict[str, Path] = {}
+    for path in sorted(audio, key=preference):
+        files.setdefault(composed(path.stem), path)
+    return files

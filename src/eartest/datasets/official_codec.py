@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from eartest.datasets.slots import slots_as_facets
+from eartest.datasets.transfers import composed
 from eartest.errors import EartestError
 from eartest.items import Facets, Item, checked_answer
 
@@ -52,7 +53,8 @@ def decode_record(record: object, source: str) -> Item:
         if not isinstance(fields.get(name), str) or not fields[name].strip():
             which = fields.get("instance_id") or f"with the fields {', '.join(fields)}"
             raise EartestError(f"In {source}, the record {which} has no text in {name!r}.")
-    item_id, template = fields["instance_id"].strip(), fields["template_id"].strip().lower()
+    item_id = composed(fields["instance_id"].strip())
+    template = composed(fields["template_id"].strip().lower())
     if not _PLAIN_NAME.fullmatch(item_id) or not _PLAIN_NAME.fullmatch(template):
         raise EartestError(
             f"In {source}, {item_id!r} or its template id is not a plain name. Both name files."

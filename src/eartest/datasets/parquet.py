@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +11,11 @@ import pyarrow.parquet
 
 from eartest.audio.io import Samples, read_audio
 from eartest.datasets.base import Dataset, require_unique_ids
-from eartest.datasets.official import fingerprint_of, origin_of
+from eartest.datasets.checksums import checksum, remembered
+from eartest.datasets.fingerprints import quick_part, with_audio_part
+from eartest.datasets.official import origin_of
 from eartest.datasets.official_codec import FIELDS, REQUIRED_FIELDS, decode_record
+from eartest.datasets.transfers import refuse_lfs_pointer
 from eartest.errors import EartestError, MissingAudioError
 from eartest.items import Item
 
@@ -40,8 +43,8 @@ class ParquetDataset(Dataset):
         self.location = location
         self._places: dict[str, _Place] = {}
         self._lock = threading.Lock()
-        self._open_group: _RowGroup | None = None
         self._open_audio: Any = None
+        self.refresh()
         items: dict[str, Item] = {}
         group_sizes: list[int] = []
         for file in files:
@@ -60,7 +63,26 @@ class ParquetDataset(Dataset):
             raise EartestError(f"{location} holds no items.")
         self.items = list(items.values())
         self.origin = origin_of(self.items)
-        self.fingerprint = fingerprint_of(self.items, (b"%d," % size for size in group_sizes))
+        self._quick_part = quick_part(self.items, (b"%d," % size for size in group_sizes))
+
+    def refresh(self) -> None:
+        self._open_group: _RowGroup | None = None
+        self._checksums: dict[str, str] | None = None
+
+    @property
+    def fingerprint(self) -> str:  # type: ignore[override]
+        return with_audio_part(self._quick_part, self.audio_checksums())
+
+    def audio_checksums(self) -> Mapping[str, str]:
+        if self._checksums is None:
+            files = sorted({place.group.file for place in self._places.values()})
+            by_file = remembered(self.location, files, _audio_checksums)
+            self._checksums = {
+                item_id: found
+                for item_id, (group, row) in self._places.items()
+                if (found := by_file[group.file].get(f"{group.number} {row}"))
+            }
+        return self._checksums
 
     def reading_order(self, items: Sequence[Item]) -> Sequence[Item]:
         return sorted(items, key=lambda item: self._places[item.id])
@@ -72,13 +94,48 @@ class ParquetDataset(Dataset):
                 self._open_audio = _audio_column(group)
                 self._open_group = group
             cell = self._open_audio[row].as_py()
-        content = cell.get("bytes") if isinstance(cell, dict) else cell
-        if not isinstance(content, bytes):
-            raise MissingAudioError(f"The audio of {item.id} is missing from {group.file}.")
-        return read_audio(content, f"The audio of {item.id}")
+        content = _content(cell)
+        if content is None:
+            raise _why_no_audio(cell, item, group.file)
+        return read_audio(content, f"The audio of {item.id} in {group.file}")
+
+
+def _content(cell: object) -> bytes | None:
+    """The bytes of the audio file that a cell holds."""
+    content = cell.get("bytes") if isinstance(cell, dict) else cell
+    return content if isinstance(content, bytes) and content else None
+
+
+def _why_no_audio(cell: object, item: Item, file: Path) -> EartestError:
+    fields = cell if isinstance(cell, dict) else {"path": cell}
+    if isinstance(cell, list) or fields.get("array"):
+        held = "decoded samples"
+    elif isinstance(path := fields.get("path"), str) and path:
+        held = f"only the path {path!r}"
+    else:
+        return MissingAudioError(f"The audio of {item.id} is missing from {file}.")
+    return EartestError(
+        f"For {item.id}, {file} holds {held}, and not the bytes of an audio file. "
+        "Write it again with each file's content in the field `bytes` of the column `audio`."
+    )
+
+
+def _audio_checksums(file: Path) -> dict[str, str]:
+    """By the numbers of the row group and the row. Audio that cannot be read has none."""
+    checksums = {}
+    for number in range(pyarrow.parquet.read_metadata(file).num_row_groups):
+        try:
+            cells = _audio_column(_RowGroup(file, number))
+        except EartestError:
+            continue  # `audio` gives the cause, if one of these items is ever asked for.
+        for row, cell in enumerate(cells):
+            if content := _content(cell.as_py()):
+                checksums[f"{number} {row}"] = checksum(content)
+    return checksums
 
 
 def _read_contents(file: Path) -> _Contents:
+    refuse_lfs_pointer(file)
     contents = _Contents([], [], [])
     try:
         with pyarrow.parquet.ParquetFile(file) as table:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from eartest.datasets.base import Dataset
-from eartest.datasets.codec import MANIFEST_FILE
+from eartest.datasets.codec import BANK_FOLDER, ITEMS_FILE, MANIFEST_FILE
 from eartest.datasets.editions import (
     DEFAULT_EDITION,
     EDITIONS,
@@ -12,8 +12,10 @@ from eartest.datasets.editions import (
     edition_with,
     open_edition,
 )
+from eartest.datasets.fingerprints import same_dataset
 from eartest.datasets.generated import open_generated
 from eartest.datasets.official import FolderDataset, metadata_files
+from eartest.datasets.transfers import composed, is_macos_litter, refuse_lfs_pointer
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike
 
@@ -42,6 +44,8 @@ def open_dataset(source: DatasetSource = None) -> Dataset:
         return open_edition(DEFAULT_EDITION)
     path = Path(source).expanduser()
     if (path / MANIFEST_FILE).is_file():
+        for file in (path / MANIFEST_FILE, path / ITEMS_FILE, *(path / BANK_FOLDER).glob("*.*")):
+            refuse_lfs_pointer(file)
         return open_generated(path)
     if metadata_files(path):
         return FolderDataset(path)
@@ -77,12 +81,20 @@ def find_dataset(fingerprint: str, location: str, *, download: bool) -> Dataset 
             dataset = open_dataset(location if download else Path(location))
         else:
             return None
-        return dataset if dataset.fingerprint == fingerprint else None
+        return dataset if same_dataset(dataset.fingerprint, fingerprint) else None
     except (EartestError, OSError):
         return None
 
 
 def _parquet_files(path: Path) -> list[Path]:
+    """Those in a folder, the one that is named, or those that match a pattern."""
     if path.is_dir():
-        return sorted(path.rglob("*.parquet"))
-    return sorted(path.parent.glob(path.name)) if path.suffix == ".parquet" else []
+        folder, found = path, path.rglob("*.parquet")
+    elif path.suffix != ".parquet":
+        return []
+    elif path.is_file():
+        return [path]
+    else:
+        folder, found = path.parent, path.parent.glob(path.name)
+    real = (file for file in found if not is_macos_litter(file.relative_to(folder)))
+    return sorted(real, key=lambda file: [composed(part) for part in file.parts])

@@ -3,6 +3,7 @@
 The official files list all yes items first, so the first items of a dataset are never a sample.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
@@ -51,6 +52,15 @@ def select(
             break
         chosen += unit
     return chosen
+
+
+def whole_fours(items: Iterable[Item]) -> set[str]:
+    """The ids of the crossed fours of which all four items are here.
+
+    A limit or a subset may take part of a four, and the sound alone can answer such a part.
+    """
+    sizes = Counter(item.four_id for item in items if item.four_id)
+    return {four_id for four_id, size in sizes.items() if size == 4}
 
 
 def human_subset(items: Sequence[Item]) -> list[Item]:

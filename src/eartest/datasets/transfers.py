@@ -1,0 +1,33 @@
+"""What a copy through macOS or Git leaves in a folder, beside the real files or in their place."""
+
+import unicodedata
+from pathlib import Path, PurePath
+
+from eartest.errors import EartestError
+
+_MACOS_NAMES = {".DS_Store", "__MACOSX", "Icon\r", ".AppleDouble", ".Trashes"}
+_LFS_POINTER = b"version https://git-lfs"
+
+
+def is_macos_litter(relative_path: PurePath | str) -> bool:
+    parts = PurePath(relative_path).parts
+    return any(part in _MACOS_NAMES or part.startswith("._") for part in parts)
+
+
+def composed(name: str) -> str:
+    """A name with each accented letter as one character. macOS writes them as two."""
+    return unicodedata.normalize("NFC", name)
+
+
+def refuse_lfs_pointer(path: Path) -> None:
+    """A file that cannot be opened is left for its reader to report."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(len(_LFS_POINTER))
+    except OSError:
+        return
+    if start == _LFS_POINTER:
+        raise EartestError(
+            f"{path} is a Git LFS pointer, and not the file itself. "
+            "Run `git lfs install` and `git lfs pull` in its repository."
+        )
