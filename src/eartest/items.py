@@ -72,7 +72,8 @@ class Item:
         id: Unique within its dataset.
         task: The task's code, such as `sr`.
         template: The template's id, such as `sr_7`.
-        question: The words of the spoken question. A model hears them and is not sent the text.
+        question: The words of the spoken question. A model hears them, and is sent the text only
+            where a prompt has `{question}`.
         answer: The label, `yes` or `no`.
         slots: What was filled into the template's question.
         pair_id: Shared with its twin, if it has one.

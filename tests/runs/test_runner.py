@@ -17,6 +17,7 @@ from eartest.ordering import grouped
 from eartest.runs.examples import choose_examples
 
 
+@pytest.mark.filterwarnings("ignore:Nothing was asked")
 def test_only_what_is_new_is_asked(small):
     model = Coin()
     steps = [
@@ -155,11 +156,11 @@ def test_a_dry_run_counts_and_touches_nothing(small):
         [],
         [],
     )
-    eartest.evaluate(model, small, limit=18)
+    eartest.evaluate(model, small, limit=18, name="a")
     assert estimate.audio_hours == pytest.approx(
         sum(len(r.audio) for r in model.requests) / 16_000 / 3600
     )
-    assert eartest.dry_run(model, small, limit=18, repeats=5).replies == 72
+    assert eartest.dry_run(model, small, limit=18, repeats=5, name="a").replies == 72
 
 
 @pytest.mark.parametrize("shot", ["same-template", "other-template"])

@@ -101,9 +101,9 @@ class ClusterFlags(TypedDict):
 def build_cluster(flags: ClusterFlags) -> "Cluster | None":
     from eartest.workflows.evaluate import Cluster
 
-    if flags["ray"] is None and (flags["replicas"] or flags["gpus_per_replica"]):
-        raise EartestError("--replicas and --gpus-per-replica apply only with --ray.")
     if not flags["ray"]:
+        if flags["replicas"] is not None or flags["gpus_per_replica"] is not None:
+            raise EartestError("--replicas and --gpus-per-replica apply only with --ray.")
         return None
     return Cluster(
         address=flags["ray"],
@@ -120,7 +120,7 @@ decoding_flags = option_group(
     ),
     click.option("--temperature", type=NumberRange(min=0), help="Default: the model's own."),
     click.option("--top-p", type=NumberRange(min=0, max=1), help="Default: the model's own."),
-    click.option("--seed", type=int, help="The sampling seed of the first repeat."),
+    click.option("--seed", type=int, help="Makes sampling repeatable."),
 )
 
 
@@ -180,6 +180,8 @@ def build_prices(flags: PriceFlags) -> "Prices | None":
 
 # Where and how the model runs.
 
+_WAIT_SECONDS = 1800
+
 model_flags = option_group(
     click.option("--base-url", help="The server, such as http://localhost:8000/v1."),
     click.option("--asr-base-url", help="The server of a cascade's first half, if another."),
@@ -203,7 +205,7 @@ model_flags = option_group(
     click.option(
         "--wait-seconds",
         type=NumberRange(min=0),
-        default=1800,
+        default=_WAIT_SECONDS,
         help="How long --wait-for-server waits.",
     ),
     click.option("--device", help="cpu, cuda, cuda:1, mps, or auto to spread over GPUs."),
@@ -246,12 +248,14 @@ class ModelFlags(TypedDict):
 def build_model_options(flags: ModelFlags) -> "ModelOptions":
     from eartest.models.options import ModelOptions
 
+    if flags["wait_seconds"] != _WAIT_SECONDS and not flags["wait_for_server"]:
+        raise EartestError("--wait-seconds applies only with --wait-for-server.")
     return ModelOptions(
         base_url=flags["base_url"],
         asr_base_url=flags["asr_base_url"],
         api_key_env=flags["api_key_env"],
         dialect=flags["dialect"],
-        extra=dict(_extra_field(text) for text in flags["extra"]),
+        extra=_extra_fields(flags["extra"]),
         concurrency=flags["concurrency"],
         timeout=flags["timeout"],
         wait_for_server=flags["wait_seconds"] if flags["wait_for_server"] else 0,
@@ -263,6 +267,15 @@ def build_model_options(flags: ModelFlags) -> "ModelOptions":
         keeps_seconds=flags["keeps_seconds"],
         max_clips=flags["max_clips"],
     )
+
+
+def _extra_fields(texts: tuple[str, ...]) -> dict[str, object]:
+    fields: dict[str, object] = {}
+    for key, value in map(_extra_field, texts):
+        if key in fields and fields[key] != value:
+            raise EartestError(f"--extra gives {key} twice, with different values. Keep one.")
+        fields[key] = value
+    return fields
 
 
 def _extra_field(text: str) -> tuple[str, object]:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import click
 
+from eartest.errors import EartestError
+
 CommandFunction = Callable[..., None]
 Decorator = Callable[[CommandFunction], CommandFunction]
 
@@ -14,16 +16,47 @@ _INTERRUPTED = 130  # What a shell reports for Ctrl-C.
 
 
 class Group(click.Group):
-    """Lists its commands in the order given, and tells Ctrl-C from failure by the exit status."""
+    """Lists its commands in the order given, and tells Ctrl-C from failure by the exit status.
+
+    It also refuses two values for one option, of which click would silently take the last.
+    """
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None:
+            _refuse_second_values(command, rest)
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
             ctx.exit(_INTERRUPTED)
+
+
+def _refuse_second_values(command: click.Command, arguments: list[str]) -> None:
+    options = [
+        option
+        for option in command.params
+        if isinstance(option, click.Option) and not option.is_flag and not option.count
+    ]
+    # A copy of the command in which each option collects every value, and nothing is an error.
+    collecting = [click.Option(option.opts, multiple=True) for option in options]
+    parsed = click.Command(command.name, params=list(collecting)).make_context(
+        command.name, list(arguments), resilient_parsing=True, ignore_unknown_options=True
+    )
+    for option, collector in zip(options, collecting, strict=True):
+        values = set(parsed.params.get(collector.name or "") or ())
+        if len(values) > 1 and not option.multiple:
+            raise EartestError(
+                f"{option.opts[0]} is given more than once, and takes one value. "
+                "Keep one, and run the command again for each other."
+            )
 
 
 class NumberRange(click.FloatRange):

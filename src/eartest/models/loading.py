@@ -1,18 +1,21 @@
 """From a model's name to its back end.
 
 To add a back end, write a `Backend` in a file of its own. Then add a function here that imports and
-builds it, and a row to `PREFIXES`. Importing it inside that function keeps other back ends light.
+builds it, and a row to `PREFIXES` with the options that it uses. Importing it inside that function
+keeps other back ends light.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import entry_points
 
 from eartest.errors import EartestError, unknown
+from eartest.models import option_use
 from eartest.models.interface import Backend, Model
+from eartest.models.option_use import OptionNames, keeping_only, refuse_unused
 from eartest.models.options import ModelOptions
-from eartest.models.plain import as_backend
+from eartest.models.plain import PlainModel, as_backend
 from eartest.models.presets import JUDGE_PRESETS, PRESETS
 
 _ENTRY_POINTS = "eartest.models"
@@ -24,6 +27,8 @@ class Prefix:
 
     build: Callable[[str, ModelOptions], Backend]
     """Takes the target and the options. It must load nothing and reach no server."""
+    uses: OptionNames | Callable[[str, ModelOptions], OptionNames]
+    """The options that it reads. Where those vary, a function of the target and the options."""
     placeholder: str | None
     """Stands for the target in help and errors. None keeps the prefix out of them."""
 
@@ -43,16 +48,31 @@ def _hf(repo: str, options: ModelOptions) -> Backend:
 def _cascade(halves: str, options: ModelOptions) -> Backend:
     from eartest.models.cascade import Cascade, load_transcriber
 
+    asr, llm = _halves(halves)
+    cascade = Cascade(
+        name=f"cascade:{halves}",
+        transcriber=load_transcriber(asr, options),
+        reader=_build_text_model(llm, options),
+    )
+    return _adjusted(cascade, keeping_only(options, option_use.AUDIO_LIMITS))
+
+
+def _cascade_uses(halves: str, options: ModelOptions) -> OptionNames:
+    asr, llm = _halves(halves)
+    if asr.startswith("openai:"):
+        by_asr = option_use.CONNECTION | {"asr_base_url" if options.asr_base_url else "base_url"}
+    else:
+        by_asr = option_use.WEIGHTS
+    return by_asr | _text_model_uses(llm, options) | option_use.AUDIO_LIMITS
+
+
+def _halves(halves: str) -> tuple[str, str]:
     asr, _, llm = halves.partition("+")
     if not asr or not llm:
         raise EartestError(
             "A cascade names two models, as in cascade:openai/whisper-tiny+google/flan-t5-base."
         )
-    return Cascade(
-        name=f"cascade:{halves}",
-        transcriber=load_transcriber(asr, options),
-        reader=load_text_model(llm, options),
-    )
+    return asr, llm
 
 
 def _command(command: str, options: ModelOptions) -> Backend:
@@ -68,17 +88,22 @@ def _worker(words: str, options: ModelOptions) -> Backend:
     return bundled_worker(name, arguments, options)
 
 
+def _worker_uses(words: str, options: ModelOptions) -> OptionNames:
+    takes_paths = words.split() == ["gama"]
+    return option_use.BUNDLED_WORKER | {"extra"} if takes_paths else option_use.BUNDLED_WORKER
+
+
 def _python(target: str, options: ModelOptions) -> Backend:
-    return _import_model(target, default_name=f"python:{target}")
+    return _adjusted(_import_model(target, default_name=f"python:{target}"), options)
 
 
 PREFIXES = {
-    "openai": Prefix(_openai, placeholder="NAME"),
-    "hf": Prefix(_hf, placeholder="REPO"),
-    "cascade": Prefix(_cascade, placeholder="ASR+LLM"),
-    "command": Prefix(_command, placeholder="PROGRAM"),
-    "python": Prefix(_python, placeholder="MODULE:OBJECT"),
-    "worker": Prefix(_worker, placeholder=None),  # Users reach these through presets.
+    "openai": Prefix(_openai, option_use.SERVED, placeholder="NAME"),
+    "hf": Prefix(_hf, option_use.LOCAL, placeholder="REPO"),
+    "cascade": Prefix(_cascade, _cascade_uses, placeholder="ASR+LLM"),
+    "command": Prefix(_command, option_use.COMMAND, placeholder="PROGRAM"),
+    "python": Prefix(_python, option_use.OWN_OBJECT, placeholder="MODULE:OBJECT"),
+    "worker": Prefix(_worker, _worker_uses, placeholder=None),  # Reached through presets.
 }
 
 
@@ -97,42 +122,116 @@ def load_model(model: str | Model, options: ModelOptions | None = None) -> Backe
         The back end, not yet started.
 
     Raises:
-        EartestError: The name is unknown, the object is not a model, or an option is invalid.
+        EartestError: The name is unknown, the object is not a model, an option is invalid, or a
+            server is given for a model that would not use it.
     """
     options = options or ModelOptions()
+    backend = _build(model, options)
+    # Other options may be meant for other models, where a program loads several with one set.
+    refuse_unused(keeping_only(options, option_use.ADDRESSES), uses(model, options), backend.name)
+    return backend
+
+
+def load_text_model(model: str | Model, options: ModelOptions | None = None) -> Backend:
+    """A judge. It must use every option that is given."""
+    options = options or ModelOptions()
+    backend = _build_text_model(model, options)
+    refuse_unused(options, _text_model_uses(model, options), backend.name)
+    return backend
+
+
+def options_by_judge(judges: Sequence[str], options: ModelOptions) -> dict[str, ModelOptions]:
+    """Share one set of options among several judges. Each must be used by one of them."""
+    used = {judge: _text_model_uses(judge, options) for judge in judges}
+    who = judges[0] if len(used) == 1 else "Every judge"
+    refuse_unused(options, frozenset().union(*used.values()), who)
+    return {judge: keeping_only(options, names) for judge, names in used.items()}
+
+
+def uses(model: str | Model, options: ModelOptions) -> OptionNames:
+    """The names of the options that have an effect on this model."""
+    if isinstance(model, Backend):
+        return frozenset()  # It was given its settings when it was built.
     if not isinstance(model, str):
-        return as_backend(model)
+        return option_use.OWN_OBJECT
     if preset := PRESETS.get(model.lower()):
-        backend = load_model(preset.model, options)
+        return uses(preset.model, options)
+    prefix, _, target = model.partition(":")
+    if prefix in PREFIXES:
+        used = PREFIXES[prefix].uses
+        return used(target, options) if callable(used) else used
+    if model in installed_models():
+        return option_use.OWN_OBJECT
+    raise _unknown_model(model)
+
+
+def has_identity(model: str | Model) -> bool:
+    """Whether a later call can tell that it is given the same model.
+
+    A user's object cannot show that: its class and its `name` outlast any change to its weights.
+    """
+    if isinstance(model, str):
+        return True
+    if not isinstance(model, Backend) or isinstance(model, PlainModel):
+        return False
+    is_built_from_a_name = type(model).__module__.startswith("eartest.")
+    return is_built_from_a_name or bool(model.identity())
+
+
+def _build(model: str | Model, options: ModelOptions) -> Backend:
+    if isinstance(model, Backend):
+        return model
+    if not isinstance(model, str):
+        return _adjusted(as_backend(model), options)
+    if preset := PRESETS.get(model.lower()):
+        backend = _build(preset.model, options)
         backend.name = model.lower()
         return backend
     prefix, _, target = model.partition(":")
     if prefix in PREFIXES and target.strip():
         return PREFIXES[prefix].build(target, options)
     for entry in entry_points(group=_ENTRY_POINTS, name=model):
-        return _import_model(entry.value, default_name=model)
+        return _adjusted(_import_model(entry.value, default_name=model), options)
+    raise _unknown_model(model)
+
+
+def _unknown_model(model: str) -> EartestError:
     if _is_bare_repo(model):
-        raise EartestError(
+        return EartestError(
             f"Say how to run {model}: hf:{model} for local weights, or openai:{model} on a server."
         )
-    raise unknown("model", model, [*PRESETS, *installed_models(), *name_forms()])
+    return unknown("model", model, [*PRESETS, *installed_models(), *name_forms()])
 
 
-def load_text_model(model: str | Model, options: ModelOptions | None = None) -> Backend:
-    """A judge, or a cascade's second half.
-
-    A bare repository runs locally, as does a judge preset without a URL.
-    """
-    options = options or ModelOptions()
-    if not isinstance(model, str):
-        return as_backend(model)
-    if repo := JUDGE_PRESETS.get(model.lower()):
-        model = f"openai:{repo}" if options.base_url else repo
-    if _is_bare_repo(model):
+def _build_text_model(model: str | Model, options: ModelOptions) -> Backend:
+    """A judge, or a cascade's second half. A bare repository runs locally."""
+    model = _without_judge_preset(model, options)
+    if isinstance(model, str) and _is_bare_repo(model):
         from eartest.models.text import TextModel
 
         return TextModel(model, options)
-    return load_model(model, options)
+    return _build(model, options)
+
+
+def _text_model_uses(model: str | Model, options: ModelOptions) -> OptionNames:
+    model = _without_judge_preset(model, options)
+    is_local = isinstance(model, str) and _is_bare_repo(model)
+    return (option_use.LOCAL if is_local else uses(model, options)) - option_use.AUDIO_LIMITS
+
+
+def _without_judge_preset(model: str | Model, options: ModelOptions) -> str | Model:
+    """A judge preset is served if there is a URL, and otherwise a bare repository."""
+    if isinstance(model, str) and (repo := JUDGE_PRESETS.get(model.lower())):
+        return f"openai:{repo}" if options.base_url else repo
+    return model
+
+
+def _adjusted(backend: Backend, options: ModelOptions) -> Backend:
+    """For a back end that does not read options: apply those that the runner acts on."""
+    for name in option_use.OWN_OBJECT:
+        if (value := getattr(options, name)) is not None:
+            setattr(backend, name, value)
+    return backend
 
 
 def name_forms() -> list[str]:

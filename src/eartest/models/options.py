@@ -9,7 +9,7 @@ from eartest.audio.io import Seconds
 
 @dataclass(frozen=True)
 class ModelOptions:
-    """Where and how a named model runs. Each back end reads the options that apply to it.
+    """Where and how a named model runs. A run refuses an option that its model does not use.
 
     Args:
         base_url: The server, such as `http://localhost:8000/v1`. None means `OPENAI_BASE_URL`, or
@@ -18,7 +18,8 @@ class ModelOptions:
         api_key_env: The environment variable that holds the key. None means the host's usual one.
         dialect: `compatible`, `openai`, `mistral` or `alibaba`. None chooses by host.
         extra: Further fields for each request to a server, or the paths that GAMA needs.
-        concurrency: Requests at once. None means 8 for a server, and one `command:` worker.
+        concurrency: Requests at once. None means 8 for a server, one `command:` worker, and
+            what your own object says.
         timeout: Seconds that a request may take.
         wait_for_server: Seconds to wait for a server that is still loading.
         device: A torch device, or `auto` to spread over GPUs. None means `cuda` if there is one.

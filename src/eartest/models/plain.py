@@ -6,7 +6,7 @@ from eartest.errors import EartestError
 from eartest.models.interface import Backend, FatalModelError, Model, Reply, Request
 
 
-class _PlainModel(Backend):
+class PlainModel(Backend):
     def __init__(self, model: Model) -> None:
         self._model = model
         self.name = str(getattr(model, "name", type(model).__name__))
@@ -32,4 +32,4 @@ class _PlainModel(Backend):
 def as_backend(model: Model) -> Backend:
     if not isinstance(model, Model):
         raise EartestError(f"{model!r} is not a model: it needs a method answer(request).")
-    return model if isinstance(model, Backend) else _PlainModel(model)
+    return model if isinstance(model, Backend) else PlainModel(model)

@@ -1,5 +1,6 @@
 """What is put to the model for an item: its audio, or a control that takes a difficulty away."""
 
+import re
 from typing import NamedTuple
 
 from eartest.audio.io import Samples
@@ -14,6 +15,7 @@ from eartest.runs.settings import Condition
 
 TEXT_ONLY = ("transcript", "described")
 _FROM_RECIPES = ("question-only", "described", "text-question")
+_QUESTION_SLOT = re.compile(r"\{\{ *question *\}\}|\{ *question *\}", re.IGNORECASE)
 
 
 class UnsupportedControlError(EartestError):
@@ -37,9 +39,18 @@ def require_support(control: str | None, dataset: Dataset, backend: Backend) -> 
     raise UnsupportedControlError(f"The control {control} {problem}.")
 
 
+def has_question_slot(text: str | None) -> bool:
+    return bool(text and _QUESTION_SLOT.search(text))
+
+
+def with_question(text: str, item: Item) -> str:
+    """A prompt with the item's question in place of `{question}`. Other braces stay as they are."""
+    return _QUESTION_SLOT.sub(lambda _: item.question, text)
+
+
 def stimulus(dataset: Dataset, item: Item, condition: Condition) -> Stimulus:
     """The dataset must have passed `require_support`."""
-    prompt, control = condition.text, condition.control
+    prompt, control = with_question(condition.text, item), condition.control
     if control is None:
         return Stimulus(prompt, dataset.audio(item))
     if control == "noisy":

@@ -13,7 +13,9 @@ from filelock import FileLock, Timeout
 
 from eartest.datasets.base import Dataset
 from eartest.datasets.editions import DEFAULT_EDITION, EDITIONS, Edition
+from eartest.datasets.fingerprints import same_dataset
 from eartest.datasets.sources import find_dataset
+from eartest.datasets.transfers import is_macos_litter
 from eartest.errors import EartestError
 from eartest.files import PathLike, json_line, read_versioned, write_json, write_lines
 from eartest.items import Item
@@ -178,6 +180,8 @@ def write_items(folder: Path, items: Iterable[Item]) -> None:
 
 def identity_changes(stored: RunIdentity, wanted: RunIdentity) -> str:
     """In words, why a stored run is not the one that is wanted. Empty if it is."""
+    if same_dataset(stored.dataset, wanted.dataset):
+        stored = replace(stored, dataset=wanted.dataset)
     return codec.differences(codec.encode_identity(stored), codec.encode_identity(wanted))
 
 
@@ -201,8 +205,12 @@ def sole_writer(folder: Path, lock: str = LOCK_FILE) -> Iterator[None]:
 def require_run_or_empty(folder: Path) -> None:
     if not folder.exists() or (folder / MANIFEST_FILE).exists():
         return
-    if not folder.is_dir() or any(not entry.name.startswith(".") for entry in folder.iterdir()):
+    if not folder.is_dir() or any(_is_users(entry.name) for entry in folder.iterdir()):
         raise EartestError(f"{folder} holds something that is not a run. Choose another --out.")
+
+
+def _is_users(name: str) -> bool:
+    return not name.startswith(".") and not is_macos_litter(name)
 
 
 def set_aside(folder: Path) -> Path:
@@ -214,6 +222,7 @@ def set_aside(folder: Path) -> Path:
     old.mkdir()
     # The manifest goes last: if this is cut short, what is left is still a run.
     for entry in sorted(folder.iterdir(), key=lambda entry: entry.name == MANIFEST_FILE):
-        if entry.name != LOCK_FILE:
+        # macOS moves `._x` along with `x`.
+        if entry.name != LOCK_FILE and not is_macos_litter(entry.name):
             entry.rename(old / entry.name)
     return old

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
@@ -17,9 +17,11 @@ from eartest.models.interface import Backend
 from eartest.notes import warning
 from eartest.runs.controls import require_support
 from eartest.runs.dispatch import DEFAULT_RETRIES
-from eartest.runs.folder import Run, has_replies, identity_changes, read_manifest
+from eartest.runs.folder import Run
 from eartest.runs.records import LoggedFailure, RunIdentity, RunManifest
+from eartest.runs.resuming import earlier_run, joins_example, records_hash, stimulus_checksums
 from eartest.runs.settings import MAX_REPEATS, Condition, Prices
+from eartest.runs.stimuli import Stimuli, write_stimuli
 
 _RECORDED_PACKAGES = ("eartest", "numpy", "soundfile", "torch", "transformers")
 
@@ -41,6 +43,8 @@ class RunPlan:
     max_cost: float | None = None
     retries: int = DEFAULT_RETRIES
     show_progress: bool = False
+    max_clips: int | None = None
+    """The user's own limit, as opposed to one that the model reports."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.repeats <= MAX_REPEATS:
@@ -80,8 +84,18 @@ class Backlog:
     """The run that a plan asks for, and which of its replies the folder still lacks."""
 
     def __init__(self, plan: RunPlan) -> None:
-        earlier = None if plan.fresh else _resumable(plan)
-        manifest = earlier or RunManifest(plan.identity(), versions=_versions())
+        self._plan = plan
+        self._earlier = earlier = None if plan.fresh else earlier_run(plan.folder)
+        if earlier:
+            self._refuse_if(earlier.changes(plan.identity(), plan.dataset))
+            self.require_same_joining(started=False)
+            manifest = earlier.manifest
+            # Its audio may have been restored, or its fingerprint stored in the shorter form.
+            manifest.identity = replace(manifest.identity, dataset=plan.dataset.fingerprint)
+            for doubt in earlier.doubts():
+                plan.say(doubt)
+        else:
+            manifest = RunManifest(plan.identity(), versions=_versions())
         manifest.dataset_location = plan.dataset.location
         manifest.dataset_origin = plan.dataset.origin
         manifest.dataset_items = len(plan.dataset)
@@ -89,7 +103,6 @@ class Backlog:
         manifest.paper_protocol = plan.paper_protocol
         manifest.prices = plan.prices or manifest.prices
         self.run = Run(plan.folder, manifest, plan.items)
-        self._dataset = plan.dataset
         self._lacks = np.ones((len(plan.items), plan.repeats), bool)
         if earlier:
             for row, _, reply in self.run.counted_replies():
@@ -101,22 +114,49 @@ class Backlog:
         """Each item that lacks a reply, with the repeats that it lacks, in the order to ask."""
         # Items that failed before go last, so that a few which always fail cannot stop the rest.
         failed = {entry.item_id for entry in self.run.log() if isinstance(entry, LoggedFailure)}
-        in_order = self._dataset.reading_order(self.run.items)
+        in_order = self._plan.dataset.reading_order(self.run.items)
         for item in sorted(in_order, key=lambda item: item.id in failed):
             if repeats := np.flatnonzero(self._lacks[self.run.positions[item.id]]).tolist():
                 yield item, repeats
 
+    def require_same_joining(self, *, started: bool) -> None:
+        """A joined example comes with another prompt, so one run cannot have both kinds."""
+        stored, max_clips = self._earlier_stimuli, self._plan.backend.max_clips
+        if self._earlier is None or stored is None:
+            return
+        may_yet_report_a_limit = max_clips is None and not started and not stored.joined_on_request
+        if not may_yet_report_a_limit:
+            joined = joins_example(self._plan.condition, max_clips)
+            self._refuse_if(self._earlier.change_in_joining(joined))
 
-def _resumable(plan: RunPlan) -> RunManifest | None:
-    """The folder's manifest, if it holds replies. They must be replies to this plan."""
-    earlier = read_manifest(plan.folder)
-    if earlier is None or not has_replies(plan.folder):
-        return None
-    if changed := identity_changes(earlier.identity, plan.identity()):
-        raise EartestError(
-            f"{plan.folder} holds another run: {changed}. Choose another --out, or pass --fresh."
-        )
-    return earlier
+    def record_stimuli(self) -> None:
+        """Store what the replies are given, for a later part of the run to check."""
+        plan, stored = self._plan, self._earlier_stimuli
+        if stored is None and self._earlier and not self.missing:
+            return  # A run of format 1 stays as it is until it is asked something.
+        checksums = stimulus_checksums(plan.dataset, plan.condition)
+        if stored:
+            # Audio that has gone may come back changed, so its checksum is kept.
+            stimuli = replace(stored, checksums=stored.checksums | checksums)
+        else:
+            stimuli = Stimuli(
+                records=records_hash(plan.dataset),
+                checksums=checksums,
+                joined=joins_example(plan.condition, plan.backend.max_clips),
+                joined_on_request=joins_example(plan.condition, plan.max_clips),
+            )
+        write_stimuli(plan.folder, stimuli)
+
+    @property
+    def _earlier_stimuli(self) -> Stimuli | None:
+        return self._earlier.stimuli if self._earlier else None
+
+    def _refuse_if(self, changes: str) -> None:
+        if changes:
+            raise EartestError(
+                f"{self._plan.folder} holds another run: {changes}. "
+                "Choose another --out, or pass --fresh."
+            )
 
 
 def _versions() -> dict[str, str]:

@@ -17,7 +17,7 @@ from eartest.runs.plan import RunPlan
 from eartest.runs.settings import CONTROLS, Condition, Prices
 from eartest.scoring.diagnosis import PLAIN, Diagnosis, diagnose_scores
 from eartest.workflows.evaluate import run_and_score
-from eartest.workflows.planning import Cluster, one_condition, plan_run
+from eartest.workflows.planning import Cluster, one_condition, plan_run, warn_of_unasked_object
 
 DEFAULT_LIMIT = 540
 
@@ -46,7 +46,8 @@ def diagnose(
 ) -> Diagnosis:
     """Say whether a model fails to follow speech, to hear or to reason.
 
-    It runs the same items plainly and under each control. Each is a run that resumes.
+    It runs the same items plainly and under each control. Each is a run that resumes, as in
+    `evaluate`.
 
     Args:
         model: A name that `load_model` takes, or an object with a method `answer(request)`.
@@ -102,13 +103,18 @@ def diagnose(
             "diagnose runs every control itself, and takes neither a control nor a cost limit."
         )
     with closing(plain.backend):
-        return _run_every_control(plain, snr)
+        diagnosis, asked_any = _run_every_control(plain, snr)
+    if not asked_any:
+        diagnosis.notes.extend(warn_of_unasked_object(model, plain.folder.parent))
+    return diagnosis
 
 
-def _run_every_control(plain: RunPlan, snr: float | None) -> Diagnosis:
+def _run_every_control(plain: RunPlan, snr: float | None) -> tuple[Diagnosis, bool]:
+    """The diagnosis, and whether the model was asked anything."""
     folder = plain.folder.parent
     scores = {}
     notes = []
+    asked_any = False
     for control in (None, *CONTROLS):
         name = control or PLAIN
         plain.say(f"Condition: {name}")
@@ -124,7 +130,8 @@ def _run_every_control(plain: RunPlan, snr: float | None) -> Diagnosis:
             notes.append(Note(f"Not run: {name}. {error}"))
             continue
         scores[name] = evaluation.score
+        asked_any = asked_any or bool(evaluation.asked or evaluation.stopped)
         if evaluation.stopped:
             notes.append(incomplete(f"{name}. {evaluation.stopped}"))
     report = write_report(list(scores.values()), folder / "report", datasets=[plain.dataset])
-    return diagnose_scores(scores, [*notes, Note(f"Report: {report}")])
+    return diagnose_scores(scores, [*notes, Note(f"Report: {report}")]), asked_any

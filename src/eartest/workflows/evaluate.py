@@ -16,7 +16,7 @@ from eartest.runs.runner import Estimate, estimate, execute
 from eartest.runs.settings import Condition, Prices
 from eartest.scoring.score import Score, score
 from eartest.workflows.planning import Cluster as Cluster
-from eartest.workflows.planning import one_condition, plan_run
+from eartest.workflows.planning import one_condition, plan_run, warn_of_unasked_object
 
 
 class Evaluation(NamedTuple):
@@ -51,7 +51,9 @@ def evaluate(
 ) -> Evaluation:
     """Ask a model for the replies that its run still lacks, then score the run.
 
-    Each reply is stored as it arrives, so the same call again resumes.
+    Each reply is stored as it arrives, so the same call again resumes. An object may have changed
+    between two calls, so its run resumes only under a given `name` or `out`, and a warning says so
+    if nothing was left to ask. Without either, each call makes a new run.
 
     Args:
         model: A name that `load_model` takes, or an object with a method `answer(request)`.
@@ -80,8 +82,8 @@ def evaluate(
         `stopped` why any are missing.
 
     Raises:
-        EartestError: If the folder holds another run, a setting is wrong, or the model fails
-            before any reply is stored.
+        EartestError: If the folder holds another run, a setting is wrong or has no effect on this
+            model, or the model fails before any reply is stored.
         KeyboardInterrupt: After the replies so far are safe in the log.
     """
     plan = plan_run(
@@ -104,7 +106,10 @@ def evaluate(
         show_progress=show_progress,
     )
     with closing(plan.backend):
-        return run_and_score(plan)
+        evaluation = run_and_score(plan)
+    if not evaluation.asked and not evaluation.stopped:
+        evaluation.score.notes += warn_of_unasked_object(model, plan.folder)
+    return evaluation
 
 
 def dry_run(

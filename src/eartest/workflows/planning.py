@@ -1,6 +1,9 @@
 """From the arguments that `evaluate`, `dry_run` and `diagnose` share, to the plan of a run."""
 
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,11 +14,13 @@ from eartest.datasets.subsets import select
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.models.interface import Backend, Model
-from eartest.models.loading import load_model
+from eartest.models.loading import has_identity, load_model, uses
+from eartest.models.option_use import refuse_unused
 from eartest.models.options import ModelOptions
-from eartest.models.presets import PRESETS
-from eartest.runs.folder import edition_to_use
+from eartest.notes import Note, warning
+from eartest.runs.folder import edition_to_use, has_replies
 from eartest.runs.plan import RunPlan, default_folder
+from eartest.runs.resuming import earlier_run
 from eartest.runs.settings import PAPER_REPEATS, Condition, Prices
 
 
@@ -60,8 +65,9 @@ def plan_run(
     A workflow of several runs adds `suffix` to the default folder's name, and keeps its first run
     in the subfolder `part`.
     """
-    backend = _backend(model, options or ModelOptions(), cluster)
-    condition = condition or Condition()
+    options, condition = options or ModelOptions(), condition or Condition()
+    backend = _backend(model, options, cluster)
+    may_resume = has_identity(model) or bool(name) or out is not None
 
     def folder_for(fingerprint: str) -> Path:
         usual = default_folder(name or backend.name, condition, fingerprint)
@@ -69,11 +75,15 @@ def plan_run(
 
     if dataset is not None or paper:
         opened = open_dataset(OFFICIAL_ID if dataset is None else dataset)
+        if opened is dataset:
+            opened.refresh()
+    elif may_resume and not fresh:
+        opened = open_edition(edition_to_use(folder_for))
     else:
-        opened = open_edition(DEFAULT_EDITION if fresh else edition_to_use(folder_for))
+        opened = open_edition(DEFAULT_EDITION)
     if repeats is None:
         repeats = PAPER_REPEATS if paper else 1
-    return RunPlan(
+    plan = RunPlan(
         backend,
         opened,
         items=select(opened.items, tasks=tasks, subset=subset, limit=limit),
@@ -87,7 +97,49 @@ def plan_run(
         max_cost=max_cost,
         retries=retries,
         show_progress=show_progress,
+        max_clips=options.max_clips,
     )
+    if out is not None or fresh or (may_resume and has_replies(plan.folder)):
+        return plan
+    if may_resume:
+        any_fingerprint = folder_for("??????").as_posix()
+        plan.folder = _begun_before_a_repair(plan, any_fingerprint) or plan.folder
+    else:
+        plan.folder = _unused_folder(plan.folder.parent if part else plan.folder, part)
+        plan.say(f"{backend.name} is an object, so this run resumes only if `out` names it.")
+    return plan
+
+
+def _begun_before_a_repair(plan: RunPlan, pattern: str) -> Path | None:
+    """Restoring an audio file changes the fingerprint, from which a default folder is named."""
+    if plan.dataset.recipes is not None:
+        return None
+    for folder in sorted(Path().glob(pattern)):
+        with suppress(EartestError):  # A damaged neighbour is no concern of this run.
+            earlier = earlier_run(folder)
+            if earlier is None or earlier.manifest.dataset_location != plan.dataset.location:
+                continue
+            if not earlier.changes(plan.identity(), plan.dataset):
+                return folder
+    return None
+
+
+def _unused_folder(usual: Path, part: str) -> Path:
+    """The usual folder if it holds no replies, or else the first such with a number added."""
+    folders = (Path(f"{usual}-{number}" if number > 1 else usual, part) for number in count(1))
+    return next(folder for folder in folders if not has_replies(folder))
+
+
+def warn_of_unasked_object(model: str | Model, folder: Path) -> list[Note]:
+    """Call this when a run asked nothing. It gives the notes to add to the result."""
+    if has_identity(model):
+        return []
+    message = (
+        f"Nothing was asked: every reply comes from the earlier run in {folder}. If the object has "
+        "changed since, give it another `name` or `out`, or pass `fresh=True`."
+    )
+    warnings.warn(message, stacklevel=3)
+    return [warning(message)]
 
 
 def one_condition(condition: Condition | None, protocol: Condition | None) -> Condition | None:
@@ -98,18 +150,15 @@ def one_condition(condition: Condition | None, protocol: Condition | None) -> Co
 
 
 def _backend(model: str | Model, options: ModelOptions, cluster: Cluster | None) -> Backend:
-    if options.base_url and isinstance(model, str) and _runs_here(model):
-        # Or local weights would be scored in place of the checkpoint on the server.
-        raise EartestError(
-            f"{model} runs on this machine and ignores --base-url. For a server, use openai:NAME."
-        )
     if cluster is None:
-        return load_model(model, options)
-    from eartest.runs.cluster import RayBackend
+        backend = load_model(model, options)
+    elif options.concurrency not in (None, 1):
+        raise EartestError("--ray ignores --concurrency. Set --replicas in its place.")
+    else:
+        from eartest.runs.cluster import RayBackend
 
-    return RayBackend(model, options, cluster.address, cluster.replicas, cluster.gpus_per_replica)
-
-
-def _runs_here(model: str) -> bool:
-    preset = PRESETS.get(model.lower())
-    return (preset.model if preset else model).startswith(("hf:", "worker:"))
+        backend = RayBackend(
+            model, options, cluster.address, cluster.replicas, cluster.gpus_per_replica
+        )
+    refuse_unused(options, uses(model, options), backend.name)
+    return backend
