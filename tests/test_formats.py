@@ -117,3 +117,12 @@ def test_a_run_with_facets():
     stored = {item.id: item.facets for item in eartest.open_run("run").items}
     assert stored == {item.id: dict(item.facets) for item in dataset.items}
     assert eartest.evaluate(Fixed(), dataset, out="run", repeats=2).reused == len(dataset)
+
+
+def test_a_run_with_checksums_of_its_audio():
+    shutil.copytree(VERSION_2 / "wav-run", "run")
+    shutil.copytree(VERSION_1 / "wav", "set")
+    assert eartest.dry_run(Fixed(), "set", out="run").reused == 1
+    shutil.copy("set/qa_1.wav", "set/qa_0.wav")
+    with pytest.raises(eartest.EartestError, match="audio of qa_0 has changed"):
+        eartest.dry_run(Fixed(), "set", out="run")
