@@ -1,7 +1,10 @@
 """An OpenAI-shaped server on loopback that does whatever a test scripts."""
 
 import json
+import socket
 import threading
+import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -29,6 +32,17 @@ def completion(*texts, finish="stop", model="fake", **message):
     }
 
 
+def stream(*chunks, done=True):
+    events = [json.dumps(chunk) for chunk in chunks] + ["[DONE]"] * done
+    return 200, "".join(f"data: {event}\n\n" for event in events).encode()
+
+
+def in_turn(*responses):
+    """A `respond` that gives these responses, and then says yes."""
+    remaining = iter(responses)
+    return lambda body: next(remaining, None) or completion(*["Yes"] * body.get("n", 1))
+
+
 class FakeServer(ThreadingHTTPServer):
     """`respond(body)` returns a JSON object, or a tuple of status, content and perhaps headers."""
 
@@ -37,7 +51,8 @@ class FakeServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.requests, self.headers = [], []
+        self.requests, self.headers, self.paths = [], [], []
+        self._connections = []
         self.respond = lambda body: completion(*["Yes"] * body.get("n", 1))
         self.listing = lambda: {"data": [{"id": "fake"}]}
 
@@ -48,6 +63,24 @@ class FakeServer(ThreadingHTTPServer):
     def __exit__(self, *exception):
         self.shutdown()
         self.server_close()
+
+    def process_request(self, request, client_address):
+        self._connections.append(request)
+        super().process_request(request, client_address)
+
+    def go_down(self):
+        """Refuse new connections and cut the open ones, as a killed server does."""
+        self.shutdown()
+        self.socket.close()
+        for connection in self._connections:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    def restart(self, seconds):
+        self.go_down()
+        time.sleep(seconds)
+        self.socket = socket.create_server(self.server_address, backlog=self.request_queue_size)
+        self.__enter__()
 
     def handle_error(self, request, client_address):
         pass  # Clients are killed on purpose.
@@ -65,6 +98,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(raw) if "json" in self.headers["Content-Type"] else {"form": raw}
         self.server.requests.append(body)
         self.server.headers.append(self.headers)
+        self.server.paths.append(self.path)
         self.send(self.server.respond(body))
 
     def send(self, response):

@@ -122,6 +122,8 @@ def run(
             paper=protocol == "paper",
             options=options,
             cluster=cluster,
+            prices=build_prices(flags),
+            max_cost=max_cost,
             retries=flags["retries"],
             show_progress=True,
         )

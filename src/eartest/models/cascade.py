@@ -3,7 +3,7 @@
 import hashlib
 import json
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 
 from eartest.audio.io import Samples, to_pcm
 from eartest.files import cache_folder, write_json
-from eartest.models.interface import Backend, Reply, Request
+from eartest.models.interface import Backend, Decoding, Reply, Request
 from eartest.models.options import ModelOptions
 from eartest.models.served_transcriber import ServedTranscriber
 from eartest.models.transcriber import Transcriber, Transcript
@@ -38,6 +38,13 @@ class Cascade(Backend):
 
     def identity(self) -> dict[str, Any]:
         return {"asr": self._transcriber.identity(), "llm": self._reader.identity()}
+
+    def continue_from(self, identity: Mapping[str, Any]) -> None:
+        if "llm" in identity:
+            self._reader.continue_from(identity["llm"])
+
+    def check_decoding(self, decoding: Decoding) -> None:
+        self._reader.check_decoding(decoding)
 
     def served_as(self) -> str | None:
         return self._reader.served_as()
@@ -72,7 +79,8 @@ class Cascade(Backend):
         for path, audio in zip(paths, audios, strict=True):
             if path.exists():
                 text, language = json.loads(path.read_bytes())
-                known[path] = Transcript(text=text, language=language)
+                # Earlier versions cached the tags too.
+                known[path] = Transcript(text=text, language=language).untagged()
             else:
                 unheard[path] = audio
         if unheard:

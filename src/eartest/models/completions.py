@@ -1,116 +1,165 @@
 """Reading the replies out of a chat completion, whole or streamed."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from eartest.models.http import Server
-from eartest.models.interface import Reply, RetryableError, Status
+from eartest.models.interface import Reply, RequestError, RetryableError, Status
+from eartest.models.tokens import Tokens, read_tokens
 
 Json = dict[str, Any]
 
-_BLOCKED_REASONS = {"content_filter", "safety", "recitation", "prohibited_content"}
-_CUT_OFF_REASONS = {"length", "model_length", "max_tokens"}
+# The values of `finish_reason` that end a reply. Any other, such as `abort`, is a failure.
+_ENDINGS: dict[str, Status] = {
+    "stop": "ok",
+    "stop_sequence": "ok",
+    "end_turn": "ok",
+    "eos": "ok",
+    "eos_token": "ok",
+    "complete": "ok",
+    "completed": "ok",
+    "length": "cut_off",
+    "max_tokens": "cut_off",
+    "model_length": "cut_off",
+    "repetition": "cut_off",
+    "content_filter": "blocked",
+    "blocklist": "blocked",
+    "prohibited_content": "blocked",
+    "recitation": "blocked",
+    "refusal": "blocked",
+    "safety": "blocked",
+    "sensitive": "blocked",
+    "spii": "blocked",
+}
+# The fields of a message that hold speech, and the field within each that holds its words.
+_SPEECH_FIELDS = {"audio": "transcript", "tts_content": "tts_text"}
+_TEXT_PARTS = ("text", "output_text")
+_SPEECH_PARTS = ("audio", "output_audio", "audio_url")
 _END_OF_STREAM = b"[DONE]"
 
 
 @dataclass(slots=True)
-class _Usage:
-    input_tokens: int | None
-    output_tokens: int | None
-    audio_tokens: int | None
+class _Choice:
+    """One choice of a completion, gathered from its pieces if it was streamed."""
 
-    def zeroed(self) -> "_Usage":
-        """Zero for each count that the server reports."""
-        return _Usage(
-            input_tokens=None if self.input_tokens is None else 0,
-            output_tokens=None if self.output_tokens is None else 0,
-            audio_tokens=None if self.audio_tokens is None else 0,
-        )
+    written: str = ""
+    spoken: str = ""
+    refusal: str = ""
+    has_speech: bool = False
+    finish_reason: str | None = None
+
+    def add(self, piece: Json) -> None:
+        message = piece.get("message") or piece.get("delta") or {}
+        content = message.get("content") or piece.get("text") or ""
+        if isinstance(content, str):
+            self.written += content
+        else:
+            for part in content:
+                self._add_part(part)
+        for field, words_field in _SPEECH_FIELDS.items():
+            self._add_speech(message.get(field), words_field)
+        self.refusal += message.get("refusal") or ""
+        if reason := "error" if piece.get("error") else piece.get("finish_reason"):
+            # Gemini adds a detail, as in `content_filter: OTHER`.
+            self.finish_reason = str(reason).lower().partition(":")[0]
+
+    def _add_part(self, part: Json) -> None:
+        if part.get("type") in _TEXT_PARTS:
+            self.written += part["text"]
+        elif part.get("type") in _SPEECH_PARTS:
+            self._add_speech(part if "transcript" in part else part.get(part["type"], part))
+
+    def _add_speech(self, speech: object, words_field: str = "transcript") -> None:
+        self.has_speech |= bool(speech)
+        if isinstance(speech, dict):
+            self.spoken += speech.get(words_field) or ""
+
+    @property
+    def text(self) -> str:
+        return self.written if self.written.strip() else self.spoken or self.refusal
+
+    @property
+    def status(self) -> Status | None:
+        """None if it is no finished reply."""
+        if self.refusal:
+            return "blocked"
+        has_words = bool(self.text.strip())
+        if self.finish_reason is None:  # Some servers never give one.
+            return "ok" if has_words else None
+        ending = _ENDINGS.get(self.finish_reason)
+        if ending == "ok" and not has_words:
+            return None if self.has_speech else "empty"
+        return ending
 
 
 def read_replies(content: bytes, server: Server) -> list[Reply]:
-    """One reply for each choice in the response that `server` sent."""
-    is_stream = content.lstrip().startswith((b"data:", b":"))
-    completion = _join_stream(content, server) if is_stream else server.parse(content)
-    choices = completion.get("choices")
-    if not choices and "blockReason" in str(completion.get("promptFeedback")):
-        choices = [{"finish_reason": "content_filter"}]  # Gemini blocked the prompt itself.
-    if not choices or any(choice.get("finish_reason") == "error" for choice in choices):
-        raise RetryableError(f"{server.url} answered without a reply.")
-    usage = _read_usage(completion)
-    served_model = str(completion.get("model") or "") or None
+    """The finished replies in the response that `server` sent. There is at least one.
+
+    Raises:
+        RequestError: If there is none. It carries any tokens that were billed.
+    """
+    events = _events(content)
+    tokens, served_model = Tokens(), None
+    choices: dict[int, _Choice] = {}
+    try:
+        for event in events or [content]:
+            if event == _END_OF_STREAM:
+                continue
+            record = server.parse(event)
+            if record.get("usage"):
+                tokens = read_tokens(record["usage"])
+            served_model = str(record.get("model") or "") or served_model
+            _gather(choices, record, is_streamed=bool(events))
+        was_broken_off = bool(events) and _END_OF_STREAM not in events
+        ended = [each for each in choices.values() if each.finish_reason or not was_broken_off]
+        repeats = _one_for_each_repeat(ended)
+        finished = [(each.text, each.status) for each in repeats if each.status]
+        if not finished:
+            raise RetryableError(f"{server.url} {_why_unfinished(repeats, server)}")
+    except RequestError as error:
+        error.tokens = error.tokens or tokens
+        raise
     # Usage covers the whole request, so it is booked on the first reply.
-    first, *others = choices
-    replies = [_read_choice(first, usage, served_model)]
-    replies += [_read_choice(choice, usage.zeroed(), served_model) for choice in others]
-    return replies
+    booked = [tokens] + [tokens.zeroed()] * (len(finished) - 1)
+    return [
+        Reply(text, status, share.input, share.output, share.audio, served_model)
+        for (text, status), share in zip(finished, booked, strict=True)
+    ]
 
 
-def _join_stream(stream: bytes, server: Server) -> Json:
-    """Gather server-sent events into the shape of a whole completion."""
-    data_lines = [line for line in stream.splitlines() if line.startswith(b"data:")]
-    events = [line.removeprefix(b"data:").strip() for line in data_lines]
-    completion: Json = {}
-    choices: dict[int, Json] = {}
-    for event in events:
-        if event == _END_OF_STREAM:
-            continue
-        chunk = server.parse(event)
-        completion |= {key: chunk[key] for key in ("model", "usage") if chunk.get(key)}
-        for part in chunk.get("choices") or ():
-            choice = choices.setdefault(part.get("index") or 0, {"message": {"content": ""}})
-            delta = part.get("delta") or {}
-            choice["message"]["content"] += delta.get("content") or ""
-            choice["finish_reason"] = part.get("finish_reason") or choice.get("finish_reason")
-    has_finished = any(choice["finish_reason"] for choice in choices.values())
-    if _END_OF_STREAM not in events and not has_finished:
-        raise RetryableError(f"The stream from {server.url} ended early.")
-    return completion | {"choices": list(choices.values())}
+def _events(content: bytes) -> list[bytes]:
+    """The data of each server-sent event. A whole completion has none."""
+    if content.lstrip().startswith(b"{"):
+        return []
+    lines = (line for line in content.splitlines() if line.startswith(b"data:"))
+    return [data for line in lines if (data := line.removeprefix(b"data:").strip())]
 
 
-def _read_usage(completion: Json) -> _Usage:
-    usage = completion.get("usage") or {}
-    input_details = usage.get("prompt_tokens_details") or {}
-    return _Usage(
-        input_tokens=_count(usage.get("prompt_tokens")),
-        output_tokens=_count(usage.get("completion_tokens")),
-        audio_tokens=_count(input_details.get("audio_tokens")),
-    )
+def _gather(choices: dict[int, _Choice], record: Json, *, is_streamed: bool) -> None:
+    pieces = record.get("choices") or []
+    if not pieces and "blockReason" in str(record.get("promptFeedback")):
+        pieces = [{"finish_reason": "content_filter"}]  # Gemini blocked the prompt itself.
+    if is_streamed and record.get("modality") == "audio":
+        return  # vLLM-Omni streams its speech as base64 in `content`.
+    for position, piece in enumerate(pieces):
+        index = (piece.get("index") or 0) if is_streamed else position
+        choices.setdefault(index, _Choice()).add(piece)
 
 
-def _count(value: object) -> int | None:
-    return value if isinstance(value, int) else None
+def _one_for_each_repeat(choices: Sequence[_Choice]) -> Sequence[_Choice]:
+    """vLLM-Omni gives one reply as two choices, the text and the speech. Only one may count."""
+    texts = [each for each in choices if each.written.strip() or not each.has_speech]
+    transcripts = [each for each in choices if each.spoken.strip()]
+    if any(each.written.strip() for each in texts):
+        return texts
+    return transcripts or texts or choices
 
 
-def _read_choice(choice: Json, usage: _Usage, served_model: str | None) -> Reply:
-    message = choice.get("message") or {}
-    text = _text(message)
-    refusal = message.get("refusal")
-    reason, _, _ = str(choice.get("finish_reason")).lower().partition(":")
-    status: Status
-    if reason in _BLOCKED_REASONS or refusal:
-        status = "blocked"
-        text = text or str(refusal or "")
-    elif reason in _CUT_OFF_REASONS:
-        status = "cut_off"
-    else:
-        status = "ok" if text.strip() else "empty"
-    return Reply(
-        text=text,
-        status=status,
-        input_tokens=usage.input_tokens,
-        output_tokens=usage.output_tokens,
-        audio_tokens=usage.audio_tokens,
-        served_model=served_model,
-    )
-
-
-def _text(message: Json) -> str:
-    """The content is a string or a list of parts. A spoken reply has a transcript instead."""
-    content = message.get("content")
-    if not content:
-        speech = message.get("audio") or {}
-        content = speech.get("transcript") or ""
-    if isinstance(content, str):
-        return content
-    return "".join(part["text"] for part in content if part.get("type") == "text")
+def _why_unfinished(choices: Iterable[_Choice], server: Server) -> str:
+    for choice in choices:
+        if choice.finish_reason and choice.finish_reason not in _ENDINGS:
+            return f"did not finish its reply (finish_reason {server.quote(choice.finish_reason)})."
+        if choice.has_speech:
+            return "replied with speech and no words. Try --extra 'modalities=[\"text\"]'."
+    return "answered without a finished reply."

@@ -22,17 +22,22 @@ class Dialect:
     input_audio: object = field(default_factory=lambda: {"data": _PLACEHOLDER, "format": "wav"})
     max_tokens_field: str = "max_tokens"
     seed_field: str = "seed"
+    takes_seed: bool = True
+    no_thinking: Mapping[str, Any] = field(default_factory=dict)
+    """The fields that tell a model such as Qwen3 to answer without thinking aloud."""
     further_fields: Mapping[str, Any] = field(default_factory=dict)
     audio_models_need_audio: bool = False
     """Whether a model with "audio" in its name refuses a request that has none."""
 
 
 DIALECTS = {
-    "compatible": Dialect(),
+    "compatible": Dialect(no_thinking={"chat_template_kwargs": {"enable_thinking": False}}),
     "openai": Dialect(max_tokens_field="max_completion_tokens", audio_models_need_audio=True),
+    "gemini": Dialect(takes_seed=False),
     "mistral": Dialect(input_audio=_PLACEHOLDER, seed_field="random_seed"),
     "alibaba": Dialect(
         input_audio={"data": f"data:;base64,{_PLACEHOLDER}", "format": "wav"},
+        no_thinking={"enable_thinking": False},
         further_fields={
             "stream": True,
             "stream_options": {"include_usage": True},
@@ -40,23 +45,12 @@ DIALECTS = {
         },
     ),
 }
-_DIALECT_BY_HOST = {
-    "api.openai.com": "openai",
-    "api.mistral.ai": "mistral",
-    "aliyuncs.com": "alibaba",
-}
 
 
-def choose_dialect(name: str | None, host: str) -> Dialect:
-    """The dialect that the user named, or else the one that the host speaks."""
-    if name:
-        if name not in DIALECTS:
-            raise unknown("dialect", name, DIALECTS)
-        return DIALECTS[name]
-    for ending, spoken in _DIALECT_BY_HOST.items():
-        if host.endswith(ending):
-            return DIALECTS[spoken]
-    return DIALECTS["compatible"]
+def dialect_named(name: str) -> Dialect:
+    if name not in DIALECTS:
+        raise unknown("dialect", name, DIALECTS)
+    return DIALECTS[name]
 
 
 def chat_body(

@@ -1,52 +1,44 @@
-"""Talking to an OpenAI-compatible server, and telling which failures are worth a retry."""
+"""Talking to an OpenAI-compatible server, and turning its failures into errors."""
 
 import json
 import os
 import re
 import time
 from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
 from typing import Any
-from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import urllib3
 
 from eartest.audio.io import Seconds
 from eartest.errors import EartestError
-from eartest.models.interface import FatalModelError, RequestError, RetryableError, UnreachableError
+from eartest.models.interface import (
+    FatalModelError,
+    OutageError,
+    RateLimitError,
+    RequestError,
+    RetryableError,
+    UnreachableError,
+)
 from eartest.models.options import ModelOptions
+from eartest.models.service_errors import ErrorResponse, Meaning, meaning_of
+from eartest.models.services import OPENAI_URL, read_address
+from eartest.models.tokens import read_tokens
 
-OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_CONCURRENCY = 8
-# A key goes only to its own service, unless the user names it.
-_KEY_VARIABLES = {
-    "api.openai.com": "OPENAI_API_KEY",
-    "generativelanguage.googleapis.com": "GEMINI_API_KEY",
-    "openrouter.ai": "OPENROUTER_API_KEY",
-    "api.mistral.ai": "MISTRAL_API_KEY",
-    "dashscope-intl.aliyuncs.com": "DASHSCOPE_API_KEY",
-    "dashscope.aliyuncs.com": "DASHSCOPE_API_KEY",
-}
 _CONNECT_SECONDS = 3
 _POLL_SECONDS = 0.5
 _READ_BYTES = 65536
 _QUOTED_LENGTH = 300
 _BASE64 = re.compile(r"[A-Za-z0-9+/=]{120,}")
 
-# Services share no error codes, so these look for the words that each of them uses.
-_SPENT = re.compile(
-    r"insufficient_quota|billing_not_active|credit_balance|spend_limit|arrearage", re.I
-)
-_BAD_KEY = re.compile(
-    r"api[ _-]?key.{0,20}(not valid|invalid|expired)|(invalid|incorrect|valid)[ _]api[ _-]?key",
-    re.I,
-)
-_NO_MODEL = re.compile(
-    r"model_not_found|(invalid|unknown|not a valid)[ _]model|model\b.{0,80}(not exist|not found)",
-    re.I,
-)
-_MODERATED = re.compile(r"moderat|flagged|content[_ ](filter|policy)|data_inspection_failed", re.I)
+
+class UnknownFieldError(RequestError):
+    """The server does not take a field of the request. `server_said` holds its own words."""
+
+    def __init__(self, message: str, server_said: str = "") -> None:
+        super().__init__(message)
+        self.server_said = server_said
 
 
 class BlockedError(RequestError):
@@ -63,16 +55,19 @@ class ServerFaultError(RetryableError):
 
 class Server:
     def __init__(self, base_url: str | None, options: ModelOptions, *, connections: int) -> None:
-        self.url = _api_root(base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL)
-        parts = urlsplit(self.url)
-        self.host = parts.hostname or ""
+        self._address = read_address(base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL)
+        self.url, self.host = self._address.root, self._address.host
+        service = self._address.service
+        self.dialect = options.dialect or service.dialect
         self._options = options
-        self._key_variable = options.api_key_env or _KEY_VARIABLES.get(self.host)
+        self._was_reached = False
+        self._key_header = service.key_header
+        self._key_variable = options.api_key_env or service.key_variable
         self._key_required = bool(self._key_variable)
         if not self._key_variable and not base_url:
             self._key_variable = "OPENAI_API_KEY"  # It goes with OPENAI_BASE_URL.
         self._key = os.environ.get(self._key_variable or "", "").strip()
-        proxy = None if proxy_bypass(self.host) else getproxies().get(parts.scheme)
+        proxy = None if proxy_bypass(self.host) else getproxies().get(self._address.scheme)
         self._pool: urllib3.PoolManager
         if proxy:
             self._pool = urllib3.ProxyManager(proxy, maxsize=connections, retries=False)
@@ -109,15 +104,26 @@ class Server:
         except ValueError:
             record = None
         if not isinstance(record, dict):
-            said = self._quote(str(content))
+            text = content.decode(errors="replace") if isinstance(content, bytes) else content
             raise ServerFaultError(
-                f"{self.url} did not answer with a JSON object: {said}", server_said=said
+                f"{self.url} did not answer with a JSON object: {self.quote(text)}",
+                server_said=self.quote(text),
             )
         if error := record.get("error"):  # OpenRouter reports errors with HTTP 200.
-            code = error.get("code") if isinstance(error, dict) else None
-            status = code if isinstance(code, int) else 502
-            raise self._failure(status, json.dumps(error), headers={})
+            code = str(error.get("code")) if isinstance(error, dict) else ""
+            status = int(code) if re.fullmatch(r"[45]\d\d", code) else 502
+            failure = self._failure(status, json.dumps(error), headers={})
+            if isinstance(failure, RequestError) and record.get("usage"):
+                failure.tokens = read_tokens(record["usage"])
+            raise failure
         return record
+
+    def quote(self, text: str) -> str:
+        """One short line that is safe to print. Servers echo keys and audio in their errors."""
+        if self._key:
+            text = text.replace(self._key, "[key]")
+        line = " ".join(_BASE64.sub("[...]", text).split())[:_QUOTED_LENGTH]
+        return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
 
     def close(self) -> None:
         self._pool.clear()
@@ -162,20 +168,25 @@ class Server:
     ) -> bytes:
         if self._key:
             headers["Authorization"] = f"Bearer {self._key}"
+            if self._key_header:
+                headers[self._key_header] = self._key
         limits = urllib3.Timeout(connect=_CONNECT_SECONDS, read=timeout)
         deadline = time.monotonic() + timeout
         try:
             response = self._pool.urlopen(
                 method,
-                self.url + path,
+                self._address.url_of(path),
                 body=body,
                 headers=headers,
                 timeout=limits,
                 redirect=False,
                 preload_content=False,
             )
+            self._was_reached = True
             content = _read_before(deadline, response)
         except (urllib3.exceptions.ConnectTimeoutError, urllib3.exceptions.ProxyError) as error:
+            if self._was_reached:
+                raise OutageError(f"Cannot connect to {self.url} any more.") from error
             hint = "Check --base-url, or pass --wait-for-server while it starts."
             raise UnreachableError(f"Cannot connect to {self.url}. {hint}") from error
         except (urllib3.exceptions.ReadTimeoutError, TimeoutError) as error:
@@ -183,10 +194,12 @@ class Server:
                 f"{self.url} gave no reply within {timeout:g} s (--timeout)."
             ) from error
         except urllib3.exceptions.SSLError as error:
+            if self._was_reached:  # Its certificate was good, so the connection was cut.
+                raise OutageError(f"The connection to {self.url} broke: {error}") from error
             raise FatalModelError(f"No secure connection to {self.url}: {error}") from error
         except (urllib3.exceptions.HTTPError, ValueError) as error:
             raise RetryableError(
-                f"The connection to {self.url} broke: {self._quote(str(error))}"
+                f"The connection to {self.url} broke: {self.quote(str(error))}"
             ) from error
         if response.status >= 300:
             raise self._failure(response.status, content.decode(errors="replace"), response.headers)
@@ -194,49 +207,33 @@ class Server:
 
     def _failure(self, status: int, body: str, headers: Mapping[str, str]) -> EartestError:
         """The error for a response. Its class says whether to retry, go on or stop."""
-        said = self._quote(body)
+        response = ErrorResponse(status, body, headers)
+        said = self.quote(body)
         message = f"HTTP {status} from {self.url}: {said}"
-        if status == 402 or _SPENT.search(body):
-            return FatalModelError(f"The quota or credit is spent. {message}")
-        if status in (400, 403) and _MODERATED.search(body):
-            return BlockedError(message)
-        if status in (401, 403) or (status == 400 and _BAD_KEY.search(body)):
-            if self._key:
-                fix = f"Check {self._key_variable}."
-            else:
+        match meaning_of(response, self.dialect):
+            case Meaning.RATE_LIMIT:
+                return RateLimitError(message, response.wait)
+            case Meaning.LOADING:
+                return OutageError(message, response.wait)
+            case Meaning.FAULT:
+                return ServerFaultError(message, response.wait, server_said=said)
+            case Meaning.REJECTED:
+                return RequestError(message)
+            case Meaning.BLOCKED:
+                return BlockedError(message)
+            case Meaning.UNKNOWN_FIELD:
+                return UnknownFieldError(message, server_said=said)
+            case Meaning.SPENT:
+                return FatalModelError(f"The quota or credit is spent. {message}")
+            case Meaning.BAD_KEY:
                 fix = "Name the variable that holds one with --api-key-env."
-            return FatalModelError(f"The server wants a valid API key. {fix} {message}")
-        wrong_address = status in (404, 405) or status < 400  # Redirects are not followed.
-        wrong_model = status in (400, 422) and _NO_MODEL.search(body)
-        if wrong_address or wrong_model:
-            return FatalModelError(
-                f"Unknown model or address. Check the model's name and --base-url. {message}"
-            )
-        if status in (408, 409, 429) or status >= 500:
-            return ServerFaultError(message, wait=_retry_after(headers), server_said=said)
-        return RequestError(message)
-
-    def _quote(self, text: str) -> str:
-        """One short line. Servers echo keys and whole audios in their errors."""
-        if self._key:
-            text = text.replace(self._key, "[key]")
-        text = _BASE64.sub("[...]", text)
-        return " ".join(text.split())[:_QUOTED_LENGTH]
-
-
-def _api_root(base_url: str) -> str:
-    """The URL that paths such as /models go under. A bare host gets /v1."""
-    parts = urlsplit(base_url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise EartestError(
-            "The base URL must start with http:// or https://, as in http://localhost:8000/v1."
-        )
-    if parts.username or parts.query:
-        raise EartestError(
-            "The base URL may hold no password or query. Pass a key with --api-key-env."
-        )
-    root = base_url.rstrip("/").removesuffix("/chat/completions")
-    return root if parts.path.strip("/") else f"{root}/v1"
+                if self._key:
+                    fix = f"Check {self._key_variable}."
+                return FatalModelError(f"The server wants a valid API key. {fix} {message}")
+            case Meaning.BAD_ADDRESS:
+                return FatalModelError(
+                    f"Unknown model or address. Check the model's name and --base-url. {message}"
+                )
 
 
 def _read_before(deadline: float, response: urllib3.BaseHTTPResponse) -> bytes:
@@ -249,16 +246,3 @@ def _read_before(deadline: float, response: urllib3.BaseHTTPResponse) -> bytes:
             raise TimeoutError
     response.release_conn()
     return b"".join(parts)
-
-
-def _retry_after(headers: Mapping[str, str]) -> Seconds | None:
-    """The wait that a server asks for, in milliseconds, in seconds or as a date."""
-    value = headers.get("retry-after", "")
-    try:
-        if milliseconds := headers.get("retry-after-ms"):
-            return float(milliseconds) / 1000
-        if value[:1].isdigit():
-            return float(value)
-        return parsedate_to_datetime(value).timestamp() - time.time()
-    except ValueError:
-        return None

@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol, runtime_checkable
 
 from eartest.audio.io import Samples, Seconds
 from eartest.errors import EartestError
+from eartest.models.tokens import Tokens
 
 Status = Literal["ok", "cut_off", "blocked", "empty"]
 
@@ -86,7 +87,7 @@ class Reply:
         text: The words of the reply.
         status: `ok`; `cut_off` at the token limit; `blocked` by a filter or a refusal; or `empty`.
         input_tokens: The tokens in the request, audio included.
-        output_tokens: The tokens generated.
+        output_tokens: The tokens generated, thinking included.
         audio_tokens: The part of `input_tokens` that was audio.
         served_model: The model that the server says answered.
         details: Anything else worth storing, such as a cascade's transcript.
@@ -130,6 +131,9 @@ class RequestError(EartestError):
     The failure is not scored as a wrong answer, and the request is asked again on resume.
     """
 
+    tokens: Tokens | None = None
+    """What the request was billed for, although it failed."""
+
 
 class RetryableError(RequestError):
     """This request failed for a passing reason, so the runner waits and sends it again.
@@ -144,8 +148,16 @@ class RetryableError(RequestError):
         self.wait = wait
 
 
+class RateLimitError(RetryableError):
+    """The service takes no more for now, so the whole run waits and slows down."""
+
+
+class OutageError(RetryableError):
+    """A server that was there is down or loading, so the whole run waits for it."""
+
+
 class UnreachableError(RetryableError):
-    """Nothing answers at the address. If it lasts, the run stops."""
+    """Nothing has ever answered at the address, so the run soon stops."""
 
 
 class FatalModelError(EartestError):
@@ -182,6 +194,23 @@ class Backend(ABC):
             Values that JSON can hold. A run resumes only if they are the same.
         """
         return {}
+
+    def continue_from(self, identity: Mapping[str, Any]) -> None:  # noqa: B027
+        """Go back to the defaults that a stored run was begun with, if they have changed since.
+
+        Args:
+            identity: What `identity` returned when that run was begun.
+        """
+
+    def check_decoding(self, decoding: Decoding) -> None:  # noqa: B027
+        """Refuse a setting that the model is known not to take, before anything is sent.
+
+        Args:
+            decoding: The settings that the run's requests will have.
+
+        Raises:
+            EartestError: The model does not take one of them.
+        """
 
     def served_as(self) -> str | None:
         """Ask the server what it has loaded.

@@ -6,15 +6,40 @@ from typing import Any
 
 from eartest.errors import EartestError
 from eartest.models.completions import read_replies
-from eartest.models.dialects import chat_body, choose_dialect
-from eartest.models.http import DEFAULT_CONCURRENCY, BlockedError, Server, ServerFaultError
-from eartest.models.interface import Backend, Reply, Request, RequestError, RetryableError
+from eartest.models.dialects import chat_body, dialect_named
+from eartest.models.http import (
+    DEFAULT_CONCURRENCY,
+    BlockedError,
+    Server,
+    ServerFaultError,
+    UnknownFieldError,
+)
+from eartest.models.interface import (
+    Backend,
+    Decoding,
+    FatalModelError,
+    Reply,
+    Request,
+    RequestError,
+    RetryableError,
+)
 from eartest.models.options import ModelOptions
+from eartest.models.presets import THINKS_UNLESS_TOLD
+from eartest.models.tokens import Tokens
 
 # How servers word a refusal of `n`. Some send it with HTTP 500.
 _REFUSES_N = re.compile(r"one completion choice|\bn\W{0,3}(?:must|is not|>)")
 _RESERVED_FIELDS = {"model", "messages", "n"}
 _KEY_FIELD = re.compile(r"api.?key|authorization", re.IGNORECASE)
+# What to do when a server names one of these fields as unknown.
+_FIXES = {
+    "seed": "Leave out --seed.",
+    "temperature": "Leave out --temperature.",
+    "top_p": "Leave out --top-p.",
+    "max_tokens": "Try --dialect openai.",
+    "max_completion_tokens": "Try --dialect compatible.",
+    "chat_template_kwargs": "Pass --extra chat_template_kwargs=null.",
+}
 
 
 class OpenAiModel(Backend):
@@ -26,14 +51,28 @@ class OpenAiModel(Backend):
         self.max_clips = options.max_clips
         self._model = model
         self._server = Server(options.base_url, options, connections=self.concurrency)
-        self._dialect = choose_dialect(options.dialect, self._server.host)
+        self._dialect = dialect_named(self._server.dialect)
         _check_extra(options.extra)
-        self._extra = options.extra
+        self._users_extra = options.extra
+        defaults = self._dialect.no_thinking if THINKS_UNLESS_TOLD.search(model) else {}
+        self._extra = {**defaults, **options.extra}
         self._accepts_n = True
         self.takes_text_alone = not (self._dialect.audio_models_need_audio and "audio" in model)
 
     def identity(self) -> dict[str, Any]:
         return {"extra": dict(self._extra)} if self._extra else {}
+
+    def continue_from(self, identity: Mapping[str, Any]) -> None:
+        # A run that was begun with thinking on must not go on with it off.
+        if identity.get("extra", {}) == self._users_extra:
+            self._extra = dict(self._users_extra)
+
+    def check_decoding(self, decoding: Decoding) -> None:
+        sends_seed = self._extra.get("seed", decoding.seed) is not None
+        if sends_seed and not self._dialect.takes_seed:
+            raise EartestError(
+                f"{self._server.host} refuses every request that has a seed. Leave out --seed."
+            )
 
     def served_as(self) -> str | None:
         return self._server.served_as(self._model)
@@ -45,7 +84,14 @@ class OpenAiModel(Backend):
         self._server.close()
 
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
-        return [self._answer(request) for request in requests]
+        try:
+            return [self._answer(request) for request in requests]
+        except UnknownFieldError as error:
+            # Every request has the same fields, so none can succeed.
+            named = (word for word in re.findall(r"\w+", error.server_said) if word in _FIXES)
+            fix = _FIXES.get(next(named, ""), "Check --extra and --dialect.")
+            message = f"The server does not take a field of the request. {fix} {error}"
+            raise FatalModelError(message) from error
 
     def _answer(self, request: Request) -> list[Reply]:
         """Ask for all the repeats at once, until the server is seen to refuse that."""
@@ -68,23 +114,22 @@ class OpenAiModel(Backend):
             content = self._server.post("/chat/completions", body)
             return read_replies(content, self._server)[:n]
         except BlockedError as error:
+            billed = error.tokens or Tokens(input=0, output=0)
             details = {"reason": str(error)}
-            return [Reply("", status="blocked", input_tokens=0, output_tokens=0, details=details)]
+            return [
+                Reply("", "blocked", billed.input, billed.output, billed.audio, details=details)
+            ]
         except (AttributeError, LookupError, TypeError) as error:
-            raise _NotACompletionError(
+            raise RetryableError(
                 f"{self._server.url} did not answer with a chat completion ({error!r})."
             ) from error
-
-
-class _NotACompletionError(RequestError):
-    """The server accepted the request, and answered with JSON of another shape."""
 
 
 def _may_be_about_n(error: RequestError) -> bool:
     """Any rejection may be. A failure that should pass is so only if the server says it is."""
     if isinstance(error, ServerFaultError):
         return bool(_REFUSES_N.search(error.server_said))
-    return not isinstance(error, RetryableError | _NotACompletionError)
+    return not isinstance(error, RetryableError)
 
 
 def _check_extra(extra: Mapping[str, Any]) -> None:

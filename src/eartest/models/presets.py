@@ -1,5 +1,6 @@
 """Short names for the paper's systems and judges."""
 
+import re
 from typing import NamedTuple
 
 
@@ -79,3 +80,6 @@ JUDGE_PRESETS = {
     "llama-3.3-70b": "meta-llama/Llama-3.3-70B-Instruct",
     "qwen3-32b": "Qwen/Qwen3-32B",
 }
+
+THINKS_UNLESS_TOLD = re.compile(r"Qwen3-[\d.]+B(?!.*(?:Thinking|Instruct))")
+"""Text models, by their names on the hub, whose thinking would use up the token limit."""

@@ -9,7 +9,7 @@ from pybase64 import b64encode
 
 from eartest.audio.io import Samples, encode_wav
 from eartest.models.http import DEFAULT_CONCURRENCY, Server
-from eartest.models.interface import RequestError
+from eartest.models.interface import RetryableError
 from eartest.models.options import ModelOptions
 from eartest.models.transcriber import Transcript
 
@@ -44,8 +44,8 @@ class ServedTranscriber:
         content = self._post_json(wav) if takes_json else self._post_form(wav)
         record = self._server.parse(content)
         if not isinstance(record.get("text"), str):
-            raise RequestError(f"{self._server.url} answered without a transcript.")
-        return Transcript(text=record["text"].strip(), language=record.get("language"))
+            raise RetryableError(f"{self._server.url} answered without a transcript.")
+        return Transcript(text=record["text"].strip(), language=record.get("language")).untagged()
 
     def _post_json(self, wav: bytes) -> bytes:
         audio = {"data": b64encode(wav).decode(), "format": "wav"}

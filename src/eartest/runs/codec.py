@@ -1,6 +1,7 @@
 """The stored form of a run: its manifest, its items, and the lines of its log.
 
-Format 2 adds each item's facets. The manifest and the log are the same as in format 1.
+Format 2 adds each item's facets, the tokens that a failed request was billed for, and a mark on a
+run whose dataset was edited.
 """
 
 import json
@@ -13,12 +14,14 @@ from eartest.datasets.base import Origin
 from eartest.datasets.codec import interned
 from eartest.items import Facets, Item, checked_answer
 from eartest.models.interface import Decoding
+from eartest.models.tokens import Tokens
 from eartest.runs.records import LogEntry, LoggedFailure, LoggedReply, RunIdentity, RunManifest
 from eartest.runs.settings import Condition, Prices
 from eartest.validation import validated
 
 FORMAT = 2
 FIRST_WITH_FACETS = 2
+_TOKEN_FIELDS = ("input_tokens", "output_tokens", "audio_tokens")
 
 Json = dict[str, Any]
 _Number = int | float  # Not float alone, which would turn a stored 10 into 10.0.
@@ -55,6 +58,7 @@ class _StoredManifest:
     keeps_seconds: _Number | None = None
     prices: Prices | None = None
     versions: dict[str, str] = field(default_factory=dict)
+    dataset_edited: bool = False
 
 
 def encode_identity(identity: RunIdentity) -> Json:
@@ -86,6 +90,7 @@ def encode_manifest(manifest: RunManifest) -> Json:
         "prices": prices
         and {"input": prices.input, "output": prices.output, "audio": prices.audio},
         "versions": manifest.versions,
+        **({"dataset_edited": True} if manifest.dataset_edited else {}),
     }
 
 
@@ -109,6 +114,7 @@ def decode_manifest(record: Json, source: str) -> RunManifest:
         keeps_seconds=stored.keeps_seconds,
         prices=stored.prices,
         versions=stored.versions,
+        dataset_edited=stored.dataset_edited,
     )
 
 
@@ -178,7 +184,8 @@ def decode_items(records: Iterable[Json]) -> Iterator[Item]:
 
 def encode_entry(entry: LogEntry) -> Json:
     if isinstance(entry, LoggedFailure):
-        return {"id": entry.item_id, "repeat": entry.repeat, "error": entry.error}
+        failure = {"id": entry.item_id, "repeat": entry.repeat, "error": entry.error}
+        return failure | _without_nulls(dict(zip(_TOKEN_FIELDS, entry.tokens, strict=True)))
     record = {
         "id": entry.item_id,
         "repeat": entry.repeat,
@@ -202,7 +209,10 @@ def decode_entry(record: Json) -> LogEntry | None:
     if not isinstance(repeat, int):
         return None
     if not isinstance(record.get("text"), str):
-        return LoggedFailure(item_id, repeat, str(record["error"])) if "error" in record else None
+        if "error" not in record:
+            return None
+        tokens = Tokens(*map(record.get, _TOKEN_FIELDS))
+        return LoggedFailure(item_id, repeat, str(record["error"]), tokens)
     return LoggedReply(
         item_id,
         repeat,

@@ -1,18 +1,20 @@
 """A run's errands: ask for the replies that an item lacks, and store each as it arrives."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from eartest.audio.io import SAMPLE_RATE, Seconds
 from eartest.errors import EartestError
 from eartest.items import Item
-from eartest.models.interface import Backend, Reply, Request
+from eartest.models.interface import Backend, Reply, Request, RequestError
+from eartest.models.tokens import Tokens
 from eartest.runs.codec import encode_entry
 from eartest.runs.folder import Run, write_manifest
 from eartest.runs.log import LogWriter
 from eartest.runs.loop import Errand
 from eartest.runs.records import LoggedFailure, LoggedReply
 from eartest.runs.requests import RequestBuilder
+from eartest.runs.symptoms import EarlyWarnings
 
 
 class OtherModelError(EartestError):
@@ -31,6 +33,8 @@ class RunContext:
     backend: Backend
     builder: RequestBuilder
     log: LogWriter
+    early_warnings: EarlyWarnings
+    say: Callable[[str], None]
 
 
 class ItemErrand(Errand[LoggedReply]):
@@ -79,7 +83,15 @@ class ItemErrand(Errand[LoggedReply]):
         ]
         self._context.log.append(map(encode_entry, logged))
         self._repeats = self._repeats[len(logged) :]
+        for reply in logged:
+            for note in self._context.early_warnings.after(reply):
+                self._context.say(note)
         return logged
+
+    def record_billed_try(self, error: RequestError) -> None:
+        tokens = error.tokens or Tokens()
+        failure = LoggedFailure(self._item.id, self._repeats[0], str(error), tokens)
+        self._context.log.append([encode_entry(failure)])
 
     def record_failure(self, error: EartestError) -> None:
         failure = LoggedFailure(self._item.id, self._repeats[0], str(error))

@@ -5,15 +5,16 @@ a stop rule gives a reason to stop.
 """
 
 import threading
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, TypeVar
 
 from eartest.audio.io import Seconds
 from eartest.errors import EartestError
 from eartest.models.interface import Backend, Reply, Request, RequestError
+from eartest.models.tokens import Tokens
 from eartest.progress import Advance
 from eartest.runs.dispatch import DEFAULT_RETRIES, Dispatcher
 
@@ -38,6 +39,9 @@ class Errand(ABC, Generic[Result]):
     def receive(self, replies: Sequence[Reply], seconds: Seconds) -> Sequence[Result]:
         """Take the replies to `next_request`, store whatever they complete, and return that."""
 
+    def record_billed_try(self, error: RequestError) -> None:
+        """A try has failed and cost `error.tokens`. It may be tried again."""
+
     def record_failure(self, error: EartestError) -> None:
         """Its preparation or a request has failed for good, and it will not be asked again."""
 
@@ -52,6 +56,9 @@ class StopRule(ABC, Generic[Result]):
         They come in the order in which they arrive, and a failed request brings none. The loop
         never makes two calls at once.
         """
+
+    def observe_billed_try(self, tokens: Tokens) -> None:
+        """Take note of tokens that were billed for a try that brought no result."""
 
     @abstractmethod
     def reason_to_stop(self) -> str | None:
@@ -85,9 +92,13 @@ def ask_all(
     stop_rules: Sequence[StopRule[Result]] = (),
     retries: int = DEFAULT_RETRIES,
     advance: Advance,
+    say: Callable[[str], None] = lambda message: None,
 ) -> Ending:
-    """Carry out errands on a started back end. `advance` counts results, stored or given up."""
-    return _Loop(Dispatcher(backend, retries), stop_rules, advance).run(source)
+    """Carry out errands on a started back end.
+
+    `advance` counts results, stored or given up, and `say` tells the user of long waits.
+    """
+    return _Loop(Dispatcher(backend, retries, say), stop_rules, advance).run(source)
 
 
 class _Loop(Generic[Result]):
@@ -122,17 +133,16 @@ class _Loop(Generic[Result]):
     def _carry_out(self, batch: list[Errand[Result]]) -> None:
         """Ask for each errand's next request, round after round, until all are done."""
         while batch and not self._dispatcher.stopping:
-            started = time.monotonic()
-            returned = self._dispatcher.ask([errand.next_request() for errand in batch])
-            seconds = time.monotonic() - started
+            requests = [errand.next_request() for errand in batch]
+            responses = self._dispatcher.ask(requests, partial(self._book, batch[0]))
             unfinished = []
-            for errand, replies in zip(batch, returned, strict=True):
-                if isinstance(replies, RequestError):
-                    self._give_up(errand, replies)
-                    continue
-                self._deliver(errand, replies, seconds)
-                if errand.owed:
-                    unfinished.append(errand)
+            for errand, response in zip(batch, responses, strict=True):
+                if isinstance(response, RequestError):
+                    self._give_up(errand, response)
+                elif response:
+                    self._deliver(errand, response.replies, response.seconds)
+                    if errand.owed:
+                        unfinished.append(errand)
             batch = unfinished
 
     def _deliver(self, errand: Errand[Result], replies: list[Reply], seconds: Seconds) -> None:
@@ -144,6 +154,13 @@ class _Loop(Generic[Result]):
             self._advance(len(results))
             for rule in self._stop_rules:
                 rule.observe(results)
+            self._consult_rules()
+
+    def _book(self, errand: Errand[Result], error: RequestError) -> None:
+        with self._storing:
+            errand.record_billed_try(error)
+            for rule in self._stop_rules:
+                rule.observe_billed_try(error.tokens or Tokens())
             self._consult_rules()
 
     def _give_up(self, errand: Errand[Result], error: EartestError) -> None:

@@ -8,6 +8,7 @@ from eartest.audio.io import Seconds
 from eartest.datasets.base import Origin
 from eartest.items import Answer, Item
 from eartest.models.interface import Status
+from eartest.models.tokens import Tokens
 from eartest.reader import read_answer
 from eartest.runs.settings import Condition, Prices
 
@@ -51,6 +52,8 @@ class RunManifest:
     keeps_seconds: Seconds | None = None
     prices: Prices | None = None
     versions: dict[str, str] = field(default_factory=dict)
+    dataset_edited: bool = False
+    """Whether the dataset was edited after it was generated."""
 
 
 class LoggedReply(NamedTuple):
@@ -73,6 +76,14 @@ class LoggedReply(NamedTuple):
     """How often a listener played the item."""
 
     @property
+    def tokens(self) -> Tokens:
+        input_tokens, audio_tokens = self.input_tokens, self.audio_tokens
+        if audio_tokens and audio_tokens > (input_tokens or 0):
+            # Format 1 holds Mistral's counts as they came, with the audio apart from the input.
+            input_tokens = (input_tokens or 0) + audio_tokens
+        return Tokens(input_tokens, self.output_tokens, audio_tokens)
+
+    @property
     def shown_text(self) -> str:
         """What the model's user would have seen. A blocked reply's text is the service's notice."""
         return "" if self.status == "blocked" else self.text
@@ -84,11 +95,13 @@ class LoggedReply(NamedTuple):
 
 
 class LoggedFailure(NamedTuple):
-    """A request that brought no reply. It is asked again on resume."""
+    """A request that brought no reply. Unless a later try did, it is asked again on resume."""
 
     item_id: str
     repeat: int
     error: str
+    tokens: Tokens = Tokens()
+    """What it was billed for, all the same."""
 
 
 LogEntry = LoggedReply | LoggedFailure

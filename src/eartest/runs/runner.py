@@ -11,8 +11,10 @@ from eartest.runs.folder import Run
 from eartest.runs.log import LogWriter
 from eartest.runs.loop import Ending, ask_all
 from eartest.runs.plan import Backlog, RunPlan
+from eartest.runs.records import LogEntry, LoggedReply
 from eartest.runs.requests import RequestBuilder
 from eartest.runs.stop_rules import stop_rules_for
+from eartest.runs.symptoms import EarlyWarnings
 
 _FRAMES_AN_HOUR = SAMPLE_RATE * 3600
 
@@ -37,6 +39,7 @@ class Estimate(NamedTuple):
 
 def estimate(plan: RunPlan) -> Estimate:
     """What the plan would ask. Nothing is sent or written."""
+    _settle_settings(plan)
     backlog = Backlog(plan)
     builder = RequestBuilder(plan.dataset, plan.items, plan.condition)
     requests = frames_once = frames_each_repeat = 0
@@ -59,6 +62,7 @@ def execute(plan: RunPlan) -> Execution:
     """Ask for what is missing. A failing model raises only if there is nothing to score."""
     builder = RequestBuilder(plan.dataset, plan.items, plan.condition)
     run_folder.require_run_or_empty(plan.folder)
+    _settle_settings(plan)
     with run_folder.sole_writer(plan.folder):
         backlog = Backlog(plan)
         if backlog.missing:
@@ -80,6 +84,15 @@ def execute(plan: RunPlan) -> Execution:
     return Execution(backlog.run, reused=backlog.stored, asked=ending.stored, stopped=stopped)
 
 
+def _settle_settings(plan: RunPlan) -> None:
+    """Before anything is sent or written."""
+    plan.backend.check_decoding(plan.condition.decoding)
+    if plan.fresh or not run_folder.has_replies(plan.folder):
+        return
+    if earlier := run_folder.read_manifest(plan.folder):
+        plan.backend.continue_from(earlier.identity.model_settings)
+
+
 def _start_model(plan: RunPlan, run: Run) -> None:
     plan.say(f"Starting {plan.backend.name} ...")
     plan.backend.start()
@@ -96,8 +109,9 @@ def _require_same_listing(plan: RunPlan, run: Run) -> None:
 
 
 def _write_folder(plan: RunPlan, backlog: Backlog) -> None:
-    if plan.fresh and run_folder.has_replies(plan.folder):
+    if plan.fresh and any(map(_is_worth_keeping, run_folder.read_entries(plan.folder))):
         plan.say(f"The earlier run is now in {run_folder.set_aside(plan.folder)}.")
+    backlog.run.manifest.dataset_edited = plan.dataset.was_edited()
     run_folder.write_manifest(plan.folder, backlog.run.manifest)
     run_folder.write_items(plan.folder, plan.items)
     if backlog.stored:
@@ -107,18 +121,24 @@ def _write_folder(plan: RunPlan, backlog: Backlog) -> None:
         )
 
 
+def _is_worth_keeping(entry: LogEntry) -> bool:
+    return isinstance(entry, LoggedReply) or any(entry.tokens)
+
+
 def _ask(plan: RunPlan, backlog: Backlog, builder: RequestBuilder) -> Ending:
     with (
         LogWriter(plan.folder / run_folder.REPLIES_FILE) as log,
         progress("Asking", backlog.missing, plan.show_progress) as advance,
     ):
-        context = RunContext(backlog.run, plan.backend, builder, log)
+        early_warnings = EarlyWarnings(backlog.run.identity)
+        context = RunContext(backlog.run, plan.backend, builder, log, early_warnings, plan.say)
         return ask_all(
             plan.backend,
             (ItemErrand(context, item, repeats) for item, repeats in backlog.missing_repeats()),
             stop_rules=stop_rules_for(plan, backlog.run),
             retries=plan.retries,
             advance=advance,
+            say=plan.say,
         )
 
 

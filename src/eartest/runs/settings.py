@@ -96,7 +96,7 @@ class Prices:
 
     Args:
         input: For tokens that are sent.
-        output: For tokens that come back.
+        output: For tokens that come back, and for thinking.
         audio: For audio tokens, if they are priced apart from other input.
     """
 
@@ -107,6 +107,6 @@ class Prices:
     def cost(self, input_tokens: int, output_tokens: int, audio_tokens: int) -> float:
         """What `input_tokens`, of which `audio_tokens` were audio, and `output_tokens` cost."""
         audio_price = self.input if self.audio is None else self.audio
-        text_tokens = input_tokens - audio_tokens
+        text_tokens = max(input_tokens - audio_tokens, 0)
         total = text_tokens * self.input + audio_tokens * audio_price + output_tokens * self.output
         return total / 1e6

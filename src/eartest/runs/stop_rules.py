@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from eartest.models.interface import FatalModelError
+from eartest.models.tokens import Tokens
 from eartest.runs.folder import Run
 from eartest.runs.loop import StopRule
 from eartest.runs.plan import RunPlan
@@ -14,15 +15,15 @@ def stop_rules_for(plan: RunPlan, run: Run) -> list[StopRule[LoggedReply]]:
     """The rules that the plan asks for. Each learns from `run` what is stored already."""
     rules: list[StopRule[LoggedReply]] = []
     if plan.prices and plan.max_cost is not None:
-        earlier = (entry for entry in run.log() if isinstance(entry, LoggedReply))
+        earlier = (entry.tokens for entry in run.log())
         rules.append(CostCap(plan.prices, plan.max_cost, earlier))
     return rules
 
 
 class CostCap(StopRule[LoggedReply]):
-    """Stops once the whole run, with its earlier parts, has cost `limit`."""
+    """Stops once the whole run, with its earlier parts and failed tries, has cost `limit`."""
 
-    def __init__(self, prices: Prices, limit: float, earlier: Iterable[LoggedReply]) -> None:
+    def __init__(self, prices: Prices, limit: float, earlier: Iterable[Tokens]) -> None:
         self._prices = prices
         self._limit = limit
         self._spent = self._cost(earlier)
@@ -33,7 +34,10 @@ class CostCap(StopRule[LoggedReply]):
             raise FatalModelError(
                 "The model reports no token counts, so --max-cost cannot be kept."
             )
-        self._spent += self._cost(results)
+        self._spent += self._cost(reply.tokens for reply in results)
+
+    def observe_billed_try(self, tokens: Tokens) -> None:
+        self._spent += self._cost([tokens])
 
     def reason_to_stop(self) -> str | None:
         if self._spent < self._limit:
@@ -43,12 +47,8 @@ class CostCap(StopRule[LoggedReply]):
             "Raise it to go on."
         )
 
-    def _cost(self, replies: Iterable[LoggedReply]) -> float:
+    def _cost(self, billed: Iterable[Tokens]) -> float:
         return sum(
-            self._prices.cost(
-                input_tokens=reply.input_tokens or 0,
-                output_tokens=reply.output_tokens or 0,
-                audio_tokens=reply.audio_tokens or 0,
-            )
-            for reply in replies
+            self._prices.cost(tokens.input or 0, tokens.output or 0, tokens.audio or 0)
+            for tokens in billed
         )

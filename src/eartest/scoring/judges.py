@@ -4,15 +4,17 @@ It is asked whether a reply is relevant, and then whether it is correct or why i
 """
 
 import json
+import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
 from eartest.audio.io import Seconds
-from eartest.files import PathLike
-from eartest.models.interface import Decoding, Model, Reply, Request
+from eartest.files import PathLike, read_json
+from eartest.models.interface import Backend, Decoding, Model, Reply, Request
 from eartest.models.loading import load_text_model
 from eartest.models.options import ModelOptions
+from eartest.notes import warning
 from eartest.progress import progress
 from eartest.reader import without_thoughts
 from eartest.runs.folder import Run, open_run, sole_writer
@@ -20,7 +22,7 @@ from eartest.runs.log import LogWriter
 from eartest.runs.loop import Errand, ask_all
 from eartest.scoring.failures import KINDS
 from eartest.scoring.rulings import read_kind, read_ruling
-from eartest.scoring.verdicts import Cell, Verdict, encode_verdict, register
+from eartest.scoring.verdicts import Cell, Verdict, encode_verdict, raters, register
 
 _PROMPT_VERSION = 1
 _LONGEST_QUOTE = 4000
@@ -85,7 +87,21 @@ def judge(
     """
     opened, backend = open_run(run), load_text_model(model, options)
     decoding = Decoding(max_tokens, temperature=0)
+    has_warned = False
+
+    def say(message: str) -> None:
+        if show_progress:
+            print(message, file=sys.stderr, flush=True)
+
+    def warn_of_cut_off() -> None:
+        nonlocal has_warned
+        if not has_warned:
+            has_warned = True
+            advice = "Thinking uses tokens too: raise --max-tokens."
+            say(warning(f"{backend.name} was cut off before it had ruled. {advice}"))
+
     with sole_writer(opened.folder), closing(backend):
+        _continue_earlier_judging(opened, backend)
         identity = {
             "settings": backend.identity(),
             "max_tokens": max_tokens,
@@ -108,16 +124,23 @@ def judge(
 
             store(blank, Verdict(relevant=False), said=[])  # It takes no judge to see that.
             errands = (
-                _CaseErrand(case, cells, decoding, store)
+                _CaseErrand(case, cells, decoding, store, warn_of_cut_off)
                 for case, cells in cases.items()
                 if case.reply
             )
-            ending = ask_all(backend, errands, advance=advance)
+            ending = ask_all(backend, errands, advance=advance, say=say)
     ending.raise_unless_scorable(earlier_results=len(done))
     stopped = None
     if cause := ending.error or ending.last_failure:
         stopped = f"{wanted - ending.stored:,} replies are not judged yet. {cause}"
     return Judged(reused=len(done), asked=len(blank) + ending.stored, stopped=stopped)
+
+
+def _continue_earlier_judging(run: Run, backend: Backend) -> None:
+    for rater in raters(run):
+        if (rater.name, rater.source) == (backend.name, "judge") and rater.verdicts(run):
+            manifest = read_json(rater.log.with_suffix(".json"))
+            backend.continue_from(manifest["identity"].get("settings", {}))
 
 
 def _unjudged_cases(run: Run, done: Collection[Cell]) -> dict[Case, list[Cell]]:
@@ -141,8 +164,14 @@ class _CaseErrand(Errand[Verdict]):
     """The one or two questions that settle a case, for all the replies that share it."""
 
     def __init__(
-        self, case: Case, cells: Sequence[Cell], decoding: Decoding, store: StoreVerdict
+        self,
+        case: Case,
+        cells: Sequence[Cell],
+        decoding: Decoding,
+        store: StoreVerdict,
+        warn_of_cut_off: Callable[[], None],
     ) -> None:
+        self._warn_of_cut_off = warn_of_cut_off
         self._case = case
         self._cells = cells
         self._decoding = decoding
@@ -161,17 +190,27 @@ class _CaseErrand(Errand[Verdict]):
         return Request(f"{data}\n\n{self._next_question}", system=_SYSTEM, decoding=self._decoding)
 
     def receive(self, replies: Sequence[Reply], seconds: Seconds) -> list[Verdict]:
-        said = replies[0].text
-        self._said.append(said)
+        reply = replies[0]
+        self._said.append(reply.text)
+        # A service's notice of a block may hold a word such as "relevant", and is no ruling.
+        verdict = self._read("" if reply.status == "blocked" else reply.text)
+        if verdict is None:
+            return []
+        if reply.status == "cut_off" and verdict.ruling == "unreadable":
+            self._warn_of_cut_off()
+        return self._settle(verdict)
+
+    def _read(self, said: str) -> Verdict | None:
+        """None if a further question is needed, which then becomes the next."""
         if self._next_question is _IS_IT_CORRECT:
-            return self._settle(Verdict(True, read_ruling(said, "correct", "incorrect|wrong")))
+            return Verdict(True, read_ruling(said, "correct", "incorrect|wrong"))
         if self._next_question is _WHICH_KIND:
-            return self._settle(Verdict(relevant=False, kind=read_kind(said)))
+            return Verdict(relevant=False, kind=read_kind(said))
         relevant = read_ruling(said, "relevant", "irrelevant")
         if relevant is None:
-            return self._settle(Verdict(relevant=None))
+            return Verdict(relevant=None)
         self._next_question = _IS_IT_CORRECT if relevant else _WHICH_KIND
-        return []
+        return None
 
     def _settle(self, verdict: Verdict) -> list[Verdict]:
         self._store(self._cells, verdict, self._said)

@@ -59,6 +59,9 @@ def score_predictions(predictions: PathLike, dataset: DatasetSource) -> Score:
 def write_predictions(run: PathLike | Run, out: PathLike, *, repeat: int = 1) -> int:
     """Write a run as the official client's predictions file.
 
+    A blocked or empty reply is left out, since the official scorer rejects a file with empty text.
+    It counts a missing reply as wrong, so the score is the same.
+
     Args:
         run: A run or its folder.
         out: A new JSON file.
@@ -78,7 +81,7 @@ def write_predictions(run: PathLike | Run, out: PathLike, *, repeat: int = 1) ->
     replies = {
         item.id: reply.shown_text
         for _, item, reply in opened.counted_replies()
-        if reply.repeat == repeat - 1
+        if reply.repeat == repeat - 1 and reply.shown_text.strip()
     }
     write_json(Path(out), replies)
     return len(replies)

@@ -26,12 +26,12 @@ def usage_of(run: Run, prices: Prices | None = None) -> Usage:
     input_tokens = output_tokens = audio_tokens = None
     seconds = array("f")
     for entry in run.log():
-        if isinstance(entry, LoggedReply):
-            input_tokens = _plus(input_tokens, entry.input_tokens)
-            output_tokens = _plus(output_tokens, entry.output_tokens)
-            audio_tokens = _plus(audio_tokens, entry.audio_tokens)
-            if entry.seconds is not None:
-                seconds.append(entry.seconds)
+        tokens = entry.tokens
+        input_tokens = _plus(input_tokens, tokens.input)
+        output_tokens = _plus(output_tokens, tokens.output)
+        audio_tokens = _plus(audio_tokens, tokens.audio)
+        if isinstance(entry, LoggedReply) and entry.seconds is not None:
+            seconds.append(entry.seconds)
 
     prices = prices or run.manifest.prices
     cost = None
