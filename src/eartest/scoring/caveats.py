@@ -4,10 +4,14 @@ from collections.abc import Iterator, Mapping
 
 from eartest.datasets.base import Origin
 from eartest.datasets.editions import DEFAULT_EDITION, Edition
+from eartest.datasets.provenance import were_generated
 from eartest.notes import Note, incomplete, warning
-from eartest.runs.records import RunIdentity
+from eartest.runs.folder import Run
+from eartest.runs.records import LoggedReply, RunIdentity
+from eartest.runs.symptoms import AudioCheck, wordless_warnings
 from eartest.scoring.metrics import Metrics
-from eartest.scoring.outcomes import MISSING, Outcomes
+from eartest.scoring.outcomes import MISSING, NO_ANSWER, Outcomes
+from eartest.scoring.paper import Standing
 
 _ONE_SIDED = 0.9
 _ENOUGH_ANSWERS = 18
@@ -34,13 +38,21 @@ def caveats(
     ]
     if unusual:
         yield Note(f"Replies that did not end normally: {', '.join(unusual)}.")
+    if not outcomes.people:
+        yield from wordless_warnings(
+            replies=outcomes.statuses.total(),
+            cut_off=outcomes.statuses["cut_off"],
+            empty=outcomes.statuses["empty"],
+            unanswered=int((outcomes.grid == NO_ANSWER).sum()),
+        ).values()
     yield from _one_sided(outcomes, overall)
     yield from _zero_width({"overall": overall, **tasks})
     yield Note(
         "95% intervals treat twins and repeats as one observation, "
         "and hold for this set's sounds and voices only."
     )
-    if origin == "generated":
+    # Format 1 stored any set that has pairs as generated.
+    if origin == "generated" and were_generated(outcomes.items):
         unheard = "" if outcomes.people else ", and listeners have not yet checked its items"
         what = f"{edition.name}, a generated set" if edition else "a generated set"
         yield Note(f"This is {what}: scores are not comparable with the paper's{unheard}.")
@@ -51,15 +63,45 @@ def caveats(
         )
 
 
+def run_warnings(run: Run) -> Iterator[Note]:
+    """What only the run's folder shows, and not its outcomes."""
+    if run.manifest.dataset_edited:
+        yield warning("The dataset was edited after it was generated. `eartest audit` checks it.")
+    audio = AudioCheck(run.identity)
+    for entry in run.log():
+        if isinstance(entry, LoggedReply):
+            audio.observe(entry)
+        if audio.is_cleared:
+            return
+    if note := audio.warning():
+        yield note
+
+
+def protocol_warnings(paper: Standing | None) -> list[Note]:
+    """For a run that asked for the paper's protocol, and departs from it."""
+    if paper is None or paper.comparable:
+        return []
+    return [warning(f"NOT comparable with the paper: {'; '.join(paper.deviations)}.")]
+
+
 def words_only_caveat(identity: RunIdentity, outcomes: Outcomes) -> Note | None:
-    """For a system that only reads a transcript, on items that come in twins."""
+    """For a system that only reads a transcript, on twins that it cannot tell apart."""
     control = identity.condition.control
     words_only = control == "transcript" or (identity.is_cascade and control != "described")
-    if not words_only or not len(outcomes.twins):
+    if not words_only:
         return None
+    pairs = ((outcomes.items[one], outcomes.items[other]) for one, other in outcomes.twins)
+    alike = 2 * sum(
+        bool(one.transcript) and one.transcript == other.transcript and one.answer != other.answer
+        for one, other in pairs
+    )
+    if not alike:
+        return None
+    total = len(outcomes.items)
+    where = "" if alike == total else f" on {alike:,} of the {total:,} items"
     return Note(
-        "About 50% is the expected result: this system reads only words, and "
-        "twins share their words but not their answer, except in crli."
+        f"About 50% is the expected result{where}: this system reads only words, and "
+        f"{'those ' if where else ''}twins share their words but not their answer."
     )
 
 
