@@ -9,6 +9,7 @@ from served import run as run
 from served import short_waits as short_waits
 
 import eartest
+from eartest.models.presets import PRESETS
 
 
 def stored(folder="run"):
@@ -208,13 +209,10 @@ def test_a_tag_that_was_cached_stays_out_of_the_prompt(server, run, own_cache):
     assert stored("again")[0]["details"] == {"transcript": "Cached.", "language": "english"}
 
 
-def test_the_whisper_qwen_preset_turns_thinking_off_on_a_server(server, run, monkeypatch):
-    from eartest.models import cascade
-
-    served = cascade.load_transcriber
-    monkeypatch.setattr(cascade, "load_transcriber", lambda _, options: served("openai:a", options))
+def test_the_whisper_qwen_presets_reader_does_not_think_on_a_server(server, run):
+    _, reader = PRESETS["whisper-qwen"].model.split("+")
     server.respond = hearing("Hello.")
-    run(model="whisper-qwen")
+    run(model=f"cascade:openai:asr+{reader}")
     assert server.requests[-1].get("chat_template_kwargs") == THINKING_OFF
 
 

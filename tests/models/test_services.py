@@ -147,20 +147,22 @@ def test_the_wait_in_the_body_is_the_one_kept(server, run):
 
 
 def test_a_rate_limit_slows_the_whole_run_down(server, run):
-    room, outcomes = threading.Semaphore(2), Counter()
+    all_eight, numbers = threading.Barrier(8, timeout=30), count(1)
+    under_way, crowds = [], []
 
     def respond(body):
-        is_served = room.acquire(blocking=False)
-        outcomes[is_served] += 1
-        if not is_served:
-            return error(429, message="Two at a time.")
-        time.sleep(0.04)
-        room.release()
+        if (number := next(numbers)) <= 8:
+            all_eight.wait()
+            return error(429, {"Retry-After": "0.3"})
+        under_way.append(number)
+        crowds.append(len(under_way))
+        time.sleep(0.1)
+        under_way.remove(number)
         return completion("Yes")
 
     server.respond = respond
-    assert run(limit=48, concurrency=16)[0] == 0
-    assert outcomes[False] < outcomes[True] == 48
+    assert run(limit=8, concurrency=8)[0] == 0
+    assert max(crowds) <= 5  # Half of eight, and one more once those have succeeded.
 
 
 @pytest.mark.parametrize("trouble", ["limit", "outage"])
