@@ -140,6 +140,8 @@ def test_three_kinds_of_non_reply_are_kept_apart_and_get_no_credit(server, run):
         ((429, {"error": {"type": "billing_not_active"}}), "quota or credit"),
         ((200, {"error": {"code": 402, "message": "No credit"}}), "quota or credit"),
         ((404, {"error": {"message": "The model `fake` does not exist."}}), "Unknown model"),
+        ((400, {"error": {"message": "model 'fake' not found"}}), "Unknown model"),
+        ((400, {"error": {"message": "The API key has expired."}}), "valid API key"),
         ((429, {}, {"Retry-After": "86400"}), "wait of 86400"),
         ((307, {}, {"Location": "/elsewhere"}), "Unknown model or address"),
     ],

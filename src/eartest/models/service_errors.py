@@ -55,6 +55,8 @@ class _Row:
     statuses: Collection[int] = range(1000)
     codes: tuple[str, ...] = ()
     phrases: tuple[str, ...] = ()
+    subject: str = ""
+    """A word that the message must hold besides."""
     is_json: bool | None = None
     gives_wait: bool = False
     dialect: str | None = None
@@ -65,6 +67,7 @@ class _Row:
         return (
             response.status in self.statuses
             and (not marks or any(marks))
+            and self.subject in response.message
             and self.is_json in (None, response.is_json)
             and (not self.gives_wait or response.wait is not None)
             and self.dialect in (None, dialect)
@@ -104,7 +107,10 @@ _ROWS = (
         Meaning.BAD_KEY,
         [400, 403],
         codes=("api_key_invalid", "invalid_api_key"),
-        phrases=("valid api key", "incorrect api key", "api key not valid", "api key expired"),
+        phrases=("valid api key", "incorrect api key"),
+    ),
+    _Row(
+        Meaning.BAD_KEY, [400, 403], phrases=("not valid", "invalid", "expired"), subject="api key"
     ),
     _Row(Meaning.BAD_KEY, [403], is_json=True),
     _Row(Meaning.FAULT, [403]),
@@ -113,9 +119,9 @@ _ROWS = (
         Meaning.BAD_ADDRESS,
         [400, 422],
         codes=("model_not_found", "invalid_model", "unknown_model"),
-        phrases=("invalid model", "unknown model", "not a valid model", "model not exist"),
+        phrases=("invalid model", "unknown model", "not a valid model"),
     ),
-    _Row(Meaning.BAD_ADDRESS, [400, 422], phrases=("model not found", "` does not exist")),
+    _Row(Meaning.BAD_ADDRESS, [400, 422], phrases=("not found", "not exist"), subject="model"),
     _Row(
         Meaning.UNKNOWN_FIELD,
         [400, 422],
