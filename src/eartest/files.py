@@ -13,8 +13,31 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from eartest.errors import EartestError
+from eartest.signals import unwinding_on_termination
 
 PathLike = str | os.PathLike[str]
+
+# What file managers and archivers leave in any folder that they touch.
+_LITTER = re.compile(
+    r"\._.*|\.DS_Store|__MACOSX|Icon\r|\.localized|\.AppleDouble|\.Spotlight-V100|\.fseventsd"
+    r"|\.Trashes|\.TemporaryItems|Thumbs\.db|desktop\.ini"
+)
+_DRAFT_SUFFIX = ".draft"
+
+
+def is_litter(path: Path) -> bool:
+    """Whether macOS or Windows put this in a folder, unasked."""
+    return _LITTER.fullmatch(path.name) is not None
+
+
+def is_draft(path: Path) -> bool:
+    """Whether this is a file or folder that eartest has not finished writing."""
+    return path.name.startswith(".") and path.name.endswith(_DRAFT_SUFFIX)
+
+
+def entries_of(folder: Path) -> list[Path]:
+    """What a folder holds, in order and without litter."""
+    return sorted(entry for entry in folder.iterdir() if not is_litter(entry))
 
 
 def cache_folder() -> Path:
@@ -100,10 +123,14 @@ def write_json(path: Path, record: object) -> None:
 
 
 def require_unused(path: Path) -> None:
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise EartestError(
-            f"{path} already exists and is not an empty folder. Choose another name, or remove it."
-        )
+    if path.exists() and (not path.is_dir() or entries_of(path)):
+        raise in_the_way(path)
+
+
+def in_the_way(path: Path) -> EartestError:
+    return EartestError(
+        f"{path} already exists and is not an empty folder. Choose another name, or remove it."
+    )
 
 
 @contextmanager
@@ -112,18 +139,19 @@ def new_folder(path: Path) -> Iterator[Path]:
     require_unused(path)
     path = path.resolve()
     draft = _draft_beside(path)
-    draft.mkdir(parents=True)
-    try:
-        yield draft
-        require_unused(path)
-        if path.exists():  # It may be the user's working directory, so it has to stay.
-            for entry in draft.iterdir():
-                shutil.move(entry, path)
-        else:
-            draft.rename(path)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+    with unwinding_on_termination():
+        try:
+            draft.mkdir(parents=True)
+            yield draft
+            require_unused(path)
+            if path.exists():  # It may be the user's working directory, so it has to stay.
+                for entry in entries_of(draft):
+                    shutil.move(entry, path)
+            else:
+                draft.rename(path)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 def _draft_beside(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.draft")
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{_DRAFT_SUFFIX}")

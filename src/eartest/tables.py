@@ -1,20 +1,28 @@
 """CSV tables as people type them and spreadsheets save them."""
 
+import codecs
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
+from difflib import SequenceMatcher
+from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from eartest.errors import EartestError
-from eartest.files import read_text
+from eartest.files import read_text, write_file
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_LINES = 30
 _COLUMN_SPELLINGS = {"license": "licence", "filename": "file", "file_name": "file"}
+_SHORTEST_MISSPELT = 4
+_VOWELS = re.compile("[aeiouy_]")
 _TRUTH = {
     "yes": True,
     "y": True,
@@ -32,8 +40,13 @@ _READS_TWO_WAYS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,500 may be 1500 or 1
 
 
 def as_label(text: str) -> str:
-    """`Car horn`, `car-horn` and `CAR_HORN` are one label."""
-    return re.sub(r"[\s_-]+", "_", text.strip().casefold())
+    """`Car horn`, `car-horn` and `CAR_HORN` are one label, however their accents are stored."""
+    return composed(re.sub(r"[\s_-]+", "_", text.strip().casefold()))
+
+
+def composed(text: str) -> str:
+    """With each accented letter as one character. In file names, macOS stores it as two."""
+    return unicodedata.normalize("NFC", text)
 
 
 @dataclass(frozen=True)
@@ -144,14 +157,31 @@ def _check_column_names(path: Path, names: list[str], known: set[str]) -> None:
         if name in known:
             if names.count(name) > 1:
                 raise EartestError(f"{path} has the column {name!r} twice. Remove one.")
-        elif close := get_close_matches(name, absent, n=1, cutoff=0.65):
-            raise EartestError(f"{path} has an unknown column {name!r}. Did you mean {close[0]!r}?")
+        elif meant := [column for column in sorted(absent) if _is_misspelling(name, column)]:
+            raise EartestError(
+                f"{path} has an unknown column {name!r}. Did you mean {meant[0]!r}? "
+                "If the column is your own, give it a name that is less alike."
+            )
+
+
+def _is_misspelling(name: str, column: str) -> bool:
+    """A slip of one letter, or of the vowels. Short words are alike by chance, as `user` is."""
+    if min(len(name), len(column)) < _SHORTEST_MISSPELT or name[0] != column[0]:
+        return False
+    likeness = SequenceMatcher(a=name, b=column).ratio()
+    is_one_slip = abs(len(name) - len(column)) <= 1 and likeness >= 0.8
+    has_same_consonants = _VOWELS.sub("", name) == _VOWELS.sub("", column)
+    return is_one_slip or (has_same_consonants and likeness >= 0.65)
+
+
+def _reader_under(header: _Header, lines: list[str]) -> "Reader":
+    return csv.reader(
+        lines[header.line :], delimiter=header.separator, skipinitialspace=True, strict=True
+    )
 
 
 def _rows_under(header: _Header, path: Path, lines: list[str]) -> list[Row]:
-    reader = csv.reader(
-        lines[header.line :], delimiter=header.separator, skipinitialspace=True, strict=True
-    )
+    reader = _reader_under(header, lines)
     rows = []
     for raw in reader:
         cells = [_unescaped(" ".join(cell.split())) for cell in raw]
@@ -176,6 +206,48 @@ def _column_names(cells: Iterable[str]) -> list[str]:
     return [_COLUMN_SPELLINGS.get(name, name) for name in map(as_label, cells)]
 
 
+def update_table(
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str],
+    *,
+    changed: Mapping[int, Mapping[str, object]],
+    appended: Sequence[Mapping[str, object]],
+) -> None:
+    """Set some cells of a table, and keep the rest as its owner saved it.
+
+    Args:
+        path: A table that `read_table` reads.
+        required: The columns that it must have, as for `read_table`.
+        optional: The columns that it may have.
+        changed: For the `line` of a row, its new cells by column. Absent columns are added.
+        appended: The cells of new rows.
+    """
+    lines = io.StringIO(read_text(path)).readlines()
+    header = _find_header(path, lines, required, {*required, *optional})
+    written = dict.fromkeys(name for cells in (*changed.values(), *appended) for name in cells)
+    added = [name for name in written if name not in header.names]
+    names = [*header.names, *added]
+
+    def with_cells(old: Sequence[str], new: Mapping[str, object]) -> list[object]:
+        pairs = zip_longest(names, old[: len(header.names)], fillvalue="")
+        return [_escaped(new[name]) if name in new else cell for name, cell in pairs]
+
+    reader = _reader_under(header._replace(line=header.line - 1), lines)
+    rows = []
+    for old in reader:
+        is_header = _column_names(old) == header.names
+        line = header.line - 1 + reader.line_num
+        new = {name: name for name in added} if is_header else changed.get(line, {})
+        rows.append(with_cells(old, new))
+    rows += [with_cells([], cells) for cells in appended]
+
+    text = "".join(lines[: header.line - 1]) + _as_csv(rows, header.separator)
+    saved = path.read_bytes()
+    mark = "\ufeff" if saved.startswith(codecs.BOM_UTF8) else ""  # By which Excel knows UTF-8.
+    write_file(path, mark + (text.replace("\n", "\r\n") if b"\r\n" in saved else text))
+
+
 def as_cell(value: object) -> object:
     """A value in the form that `Row.truth`, `Row.number` or `Row.labels` reads back."""
     if isinstance(value, bool):
@@ -191,11 +263,13 @@ def as_cell(value: object) -> object:
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """CSV in which no text can run as a spreadsheet formula."""
+    return _as_csv((map(_escaped, row) for row in (header, *rows)), separator=",")
+
+
+def _as_csv(rows: Iterable[Iterable[object]], separator: str) -> str:
     output = io.StringIO()
     # With this ending, the writer quotes a cell that holds either of its characters.
-    writer = csv.writer(output, lineterminator="\r\n")
-    for row in (header, *rows):
-        writer.writerow(map(_escaped, row))
+    csv.writer(output, delimiter=separator, lineterminator="\r\n").writerows(rows)
     return output.getvalue().replace("\r\n", "\n")
 
 

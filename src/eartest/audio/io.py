@@ -3,7 +3,7 @@
 import io
 import struct
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 import numpy as np
 import soundfile
@@ -17,6 +17,11 @@ Seconds: TypeAlias = float
 Decibels: TypeAlias = float
 
 _VORBIS_COMPRESSION = 0.85  # About 31 kbit/s on speech.
+_SHORTEST: Seconds = 0.005
+_INAUDIBLE_POWER = 1e-6  # -60 dBFS.
+_LEAST_POWER_KEPT = 0.01  # The share that must outlast resampling.
+_NEGLIGIBLE_OFFSET = 0.1  # As a share of the sound's own level.
+_HIGHEST_OVERSHOOT = 2  # Lossy codecs pass full scale a little.
 
 
 def to_frames(seconds: Seconds) -> int:
@@ -24,24 +29,84 @@ def to_frames(seconds: Seconds) -> int:
 
 
 def read_audio(source: Path | bytes, name: str = "", max_seconds: Seconds = 600) -> Samples:
-    """Decode WAV, FLAC, MP3 or Ogg of any rate and channel count."""
+    """Decode a user's audio, in any usual format and at any rate and channel count.
+
+    Args:
+        source: The file, or its content.
+        name: What errors call it. The default is its path.
+        max_seconds: The longest that it may last.
+
+    Returns:
+        Its samples, mono at `SAMPLE_RATE`. Silence is valid audio.
+
+    Raises:
+        MissingAudioError: If there is no such file.
+        EartestError: If it is not audio, is damaged or cut short, is too long or too short, or
+            would lose its sound at `SAMPLE_RATE`.
+    """
+    # FFmpeg is slow to load, and a run on a generated set has no need of it.
+    from eartest.audio.channels import to_mono
+    from eartest.audio.decoding import decode
+
     name = name or (str(source) if isinstance(source, Path) else "the audio")
-    if isinstance(source, Path) and not source.is_file():
+    with _opened(source, name) as file:
+        passages = decode(file, name, max_seconds)
+    if not passages or not all(np.isfinite(passage.channels).all() for passage in passages):
+        raise EartestError(f"{name} is corrupt: it holds no valid samples.")
+    seconds = sum(channels.shape[1] / rate for channels, rate in passages)
+    if seconds < _SHORTEST:
+        raise EartestError(f"{name} lasts only {seconds * 1000:.1f} ms, too short to be heard.")
+    parts = [_at_our_rate(to_mono(channels, rate), rate, name) for channels, rate in passages]
+    return _within_full_scale(np.concatenate(parts))
+
+
+def _opened(source: Path | bytes, name: str) -> BinaryIO:
+    if not isinstance(source, Path):
+        return io.BytesIO(source)
+    if source.is_symlink() and not source.exists():
+        raise MissingAudioError(f"{name} is a link to {source.readlink()}, which is missing.")
+    if not source.is_file():
         raise MissingAudioError(f"{name} is missing.")
     try:
-        with soundfile.SoundFile(
-            source if isinstance(source, Path) else io.BytesIO(source)
-        ) as file:
-            rate, limit = file.samplerate, int(max_seconds * file.samplerate)
-            channels = file.read(min(file.frames, limit + 1), dtype="float32", always_2d=True)
+        return source.open("rb")
+    except OSError as error:
+        raise EartestError(f"{name} cannot be read: {error.strerror}.") from error
+
+
+def _at_our_rate(samples: Samples, rate: int, name: str) -> Samples:
+    offset, power = samples.mean(dtype=np.float64), samples.var()
+    # A constant offset is no sound, but it reads as a level, and resampling gives its ends a click.
+    if abs(offset) > _NEGLIGIBLE_OFFSET * np.sqrt(power):
+        samples = samples - np.float32(offset)
+    if rate == SAMPLE_RATE:
+        return samples
+    resampled = resample(samples, rate, SAMPLE_RATE)
+    if power > _INAUDIBLE_POWER and len(resampled) and resampled.var() < _LEAST_POWER_KEPT * power:
+        raise EartestError(
+            f"{name} has nearly all of its sound above {SAMPLE_RATE // 2000} kHz, "
+            f"which audio at {SAMPLE_RATE // 1000} kHz cannot hold. Use another recording."
+        )
+    return resampled
+
+
+def _within_full_scale(samples: Samples) -> Samples:
+    """A file of floats may be at any scale, and would be clipped to a buzz on its way out."""
+    peak = np.abs(samples).max()
+    return samples / peak if peak > _HIGHEST_OVERSHOOT else samples
+
+
+def decode_vorbis(content: bytes, name: str = "the clip") -> Samples:
+    """Decode what `encode_vorbis` made.
+
+    Saved sets are mixed from exactly these samples, and another decoder would give others.
+    """
+    try:
+        samples, rate = soundfile.read(io.BytesIO(content), dtype="float32")
     except soundfile.LibsndfileError as error:
-        raise EartestError(f"{name} is corrupt, or is not WAV, FLAC, MP3 or Ogg audio.") from error
-    if len(channels) > limit:
-        raise EartestError(f"{name} is longer than the limit of {max_seconds:g} s. Cut it.")
-    if not len(channels) or not np.isfinite(channels).all():
-        raise EartestError(f"{name} is corrupt: it holds no valid samples.")
-    mono: Samples = channels[:, 0] if channels.shape[1] == 1 else channels.mean(axis=1)
-    return resample(mono, rate, SAMPLE_RATE)
+        raise EartestError(f"{name} is corrupt: it is not Ogg Vorbis.") from error
+    if rate != SAMPLE_RATE or samples.ndim != 1 or not len(samples):
+        raise EartestError(f"{name} is not mono audio at 16 kHz. Add it with `eartest bank add`.")
+    return np.asarray(samples)
 
 
 def resample(samples: Samples, rate: float, new_rate: float) -> Samples:

@@ -1,13 +1,20 @@
 """Measuring and setting loudness, and shaping the ends of a clip."""
 
 import math
+from typing import SupportsInt
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from eartest.audio.io import Decibels, Samples, Seconds, to_frames
 
 _FLOOR = 1e-10
 _ENVELOPE_STEP = to_frames(0.01)
+_SHORTEST_NOISE_STEPS = 50
+_MARGIN_STEPS = 20
+_NOISE_SWING: Decibels = 8  # How far the level of room noise may wander.
+_ENERGY_KEPT = 0.9
+_CLEARLY_LOUDER: Decibels = 6
 
 
 def amplitude(gain: Decibels) -> float:
@@ -51,6 +58,57 @@ def trim(samples: Samples, below_peak: Decibels = 45) -> Samples:
     """Cut the silence at both ends."""
     sounding = np.flatnonzero(envelope_db(samples) > -below_peak)
     return samples[max(sounding[0] - 2, 0) * _ENVELOPE_STEP : (sounding[-1] + 3) * _ENVELOPE_STEP]
+
+
+def trim_room_noise(samples: Samples) -> Samples:
+    """Cut the steady noise at either end, if what lies between holds nearly all of the energy.
+
+    Otherwise the steady part may itself be the sound, as rain is around one loud drop.
+    """
+    envelope = envelope_db(samples)
+    start = _steady_steps(envelope) * _ENVELOPE_STEP
+    end = (len(envelope) - _steady_steps(envelope[::-1])) * _ENVELOPE_STEP
+    between = samples[start:end]
+    return between if between @ between >= _ENERGY_KEPT * (samples @ samples) else samples
+
+
+def _steady_steps(envelope: Samples) -> int:
+    """How many steps pass before anything rises above the opening level, less a margin."""
+    opening = np.median(envelope[:_SHORTEST_NOISE_STEPS])
+    first_rise = int(np.argmax(envelope > opening + _NOISE_SWING))
+    return first_rise - _MARGIN_STEPS if first_rise >= _SHORTEST_NOISE_STEPS else 0
+
+
+def strongest_stretch(samples: Samples, seconds: Seconds) -> Samples:
+    """The first `seconds`, unless a later stretch has more than twice their energy."""
+    energy = np.power(np.float32(10), envelope_db(samples) / 10)
+    means = _means_over(energy, seconds)
+    return _stretch(samples, means.argmax() if means.max() > 2 * means[0] else 0, seconds)
+
+
+def fullest_stretch(samples: Samples, seconds: Seconds) -> Samples:
+    """The first `seconds`, unless a later stretch is clearly louder for most of its length."""
+    means = _means_over(envelope_db(samples), seconds)  # In decibels, a bang counts for little.
+    is_fuller = means.max() > means[0] + _CLEARLY_LOUDER
+    return _stretch(samples, means.argmax() if is_fuller else 0, seconds)
+
+
+def _means_over(values: Samples, seconds: Seconds) -> Samples:
+    steps = min(to_frames(seconds) // _ENVELOPE_STEP, len(values))
+    return np.asarray(sliding_window_view(values, steps).mean(axis=1))
+
+
+def _stretch(samples: Samples, first_step: SupportsInt, seconds: Seconds) -> Samples:
+    length = to_frames(seconds)
+    start = min(int(first_step) * _ENVELOPE_STEP, max(len(samples) - length, 0))
+    return samples[start : start + length]
+
+
+def swings(samples: Samples) -> Samples:
+    """How far the wave swings in each millisecond. An offset, even one that drifts, does not."""
+    step = to_frames(0.001)
+    padded = np.pad(samples, (0, -len(samples) % step), mode="edge")
+    return np.asarray(np.ptp(padded.reshape(-1, step), axis=1) / 2)
 
 
 def count_onsets(samples: Samples, rise: Decibels = 10, floor: Decibels = -20) -> int:

@@ -2,29 +2,29 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from eartest.audio.io import SAMPLE_RATE, Seconds, read_audio, to_frames
-from eartest.authoring.editing import create_bank, editing, open_or_blank
+from eartest.authoring.conflicts import require_one_meaning_each
+from eartest.authoring.editing import adding_to, open_or_blank
 from eartest.authoring.encode import Credit, NewClip, encode_clip, mark_of, sound_id, speech_id
 from eartest.authoring.prepare import LONGEST_SOUND, prepare
-from eartest.authoring.sources import Offer, list_offers
+from eartest.authoring.sources import Listing, Offer, list_offers
 from eartest.bank import codec
 from eartest.bank.clips import SPLITS, Clip
 from eartest.bank.facts import Line, Speaker, Thing
-from eartest.bank.store import Bank
+from eartest.bank.store import Bank, open_bank
 from eartest.errors import EartestError
 from eartest.files import PathLike
+from eartest.tables import composed
 from eartest.tasks.registry import all_templates
 
 _LONGEST_SCENE_OR_TUNE_FILE: Seconds = 300
 _LONGEST_OTHER_FILE: Seconds = 30
 _MOST_FILES_NAMED = 20
 _SPEAKER_TRAITS = ("gender", "age", "accent", "language")
-# A clip's source ends with the mark of the user's file: "one.mp3 (e6d24ee628)".
-_MARK_IN_SOURCE = re.compile(r"\(([0-9a-f]{10})\)$")
 
 
 class Added(NamedTuple):
@@ -60,7 +60,8 @@ def add_to_bank(
         source: A folder with a subfolder for each label, or a CSV file that lists recordings.
         kind: `sound`, `event`, `scene` or `tune`, where the source does not say. The default is
             `sound`.
-        facts: A CSV file of facts about the labels, with the columns of things.csv.
+        facts: A CSV file of facts about the labels, with the columns of things.csv. What the
+            bank says in other columns is kept.
         licence: The recordings' licence, where the source does not say.
         author: Whom to credit, where the source does not say.
         replace: Whether a new bank replaces the bundled audio instead of extending it.
@@ -70,54 +71,66 @@ def add_to_bank(
         The number of `clips` that were new, and `notices` for the bank's owner.
 
     Raises:
-        EartestError: If a file is silent, corrupt or of the wrong length, or a table is faulty or
-            contradicts the bank. Nothing is added then.
+        EartestError: If a file is silent, corrupt, cut short or of the wrong length, or a table is
+            faulty or contradicts the bank. Nothing is added then.
     """
     folder = Path(bank)
     before = open_or_blank(folder, replaces=replace)
-    described = {} if facts is None else _read_things(Path(facts))
-    listed = list_offers(Path(source), kind)
+    _read_things(facts, folder)  # A fault in the table should not wait for the slow work.
+    listing = list_offers(Path(source), kind, own_languages=_languages_of(before))
     offers = [
         offer._replace(licence=offer.licence or licence, author=offer.author or author)
-        for offer in listed
+        for offer in listing.offers
         if offer.path.exists() or not skip_missing
     ]
     offers = _worded_as_scripted(before, offers)
-    speakers = _speakers_of(before, offers)
+    _speakers_of(before, offers)  # Nor should a contradiction.
     accepted = _accept_all(offers)
-    _require_one_label_each(before, [each.new.clip for each in accepted])
-    undescribed = _things_without_facts(offers, known=before.facts.things | described)
+    new_clips = [each.new for each in accepted]
+    require_one_meaning_each(before, new_clips)
 
-    create_bank(folder, replaces=replace)
-    with editing(folder) as editor:
-        codec.THINGS.add(folder, described | undescribed)
+    with adding_to(folder, replaces=replace) as editor:
+        # Another process may have changed the bank meanwhile, so it is read and checked again.
+        current = open_bank(folder)
+        speakers = _speakers_of(current, offers)
+        require_one_meaning_each(current, new_clips)
+        described = _read_things(facts, folder)
+        undescribed = _things_without_facts(offers, known=current.facts.things | described)
+        overwritten = codec.THINGS.add(folder, described | undescribed)
         codec.SPEAKERS.add(folder, speakers)
-        codec.LINES.add(folder, _unlisted_lines(before, offers))
+        codec.LINES.add(folder, _unlisted_lines(current, offers))
         # Encoding differs from run to run, so a clip that is there already is left alone.
-        fresh = {
-            each.new.clip.id: each.new
-            for each in accepted
-            if not _is_same_take(each.new.clip, held=editor.clips.get(each.new.clip.id))
-        }
-        editor.store(list(fresh.values()))
+        latest = {new.clip.id: new for new in new_clips}.values()
+        fresh = [
+            new for new in latest if not _is_same_take(new.clip, held=editor.clips.get(new.clip.id))
+        ]
+        editor.store(fresh)
 
-    notices = _notices(
-        folder, accepted, unrecorded=len(listed) - len(offers), undescribed=list(undescribed)
-    )
+    notices = [
+        *_notices_of_facts(folder, undescribed=list(undescribed), overwritten=overwritten),
+        *_notices_of_files(listing, accepted),
+    ]
     return Added(clips=len(fresh), notices=notices)
 
 
-def _read_things(path: Path) -> dict[str, Thing]:
-    if not path.is_file():
-        raise EartestError(f"There is no facts file at {path}.")
-    return codec.THINGS.read_file(path)
+def _read_things(facts: PathLike | None, folder: Path) -> dict[str, Thing]:
+    if facts is None:
+        return {}
+    if not Path(facts).is_file():
+        raise EartestError(f"There is no facts file at {facts}.")
+    return codec.THINGS.read_changes(Path(facts), folder)
+
+
+def _languages_of(bank: Bank) -> set[str]:
+    spoken = {speaker.language for speaker in bank.facts.speakers.values()}
+    return spoken | {country.language for country in bank.facts.countries.values()}
 
 
 def _worded_as_scripted(bank: Bank, offers: Iterable[Offer]) -> list[Offer]:
     """Match typed text to the script's, whatever its case and punctuation."""
 
     def letters_of(text: str) -> str:
-        return re.sub(r"\W+", "", text.casefold())
+        return re.sub(r"\W+", "", composed(text).casefold())
 
     scripted = list(bank.facts.lines)
     for split in (None, *SPLITS):
@@ -202,20 +215,6 @@ def _accept(offer: Offer) -> _Accepted:
     return _Accepted(offer, new, was_shortened=is_full_length and seconds_lost > 1)
 
 
-def _require_one_label_each(bank: Bank, clips: Iterable[Clip]) -> None:
-    """The same recording under two labels would make items whose answer cannot be heard."""
-    labels: dict[str, str] = {}
-    for clip in (*bank.of_kind("sound", "scene", "tune"), *clips):
-        mark = _MARK_IN_SOURCE.search(clip.source)
-        if not clip.label or not mark:
-            continue
-        first_label = labels.setdefault(mark[1], clip.label)
-        if first_label != clip.label:
-            raise EartestError(
-                f"{clip.source} is labelled both {first_label} and {clip.label}. Nothing was added."
-            )
-
-
 def _things_without_facts(offers: Iterable[Offer], known: dict[str, Thing]) -> dict[str, Thing]:
     """An empty row for each new label, for the user to fill in."""
     labels = [offer.label for offer in offers if offer.kind in ("sound", "scene")]
@@ -238,22 +237,31 @@ def _is_same_take(clip: Clip, *, held: Clip | None) -> bool:
     )
 
 
-def _notices(
-    folder: Path, accepted: Sequence[_Accepted], *, unrecorded: int, undescribed: Sequence[str]
-) -> list[str]:
-    notices = []
-    if unrecorded:
-        notices.append(f"{unrecorded:,} files are not recorded yet.")
-    if shortened := [each.offer.path.name for each in accepted if each.was_shortened]:
-        names = ", ".join(shortened[:_MOST_FILES_NAMED])
-        notices.append(f"Only the first {LONGEST_SOUND:g} s of sound are kept from {names}.")
+def _notices_of_facts(
+    folder: Path, *, undescribed: Sequence[str], overwritten: Sequence[str]
+) -> Iterator[str]:
+    table = folder / codec.THINGS.file
     if undescribed:
-        notices.append(
-            f"No facts are known about {', '.join(undescribed)}. "
-            f"Fill them in at {folder / codec.THINGS.file}."
-        )
+        yield f"No facts are known about {', '.join(undescribed)}. Fill them in at {table}."
+    if overwritten:
+        yield f"The facts file has changed what {table} said: {_some_of(overwritten)}."
+
+
+def _notices_of_files(listing: Listing, accepted: Sequence[_Accepted]) -> Iterator[str]:
+    if unrecorded := len(listing.offers) - len(accepted):
+        yield f"{unrecorded:,} files are not recorded yet."
+    if listing.skipped:
+        yield f"Skipped as hidden, empty or not audio: {_some_of(listing.skipped)}."
+    kept = {each.new.clip.id: each for each in accepted}
+    if repeats := [each.offer.path for each in accepted if kept[each.new.clip.id] is not each]:
+        yield f"Skipped, since a later file holds the same sound or line: {_some_of(repeats)}."
+    if shortened := [each.offer.path.name for each in accepted if each.was_shortened]:
+        yield f"Only {LONGEST_SOUND:g} s of sound are kept from {_some_of(shortened)}."
     if any(not each.offer.licence for each in accepted):
-        notices.append(
-            "Some clips have no licence, so sets that use them are not marked as free to share."
-        )
-    return notices
+        yield "Some clips have no licence, so sets that use them are not marked as free to share."
+
+
+def _some_of(names: Sequence[object]) -> str:
+    shown = ", ".join(map(str, names[:_MOST_FILES_NAMED]))
+    more = len(names) - _MOST_FILES_NAMED
+    return f"{shown} and {more:,} more" if more > 0 else shown

@@ -8,6 +8,7 @@ from eartest.authoring.editing import editing
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank, open_bank
 from eartest.files import PathLike
+from eartest.languages import language_named
 from eartest.models.whisper import Whisper
 from eartest.progress import progress
 
@@ -90,7 +91,7 @@ def _listen(bank: Bank, whisper: Whisper, batch: Sequence[Clip]) -> list[Clip]:
 
 def _is_right(bank: Bank, whisper: Whisper, clip: Clip) -> bool:
     if not _is_english(bank, clip):
-        return clip.heard_language == bank.speaker(clip).language
+        return language_named(clip.heard_language) == bank.speaker(clip).language
     # Without spaces, because "sand castle" and "sandcastle" are the same words.
     heard = whisper.normalise(clip.heard).replace(" ", "")
     written = whisper.normalise(clip.text).replace(" ", "")

@@ -11,7 +11,10 @@ from eartest.bank import codec
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank, inherited_facts, open_bank, write_credits
 from eartest.errors import EartestError
-from eartest.files import require_unused, write_file
+from eartest.files import entries_of, in_the_way, is_draft, write_file
+
+_LOCK_FILE = ".lock"
+_LONGEST_WAIT_SECONDS = 30
 
 
 class BankEditor:
@@ -45,11 +48,27 @@ class BankEditor:
 
 @contextmanager
 def editing(folder: Path) -> Iterator[BankEditor]:
+    """Be the only one to change a bank, or raise at once if another process is doing so."""
     codec.read_inheritance(folder)  # Leave no lock file in a folder that is not a bank.
+    with _locked(folder, wait_seconds=0):
+        codec.upgrade_manifest(folder)
+        yield BankEditor(folder)
+
+
+@contextmanager
+def adding_to(folder: Path, *, replaces: bool) -> Iterator[BankEditor]:
+    """As `editing`, but it makes the bank if need be, and waits for its turn."""
+    create_bank(folder, replaces=replaces)
+    with _locked(folder, _LONGEST_WAIT_SECONDS):
+        codec.upgrade_manifest(folder)
+        yield BankEditor(folder)
+
+
+@contextmanager
+def _locked(folder: Path, wait_seconds: float) -> Iterator[None]:
     try:
-        with FileLock(folder / ".lock", timeout=0):
-            codec.upgrade_manifest(folder)
-            yield BankEditor(folder)
+        with FileLock(folder / _LOCK_FILE, timeout=wait_seconds):
+            yield
     except Timeout as error:
         raise EartestError(
             f"Another process is changing the bank {folder}. Wait for it to finish."
@@ -58,9 +77,13 @@ def editing(folder: Path) -> Iterator[BankEditor]:
 
 def create_bank(folder: Path, *, replaces: bool) -> None:
     """Make the folder a bank, unless it is one. It extends the bundled audio or `replaces` it."""
-    _require_usable(folder, replaces=replaces)
     if not _is_bank(folder):
-        codec.write_manifest(folder, inherits="facts" if replaces else "everything")
+        _require_usable(folder, replaces=replaces)
+        folder.mkdir(parents=True, exist_ok=True)
+        with _locked(folder, _LONGEST_WAIT_SECONDS):
+            if not _is_bank(folder):  # Another process may have made it meanwhile.
+                codec.write_manifest(folder, inherits="facts" if replaces else "everything")
+    _require_usable(folder, replaces=replaces)
 
 
 def open_or_blank(folder: Path, *, replaces: bool) -> Bank:
@@ -78,7 +101,11 @@ def _is_bank(folder: Path) -> bool:
 
 
 def _require_usable(folder: Path, *, replaces: bool) -> None:
+    # Listed first: whatever another process adds to a new bank comes after its manifest.
+    entries = entries_of(folder) if folder.is_dir() else []
+    in_use = any(entry.name != _LOCK_FILE and not is_draft(entry) for entry in entries)
     if not _is_bank(folder):
-        require_unused(folder)
+        if in_use or folder.is_file():
+            raise in_the_way(folder)
     elif replaces and codec.read_inheritance(folder) == "everything":
         raise EartestError(f"{folder} extends the bundled bank. Use --replace with a new folder.")

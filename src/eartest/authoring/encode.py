@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from eartest.audio.io import Samples, encode_vorbis, read_audio
+from eartest.audio.io import Samples, decode_vorbis, encode_vorbis
 from eartest.audio.level import peak_db, rms_db
 from eartest.audio.loudness import loudness_db
 from eartest.bank.clips import Clip, ClipKind, digest
@@ -37,7 +37,7 @@ def encode_clip(
     split: str = "",
 ) -> NewClip:
     content = encode_vorbis(samples)
-    decoded = read_audio(content)  # Encoding changes the level, so measure what will be heard.
+    decoded = decode_vorbis(content)  # Encoding changes the level, so measure what will be heard.
     clip = Clip(
         id=clip_id,
         kind=kind,

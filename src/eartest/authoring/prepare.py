@@ -4,8 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eartest.audio.io import SAMPLE_RATE, Decibels, Samples, Seconds, to_frames
-from eartest.audio.level import count_onsets, fade, level, loopable, peak_db, trim
+from eartest.audio.io import SAMPLE_RATE, Decibels, Samples, Seconds
+from eartest.audio.level import (
+    amplitude,
+    count_onsets,
+    fade,
+    fullest_stretch,
+    level,
+    loopable,
+    strongest_stretch,
+    swings,
+    trim,
+    trim_room_noise,
+)
 from eartest.bank.clips import ClipKind
 from eartest.errors import EartestError
 
@@ -17,6 +28,8 @@ _LONGEST_SCENE: Seconds = 12
 _SHORTEST_TUNE: Seconds = 4
 _LONGEST_TUNE: Seconds = 5
 _SILENT: Decibels = -60
+_STILL_SOUNDING: Decibels = -30  # Against the loudest moment.
+_FEWEST_MILLISECONDS = 10
 _TELEPHONE_BAND_HZ = (300, 3400)
 
 
@@ -37,11 +50,12 @@ def prepare(
 ) -> Samples:
     """`name` is for errors. A `countable` sound is one event; `foreign` speech is not English."""
     samples = samples - samples.mean()
-    if peak_db(samples) < _SILENT:
-        raise EartestError(f"{name} is silent.")
+    _require_sound(samples, name)
     if foreign:
         samples = _band_limited(samples)
     samples = trim(samples)
+    if kind != "scene":  # A scene may be nothing but a steady noise.
+        samples = trim_room_noise(samples)
     if countable:
         _require_one_event(samples, name)
     match kind:
@@ -57,23 +71,38 @@ def prepare(
     return level(samples, rms=target.rms, peak=target.peak)
 
 
+def _require_sound(samples: Samples, name: str) -> None:
+    """Levelling would turn silence into hiss, and fading would leave nothing of a click."""
+    by_millisecond = swings(samples)
+    widest = by_millisecond.max()
+    if widest < amplitude(_SILENT):
+        raise EartestError(f"{name} is silent.")
+    milliseconds = np.count_nonzero(by_millisecond > widest * amplitude(_STILL_SOUNDING))
+    if milliseconds < _FEWEST_MILLISECONDS:
+        raise EartestError(
+            f"{name} holds only {milliseconds} ms of sound, which is too short to be recognised."
+        )
+
+
 def _as_scene(samples: Samples, name: str) -> Samples:
     seconds = _seconds(samples)
     if seconds < _SHORTEST_SCENE:
         raise EartestError(f"{name} lasts {seconds:.1f} s; a scene needs {_SHORTEST_SCENE:g} s.")
-    return loopable(samples[: to_frames(_LONGEST_SCENE)])
+    return loopable(fullest_stretch(samples, _LONGEST_SCENE))
 
 
 def _as_tune(samples: Samples, name: str) -> Samples:
     seconds = _seconds(samples)
     if seconds < _SHORTEST_TUNE:
         raise EartestError(f"{name} lasts {seconds:.1f} s; a tune needs {_SHORTEST_TUNE:g} s.")
-    return fade(samples[: to_frames(_LONGEST_TUNE)], start=0.01, end=0.05)
+    return fade(fullest_stretch(samples, _LONGEST_TUNE), start=0.01, end=0.05)
 
 
 def _as_sound(samples: Samples) -> Samples:
-    is_cut = _seconds(samples) > LONGEST_SOUND
-    return fade(samples[: to_frames(LONGEST_SOUND)], start=0.003, end=0.3 if is_cut else 0.02)
+    if _seconds(samples) <= LONGEST_SOUND:
+        return fade(samples, start=0.003, end=0.02)
+    stretch = strongest_stretch(samples, LONGEST_SOUND)
+    return fade(trim_room_noise(trim(stretch)), start=0.003, end=0.3)
 
 
 def _as_speech(samples: Samples, name: str) -> Samples:

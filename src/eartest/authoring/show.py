@@ -70,6 +70,11 @@ def _to_do(bank: Bank) -> list[str]:
         to_do.append(f"{len(unchecked):,} spoken clips are unchecked: `eartest bank check`")
     if labels := _labels_without_facts(bank):
         to_do.append(f"{len(labels):,} labels have no facts in things.csv: {', '.join(labels)}")
+    if languages := bank.facts.unknown_languages():
+        to_do.append(
+            f"No item contrasts these unknown languages with another: {', '.join(languages)}. "
+            "Correct them in speakers.csv, or give each a country in countries.csv"
+        )
     return to_do
 
 

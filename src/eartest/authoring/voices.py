@@ -12,6 +12,7 @@ import numpy as np
 from eartest.audio.io import SAMPLE_RATE, Samples, Seconds, read_audio, resample, to_frames
 from eartest.authoring.kokoro import KokoroVoice
 from eartest.errors import EartestError, needs_extra, unknown
+from eartest.files import entries_of
 
 Voice = Callable[[str], Samples]
 
@@ -50,7 +51,9 @@ def _piper(name: str) -> Voice:
 
 
 def _local_piper_file(path: Path) -> Path:
-    models = sorted(path.glob("*.onnx")) if path.is_dir() else [path]
+    models = (
+        [each for each in entries_of(path) if each.suffix == ".onnx"] if path.is_dir() else [path]
+    )
     if len(models) != 1 or not Path(f"{models[0]}.json").is_file():
         raise EartestError(
             f"{path} must be, or hold, one Piper voice: NAME.onnx with NAME.onnx.json beside it."

@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import permutations
 from pathlib import Path
 
+from eartest.languages import language_named
+
 GENDERS = ("man", "woman")
 # The lighter end of one range must pass the heavier end of the other by this factor.
 _SIZE_MARGIN = 1.5
@@ -162,6 +164,12 @@ class Facts:
         if not first or not second or (first, second) in self._confusable_pairs:
             return None
         return first == second
+
+    def unknown_languages(self) -> list[str]:
+        """The speakers' languages that have no known name, and that no country claims."""
+        claimed = {country.language for country in self.countries.values()}
+        spoken = {speaker.language for speaker in self.speakers.values()}
+        return sorted(name for name in spoken - claimed if language_named(name) is None)
 
     def home_of(self, language: str) -> Country | None:
         """The country that a language comes from, if exactly one claims it."""

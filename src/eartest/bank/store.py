@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from eartest.audio.io import Samples, read_audio
+from eartest.audio.io import Samples, decode_vorbis
 from eartest.bank import codec
 from eartest.bank.clips import RETIRED, SPLITS, TEST, Clip, ClipKind, digest
 from eartest.bank.facts import Facts, Line, Speaker, Thing
+from eartest.bank.language_groups import with_language_groups
 from eartest.errors import EartestError, MissingAudioError, unknown
 from eartest.files import PathLike, write_file
 from eartest.tables import format_table
@@ -232,7 +233,7 @@ class Bank:
         Raises:
             EartestError: If the file is missing or has changed.
         """
-        return read_audio(self.encoded(clip), clip.file)
+        return decode_vorbis(self.encoded(clip), clip.file)
 
     def notices(self) -> str:
         """Gather the licence texts that have to travel with the clips.
@@ -308,4 +309,6 @@ def _read(folder: Path) -> Bank:
         folders = {**bundled.folders, **folders}
     elif inherits == "facts":
         facts = inherited_facts().extended_by(facts)
+    if inherits != "nothing":  # Such a bank is a copy, whose facts have been through this.
+        facts = with_language_groups(facts, labels={clip.label for clip in clips.values()})
     return Bank(clips, facts, folders)

@@ -12,6 +12,7 @@ from eartest.cli import bank, datasets, people, results, running
 from eartest.cli.output import say
 from eartest.cli.parsing import Group
 from eartest.errors import EartestError
+from eartest.signals import unwinding_on_termination
 
 
 @click.group(
@@ -54,7 +55,8 @@ def main(arguments: list[str] | None = None) -> None:
         # A reply may hold characters that the terminal cannot show.
         sys.stdout.reconfigure(errors="replace")
     try:
-        app(arguments, prog_name="eartest")
+        with unwinding_on_termination():
+            app(arguments, prog_name="eartest")
     except (EartestError, OSError) as error:
         say(f"Error: {error}")
         sys.exit(2)

@@ -111,11 +111,12 @@ def check(folder: Path, model: str) -> None:
 @click.argument(
     "folder", metavar="[BANK]", type=PATH, required=False, help="Default: the bundled bank."
 )
-def show(folder: Path | None) -> None:
+@click.option("--split", help="test or train. Default: the bundled test clips and all of your own.")
+def show(folder: Path | None, split: str | None) -> None:
     """Say what a bank holds, which templates it supports, and what it lacks for the rest."""
     from eartest.authoring.show import bank_summary
 
-    summary = bank_summary(folder)
+    summary = bank_summary(folder, split=split)
     for kind, counts in summary.holds.items():
         each = ", ".join(f"{name} {count}" for name, count in counts.items())
         print(f"{kind} ({sum(counts.values()):,} clips): {each}")

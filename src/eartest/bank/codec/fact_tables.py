@@ -1,16 +1,13 @@
 """The CSV files that hold a bank's facts. People edit them, so reading is forgiving."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from eartest.bank.clips import RETIRED, SPLITS
+from eartest.bank.codec.keyed_table import FactTable
 from eartest.bank.facts import GENDERS, Country, Facts, Line, Speaker, Thing
-from eartest.files import read_text, write_file
+from eartest.files import write_file
+from eartest.languages import language_named
 from eartest.tables import Row, as_cell, format_table, read_table
-
-Record = TypeVar("Record")
 
 _CONFUSABLE_FILE = "confusable.csv"
 _THING_KINDS = ("animal", "vehicle", "place", "other")
@@ -30,66 +27,6 @@ _LINE_USES = (
     "foreign",
 )
 _SPLITS = (*SPLITS, RETIRED)
-_LANGUAGE_WORDS = {
-    "en": "english",
-    "cs": "czech",
-    "es": "spanish",
-    "fi": "finnish",
-    "fr": "french",
-    "hi": "hindi",
-    "it": "italian",
-    "ja": "japanese",
-    "ru": "russian",
-    "zh": "chinese",
-}
-
-
-@dataclass(frozen=True)
-class FactTable(Generic[Record]):
-    """One CSV file: a column that names each row, and others that may be absent or empty.
-
-    Format 2 added the `later_columns`. A name that resembles one is not taken for a misspelling,
-    because an older table may hold its owner's notes under it.
-    """
-
-    file: str
-    key: str
-    columns: tuple[str, ...]
-    later_columns: tuple[str, ...]
-    parse: Callable[[Row], Record]
-
-    def read(self, folder: Path) -> dict[str, Record]:
-        path = folder / self.file
-        return self.read_file(path) if path.exists() else {}
-
-    def read_file(self, path: Path) -> dict[str, Record]:
-        records: dict[str, Record] = {}
-        for row in read_table(path, required=[self.key], optional=self.columns):
-            record = self.parse(row)
-            name = getattr(record, self.key)
-            if name in records and records[name] != record:
-                raise row.error(f"{name!r} is listed twice, with different facts.")
-            records[name] = record
-        return records
-
-    def write(self, folder: Path, records: Iterable[Record]) -> None:
-        write_file(folder / self.file, self._as_text(records))
-
-    def add(self, folder: Path, added: dict[str, Record]) -> None:
-        """Rewrite the file only if something changes, keeping a copy if its owner has shaped it."""
-        held = self.read(folder)
-        merged = held | added
-        if merged == held:
-            return
-        path = folder / self.file
-        if path.exists() and read_text(path) != self._as_text(held.values()):
-            write_file(path.with_suffix(".csv.bak"), path.read_bytes())
-        self.write(folder, merged.values())
-
-    def _as_text(self, records: Iterable[Record]) -> str:
-        header = (self.key, *self.columns, *self.later_columns)
-        rows = ([as_cell(getattr(record, column)) for column in header] for record in records)
-        return format_table(header, rows)
 
 
 def _thing_from(row: Row) -> Thing:
@@ -128,11 +65,17 @@ def _is_range_or_empty(low: float | None, high: float | None) -> bool:
     return low <= high
 
 
+def _language_in(row: Row) -> str:
+    """A name that means no known language is kept as it is, so that the bank still opens."""
+    written = row.label("language")
+    return written and (language_named(written) or written)
+
+
 def _country_from(row: Row) -> Country:
     return Country(
         country=row.label("country"),
         name=row.text("name") or row.required("country"),
-        language=row.label("language"),
+        language=_language_in(row),
         capital=row.text("capital"),
         borders=row.labels("borders"),
         arguable_borders=row.labels("arguable_borders"),
@@ -169,14 +112,13 @@ def _what_it_is_about(row: Row, use: str) -> str:
 
 
 def speaker_from(row: Row) -> Speaker:
-    language = row.label("language") or "english"
     return Speaker(
         speaker=row.required_label("speaker"),
         use=row.choice("use", ("evidence", "questions", "accent")) or "evidence",
         gender=row.choice("gender", GENDERS, _GENDER_WORDS),
         age=row.choice("age", ("child", "adult", "elderly")),
         accent=row.text("accent").title(),
-        language=_LANGUAGE_WORDS.get(language, language),
+        language=_language_in(row) or "english",
         voice=row.text("voice"),
         author=row.text("author"),
         licence=row.text("licence"),

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, get_args
 from eartest.bank.clips import RETIRED, SPLITS, Clip, ClipKind
 from eartest.errors import EartestError
 from eartest.files import json_line, read_text, write_file
+from eartest.tables import composed
 
 INDEX_FILE = "clips.jsonl"
 
@@ -97,6 +98,8 @@ def _decode(record: object) -> Clip:
     values: dict[str, Any] = _DEFAULTS | record
     if missing := _KEYS.keys() - values.keys():
         raise ValueError(f"it has no {min(missing)!r}")
+    for name in ("label", "speaker"):  # Format 1 took labels from folder names as they were.
+        values[name] = composed(values[name])
     clip = Clip(**values)
     # These become parts of a path, and banks and datasets are passed around.
     if clip.kind not in _KINDS or not _SAFE_IN_A_PATH.fullmatch(clip.id + clip.sha256):
