@@ -1,9 +1,11 @@
 """Rulings on replies, by judges and by people, and how a run folder stores them.
 
-Each rater has a manifest and a log of its own, so the replies are never touched.
+Each rater has a manifest and a log of its own, so the replies are never touched. In format 2 a
+person's log may rule on a reply again, and the last line counts.
 """
 
 import hashlib
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +18,7 @@ from eartest.runs.folder import Run
 from eartest.runs.log import read_log
 from eartest.validation import validated
 
-FORMAT = 1
+FORMAT = 2
 Source = Literal["judge", "person"]
 _FOLDER = "verdicts"
 
@@ -58,13 +60,18 @@ class Rater(NamedTuple):
     log: Path
 
     def verdicts(self, run: Run) -> dict[Cell, Verdict]:
-        """Its first verdict on each reply in the run's scope."""
+        """Its verdict on each reply in the run's scope, in the order in which it came to them.
+
+        A judge's first verdict counts. A person may put a slip right, so their last one does.
+        """
         found: dict[Cell, Verdict] = {}
         for record in read_log(self.log):
             row, repeat = run.positions.get(str(record.get("id"))), record.get("repeat")
             if row is not None and isinstance(repeat, int) and 0 <= repeat < run.manifest.repeats:
+                cell = Cell(row, repeat)
                 verdict = Verdict(record.get("relevant"), record.get("correct"), record.get("kind"))
-                found.setdefault(Cell(row, repeat), verdict)
+                if self.source == "person" or cell not in found:
+                    found[cell] = verdict
         return found
 
 
@@ -84,24 +91,42 @@ def encode_verdict(
 
 def raters(run: Run) -> Iterator[Rater]:
     for path in sorted((run.folder / _FOLDER).glob("*.json")):
-        manifest = _read_manifest(path)
-        yield Rater(manifest.name, manifest.source, path.with_suffix(".jsonl"))
+        if not path.name.startswith("."):  # macOS leaves a `._` file beside each that it copies.
+            manifest = _read_manifest(path)
+            yield Rater(manifest.name, manifest.source, path.with_suffix(".jsonl"))
 
 
 def register(run: Run, name: str, source: Source, identity: dict[str, Any]) -> Rater:
     """Begin a rater's log, or go on with it if its settings are unchanged."""
-    name_hash = hashlib.sha256(name.encode()).hexdigest()[:6]
-    path = run.folder / _FOLDER / f"{source}-{safe_file_name(name)}-{name_hash}.json"
-    rater = Rater(name, source, path.with_suffix(".jsonl"))
+    rater = _known_rater(run, name, source) or _new_rater(run, name, source)
+    path = rater.log.with_suffix(".json")
     has_ruled = path.exists() and any(read_log(rater.log))
-    if not has_ruled:
-        write_json(path, {"format": FORMAT, "name": name, "source": source, "identity": identity})
-    elif changed := differences(_read_manifest(path).identity, identity):
+    if has_ruled and (changed := differences(_read_manifest(path).identity, identity)):
         raise EartestError(
             f"{name} has judged this run with other settings: {changed}. "
             f"Move {rater.log} away to judge anew."
         )
+    write_json(path, {"format": FORMAT, "name": rater.name, "source": source, "identity": identity})
     return rater
+
+
+def _known_rater(run: Run, name: str, source: Source) -> Rater | None:
+    """Found by its manifest, since macOS may respell an accented letter in a file's name."""
+    for rater in raters(run):
+        if rater.source == source and _composed(rater.name) == _composed(name):
+            return rater
+    return None
+
+
+def _new_rater(run: Run, name: str, source: Source) -> Rater:
+    name = _composed(name)
+    name_hash = hashlib.sha256(name.encode()).hexdigest()[:6]
+    log = run.folder / _FOLDER / f"{source}-{safe_file_name(name)}-{name_hash}.jsonl"
+    return Rater(name, source, log)
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
 
 
 def _read_manifest(path: Path) -> _Manifest:
