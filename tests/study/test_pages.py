@@ -12,9 +12,9 @@ from playwright.sync_api import expect
 
 import eartest
 from eartest.study.design import Study, playlist, read_study
+from eartest.study.links import Link, guarded
 from eartest.study.listening import ListeningTest
 from eartest.study.routes import listening_app
-from eartest.study.serve import guarded
 
 
 @contextmanager
@@ -152,10 +152,11 @@ def test_a_bad_study_file_is_refused(text, cause):
 
 def test_guards(small):
     test = ListeningTest(small, Study(), Path("people"))
+    link = Link(Path("people/listeners.jsonl"), Path("people"))
     with test.running():
         # In process: nothing is bound.
-        app, path = guarded(listening_app(test), "0.0.0.0", Path("people"))
-        assert guarded(app, "0.0.0.0", Path("people"))[1] == path
+        app, path = guarded(listening_app(test), "0.0.0.0", link)
+        assert guarded(app, "0.0.0.0", link)[1] == path
         client = TestClient(app)
         assert [
             client.get(url).status_code
@@ -180,7 +181,7 @@ def test_guards(small):
             client.post(f"{own}/answers", json={"position": 0, "answer": "no"}).json()["position"]
             for _ in "12"
         ] == [1, 1]
-        local, _ = guarded(listening_app(test), "127.0.0.1", Path("people"))
+        local, _ = guarded(listening_app(test), "127.0.0.1", link)
         assert [
             TestClient(local, f"http://{host}").get("/").status_code
             for host in ("localhost", "other.test")
@@ -188,7 +189,9 @@ def test_guards(small):
             200,
             400,
         ]
-    assert path.strip("/") not in "".join(file.read_text() for file in Path("people").iterdir())
+    holders = [file for file in Path("people").iterdir() if path.strip("/") in file.read_text()]
+    assert holders == [link.file]
+    assert link.file.stat().st_mode & 0o077 == 0
     with (
         pytest.raises(eartest.EartestError, match="blocks was 1"),
         ListeningTest(small, Study(blocks=3), Path("people")).running(),

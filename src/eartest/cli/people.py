@@ -11,6 +11,10 @@ _PORT = click.IntRange(min=0, max=65535)
 _host_flag = click.option(
     "--host", default="127.0.0.1", help="Any address but loopback is served under a secret link."
 )
+_public_host_flag = click.option(
+    "--public-host",
+    help="The name or URL under which a proxy offers the page. It gets a secret link.",
+)
 
 
 @click.command()
@@ -21,11 +25,19 @@ _host_flag = click.option(
 )
 @_host_flag
 @click.option("--port", type=_PORT, default=8770)
-def listen(dataset: str | None, out: Path | None, study: Path | None, host: str, port: int) -> None:
+@_public_host_flag
+def listen(
+    dataset: str | None,
+    out: Path | None,
+    study: Path | None,
+    host: str,
+    port: int,
+    public_host: str | None,
+) -> None:
     """Serve the 216-item human subset as a listening test."""
     from eartest.study.serve import listen
 
-    listen(dataset, out=out, study=study, host=host, port=port)
+    listen(dataset, out=out, study=study, host=host, port=port, public_host=public_host)
 
 
 @click.command()
@@ -38,8 +50,11 @@ def listen(dataset: str | None, out: Path | None, study: Path | None, host: str,
 @click.option("--sample", type=click.IntRange(min=1), default=100, help="How many replies.")
 @_host_flag
 @click.option("--port", type=_PORT, default=8771)
-def review(run: Path, reviewer: str, sample: int, host: str, port: int) -> None:
+@_public_host_flag
+def review(
+    run: Path, reviewer: str, sample: int, host: str, port: int, public_host: str | None
+) -> None:
     """Label a sample of a run's replies yourself, without seeing the judges' verdicts."""
     from eartest.study.serve import review
 
-    review(run, reviewer=reviewer, sample=sample, host=host, port=port)
+    review(run, reviewer=reviewer, sample=sample, host=host, port=port, public_host=public_host)

@@ -1,20 +1,24 @@
 """A listening study's settings, and which items each listener hears."""
 
 import tomllib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from eartest.datasets.subsets import select
+from eartest.datasets.subsets import HUMAN_PER_TASK, select
 from eartest.errors import EartestError, unknown
 from eartest.files import read_text
 from eartest.items import Item
 from eartest.ordering import rank
+from eartest.tasks.names import in_task_order
 
 _CONSENT = (
     "Your answers, and how long each took, are stored under a number, without your name. "
     "Taking part is voluntary, and you may stop at any time."
 )
+# A family has up to four items, and a template with an odd number of families leaves one unused.
+_ENOUGH_PER_TASK = 160
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,20 @@ def read_study(path: Path) -> Study:
     return Study(**settings)
 
 
+def shortfall(everything: Sequence[Item], tested: Sequence[Item]) -> str | None:
+    """In words, which tasks of a dataset give too few items and what it takes. None if none do."""
+    counts = Counter(item.task for item in tested)
+    tasks = in_task_order({item.task for item in everything})
+    short = [f"{task} has {counts[task]}" for task in tasks if counts[task] < HUMAN_PER_TASK]
+    if not short:
+        return None
+    return (
+        f"a listening test takes {HUMAN_PER_TASK} unrelated items a task, half of them yes, and "
+        f"this dataset is too small for that: {', '.join(short)}. "
+        f"A set from `eartest generate --per-task {_ENOUGH_PER_TASK}` is large enough."
+    )
+
+
 def practice_items(everything: Sequence[Item], tested: Sequence[Item], count: int) -> list[Item]:
     """From different tasks, and related to no tested item. A small set may give fewer."""
     families = {item.family for item in tested}
@@ -58,11 +76,11 @@ def practice_items(everything: Sequence[Item], tested: Sequence[Item], count: in
     return select(list(spare.values()), limit=count) if spare and count else []
 
 
-def playlist(tested: Sequence[Item], study: Study, listener: int, code: str) -> list[Item]:
-    """Listeners take the blocks in turn, and each hears theirs in an order of their own."""
+def playlist(tested: Sequence[Item], study: Study, block: int, code: str) -> list[Item]:
+    """The items of a block, in an order that belongs to the listener with this code."""
     # The items are cut into `blocks` equal parts, and a block is `overlap` parts in a row.
-    parts = {(listener + step) % study.blocks for step in range(min(study.overlap, study.blocks))}
-    block = [
+    parts = {(block + step) % study.blocks for step in range(min(study.overlap, study.blocks))}
+    items = [
         item for index, item in enumerate(tested) if index * study.blocks // len(tested) in parts
     ]
-    return sorted(block, key=lambda item: rank(code + item.id))
+    return sorted(items, key=lambda item: rank(code + item.id))

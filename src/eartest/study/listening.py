@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,40 +12,55 @@ from typing import Any
 
 from eartest.audio.io import encode_wav
 from eartest.datasets.base import Dataset
+from eartest.datasets.editions import edition_with, open_edition
 from eartest.datasets.subsets import select
-from eartest.errors import EartestError
+from eartest.errors import EartestError, MissingAudioError
 from eartest.items import Item
 from eartest.runs import folder as run_folder
-from eartest.runs.codec import encode_entry
+from eartest.runs.codec import differences, encode_entry
 from eartest.runs.log import LogWriter
 from eartest.runs.records import LoggedReply, RunIdentity, RunManifest
 from eartest.study import codec
-from eartest.study.design import Study, playlist, practice_items
+from eartest.study.design import Study, playlist, practice_items, shortfall
 
 _CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # None that look alike.
 _CODE_LENGTH = 8
 _MOST_LISTENERS = 1000
+_GONE_AFTER_SECONDS = 600
 
 
 @dataclass
 class _Listener:
-    number: int
-    """Counted from 0. The run stores it as the repeat."""
+    enrolment: codec.Enrolment
     items: list[Item]
-    answered: set[str] = field(default_factory=set)
+    answers: dict[str, str] = field(default_factory=dict)
     plays: Counter[str] = field(default_factory=Counter)
+    last_seen: float | None = None
+    """By the monotonic clock. None if they have not come back since the server started."""
 
     @property
     def position(self) -> int:
         """The place of the first item without an answer."""
         for position, item in enumerate(self.items):
-            if item.id not in self.answered:
+            if item.id not in self.answers:
                 return position
         return len(self.items)
 
     def due(self, position: int) -> Item | None:
         """The item at this place, if it is the one to be heard now."""
         return self.items[position] if position == self.position < len(self.items) else None
+
+    @property
+    def has_finished(self) -> bool:
+        return self.position == len(self.items)
+
+    def claim(self, practice: int) -> float:
+        """How far their block can be counted on to be heard, from 0 to 1."""
+        if self.has_finished:
+            return 1
+        if self.last_seen is None or time.monotonic() - self.last_seen > _GONE_AFTER_SECONDS:
+            return 0
+        return 1 if self.position > practice else 0.5  # Some only come for a look.
 
 
 class ListeningTest:
@@ -53,10 +69,13 @@ class ListeningTest:
     def __init__(self, dataset: Dataset, study: Study, folder: Path) -> None:
         self.study = study
         self.tested = select(dataset.items, subset="human")
+        self.shortfall = shortfall(dataset.items, self.tested)
+        if not self.tested:
+            raise EartestError(f"There is nothing to hear: {self.shortfall}")
         if study.blocks > len(self.tested):
             raise EartestError(
-                f"The human subset of this dataset has {len(self.tested)} items, "
-                "too few for the study."
+                f"The human subset of this dataset has {len(self.tested)} items, too few for "
+                f"{study.blocks} blocks. Lower blocks in the study file."
             )
         self._dataset = dataset
         self._folder = folder
@@ -75,8 +94,10 @@ class ListeningTest:
         folder = self._folder
         run_folder.require_run_or_empty(folder)
         with run_folder.sole_writer(folder):
-            self._require_same_study()
-            self._restore()
+            earlier = run_folder.read_manifest(folder)
+            if earlier is not None and earlier.listeners != []:  # One that nobody began may change.
+                self._require_same_study(earlier)
+            self._restore(len(earlier.listeners or ()) if earlier else 0)
             # Missing audio should stop the host, and not a listener.
             self._dataset.audio(self.tested[0])
             self._save_manifest()
@@ -88,27 +109,40 @@ class ListeningTest:
             ):
                 yield
 
-    def _require_same_study(self) -> None:
-        earlier = run_folder.read_manifest(self._folder)
-        if earlier is None or earlier.listeners == []:  # A study that nobody began may change.
-            return
-        if changed := run_folder.identity_changes(earlier.identity, self._manifest.identity):
+    def _require_same_study(self, earlier: RunManifest) -> None:
+        stored, wanted = earlier.identity, self._manifest.identity
+        if stored.study is None:
+            raise EartestError(f"{self._folder} holds a model's run. Choose another --out.")
+        if changed := differences(stored.study, codec.encode_study(self.study)):
             raise EartestError(
-                f"{self._folder} holds another study or run: {changed}. Choose another --out."
+                f"The study in {self._folder} was begun with other settings: {changed}. "
+                "To go on with it, give --study a file with the settings that it began with."
+            )
+        if changed := run_folder.identity_changes(stored, wanted):
+            edition = edition_with(stored.dataset)
+            dataset = edition.name if edition else earlier.dataset_location or "that dataset"
+            raise EartestError(
+                f"The study in {self._folder} was begun on another dataset: {changed}. "
+                f"To go on with it, name {dataset}, as it was then."
             )
 
-    def _restore(self) -> None:
-        seated = [self._seat(code) for code in codec.read_codes(self._folder)]
-        for answer in run_folder.read_entries(self._folder):
-            seated[answer.repeat].answered.add(answer.item_id)
-        for play in codec.read_plays(self._folder):
+    def _restore(self, listed_listeners: int) -> None:
+        entries = run_folder.read_entries(self._folder)
+        answers = [entry for entry in entries if isinstance(entry, LoggedReply)]
+        plays = list(codec.read_plays(self._folder))
+        numbers = {answer.repeat for answer in answers} | {play.listener for play in plays}
+        known = max(listed_listeners, max(numbers, default=-1) + 1)
+        enrolments = codec.read_enrolments(self._folder, self.study, known)
+        seated = [self._seat(enrolment) for enrolment in enrolments]
+        for answer in answers:
+            seated[answer.repeat].answers.setdefault(answer.item_id, answer.text)
+        for play in plays:
             seated[play.listener].plays[play.item_id] += 1
 
-    def _seat(self, code: str) -> _Listener:
-        number = len(self._listeners)
-        items = [*self._practice, *playlist(self.tested, self.study, number, code)]
-        self._listeners[code] = _Listener(number, items)
-        return self._listeners[code]
+    def _seat(self, enrolment: codec.Enrolment) -> _Listener:
+        scored = playlist(self.tested, self.study, enrolment.block, enrolment.code)
+        self._listeners[enrolment.code] = _Listener(enrolment, [*self._practice, *scored])
+        return self._listeners[enrolment.code]
 
     def _save_manifest(self) -> None:
         count = len(self._listeners)
@@ -116,22 +150,48 @@ class ListeningTest:
         self._manifest.repeats = max(count, 1)
         run_folder.write_manifest(self._folder, self._manifest)
 
-    def enrol(self) -> str:
-        """Add a listener, and return the code with which they can come back."""
+    def enrol(self, ticket: str | None = None) -> str:
+        """Add a listener, and return the code with which they can come back.
+
+        A `ticket` that has been seen before gets the same code again, and adds nobody.
+        """
         with self._lock:
-            if len(self._listeners) >= _MOST_LISTENERS:
-                raise EartestError(f"This study is full: it takes {_MOST_LISTENERS} listeners.")
+            for code, listener in self._listeners.items():
+                if ticket is not None and listener.enrolment.ticket == ticket:
+                    return code
+            self._require_room()
             code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH))
-            self._listeners_log.append([codec.encode_listener(code, len(self._listeners))])
-            self._seat(code)
+            enrolment = codec.Enrolment(len(self._listeners), code, self._neediest_block(), ticket)
+            self._listeners_log.append([codec.encode_enrolment(enrolment)])
+            self._seat(enrolment).last_seen = time.monotonic()
             self._save_manifest()
             return code
+
+    def _require_room(self) -> None:
+        if len(self._listeners) >= _MOST_LISTENERS:
+            raise EartestError(f"This study is full: it takes {_MOST_LISTENERS} listeners.")
+        # The open logs follow a folder that is renamed, but the manifest would be left behind.
+        if not (self._folder / codec.LISTENERS_FILE).exists():
+            raise EartestError(
+                f"{self._folder} has moved or lost {codec.LISTENERS_FILE}, so nobody can join. "
+                "Start the server again, with --out naming the whole folder."
+            )
+
+    def _neediest_block(self) -> int:
+        """The block that the fewest have heard or are hearing; of those, the least finished."""
+        claims = [0.0] * self.study.blocks
+        finishes = [0] * self.study.blocks
+        for listener in self._listeners.values():
+            claims[listener.enrolment.block] += listener.claim(len(self._practice))
+            finishes[listener.enrolment.block] += listener.has_finished
+        return min(range(self.study.blocks), key=lambda block: (claims[block], finishes[block]))
 
     def knows(self, code: str) -> bool:
         return code in self._listeners
 
     def state(self, code: str) -> dict[str, Any]:
         listener = self._listeners[code]
+        listener.last_seen = time.monotonic()
         position = listener.position
         item = listener.due(position)
         return {
@@ -145,26 +205,44 @@ class ListeningTest:
     def audio(self, code: str, position: int) -> bytes | None:
         """Only the item now due."""
         item = self._listeners[code].due(position)
-        return encode_wav(self._dataset.audio(item)) if item else None
+        if item is None:
+            return None
+        try:
+            return encode_wav(self._dataset.audio(item))
+        except MissingAudioError:
+            # An edition's clips lie in the cache, which may be deleted at any time.
+            if (edition := edition_with(self._dataset.fingerprint)) is None:
+                raise
+            self._dataset = open_edition(edition)
+            return encode_wav(self._dataset.audio(item))
 
-    def played(self, code: str, position: int) -> None:
+    def played(self, code: str, position: int, play: int | None = None) -> None:
+        """Count a finished play. `play` numbers it from 1, so that one sent twice counts once."""
         listener = self._listeners[code]
         with self._lock:
-            if item := listener.due(position):
-                self._plays_log.append([codec.encode_play(codec.Play(item.id, listener.number))])
+            item = listener.due(position)
+            if item and (play is None or play > listener.plays[item.id]):
+                finished = codec.Play(item.id, listener.enrolment.number)
+                self._plays_log.append([codec.encode_play(finished)])
                 listener.plays[item.id] += 1
 
-    def answer(self, code: str, position: int, answer: str, seconds: float) -> None:
-        """An answer sent twice, or from a stale tab, is no longer due and changes nothing."""
+    def answer(self, code: str, position: int, answer: str, seconds: float) -> str | None:
+        """Store an answer to the item now due, and return the answer that stands at `position`.
+
+        An answer sent twice, or from a stale tab, is no longer due and changes nothing.
+        """
         listener = self._listeners[code]
         with self._lock:
             if item := listener.due(position):
                 reply = LoggedReply(
                     item.id,
-                    repeat=listener.number,
+                    repeat=listener.enrolment.number,
                     text=answer,
                     seconds=round(seconds, 2),
                     plays=listener.plays[item.id],
                 )
                 self._answers_log.append([encode_entry(reply)])
-                listener.answered.add(item.id)
+                listener.answers[item.id] = answer
+            if 0 <= position < listener.position:
+                return listener.answers[listener.items[position].id]
+            return None

@@ -1,5 +1,6 @@
 """The web applications behind the two pages."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -46,9 +47,8 @@ def _page_app(page: str) -> FastAPI:
 
     @app.exception_handler(EartestError)
     def explain(request: Request, error: EartestError) -> Response:
-        print(
-            f"Error: {error}", flush=True
-        )  # The message may name an item, so only the host sees it.
+        # The message may name an item, so only the host sees it.
+        print(f"Error: {error}", file=sys.stderr, flush=True)
         return JSONResponse(
             {"detail": "The server could not do that. Please tell the person running it."}, 503
         )
@@ -61,7 +61,7 @@ def listening_app(test: ListeningTest) -> FastAPI:
 
     def known(code: str) -> str:
         if not test.knows(code):
-            raise HTTPException(404, "That code is not known.")
+            raise HTTPException(404, "That code is not known. Please check it and try again.")
         return code
 
     Code = Annotated[str, Depends(known)]
@@ -76,8 +76,11 @@ def listening_app(test: ListeningTest) -> FastAPI:
         return Response(encode_wav(bank.samples(bank.clips["rooster-2"])), media_type="audio/wav")
 
     @app.post("/api/listeners")
-    def enrol(consent: Annotated[Literal[True], Body(embed=True)]) -> dict[str, str]:
-        return {"code": test.enrol()}
+    def enrol(
+        consent: Annotated[Literal[True], Body(embed=True)],
+        ticket: Annotated[str | None, Body(min_length=16, max_length=64)] = None,
+    ) -> dict[str, str]:
+        return {"code": test.enrol(ticket)}
 
     @app.get("/api/listeners/{code}")
     def state(code: Code) -> dict[str, Any]:
@@ -90,8 +93,10 @@ def listening_app(test: ListeningTest) -> FastAPI:
         return Response(content, media_type="audio/wav")
 
     @app.post("/api/listeners/{code}/plays")
-    def played(code: Code, position: Position) -> dict[str, Any]:
-        test.played(code, position)
+    def played(
+        code: Code, position: Position, play: Annotated[int | None, Body()] = None
+    ) -> dict[str, Any]:
+        test.played(code, position, play)
         return test.state(code)
 
     @app.post("/api/listeners/{code}/answers")
@@ -101,8 +106,10 @@ def listening_app(test: ListeningTest) -> FastAPI:
         answer: Annotated[Literal["yes", "no", "unclear"], Body()],
         seconds: Annotated[float, Body(ge=0, le=1e8)] = 0,
     ) -> dict[str, Any]:
-        test.answer(code, position, answer, seconds)
-        return test.state(code)
+        standing = test.answer(code, position, answer, seconds)
+        if standing in (answer, None):
+            return test.state(code)
+        return test.state(code) | {"earlier_answer": standing}
 
     return app
 
@@ -113,11 +120,25 @@ def review_app(review: Review) -> FastAPI:
     app.get("/api/review")(review.state)
 
     @app.post("/api/labels")
-    def label(position: Position, ruling: Annotated[str, Body()]) -> dict[str, Any]:
+    def label(
+        position: Position,
+        ruling: Annotated[str, Body()],
+        key: Annotated[str | None, Body()] = None,
+    ) -> dict[str, Any]:
         if ruling not in ("correct", "incorrect", *KINDS):
             raise HTTPException(422, "A ruling is correct, incorrect or a kind of failure.")
+        if key is None and position != review.state()["position"]:
+            return review.state()  # A position alone is trusted only for the reply that is due.
+        # The key says which reply was on the page, wherever in the sample that lies by now.
+        place = position if key is None else review.position_of(key)
+        if place is None:
+            raise HTTPException(
+                409,
+                "That label was not saved: the page was out of date, since the server has been "
+                "started on other replies. Please go on from here.",
+            )
         review.label(
-            position,
+            place,
             Verdict(False, kind=ruling) if ruling in KINDS else Verdict(True, ruling == "correct"),
         )
         return review.state()

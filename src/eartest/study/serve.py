@@ -1,18 +1,20 @@
 """Serving a page: on loopback, or elsewhere under a secret link."""
 
-import hashlib
 import ipaddress
-import secrets
 import socket
+import sys
 from pathlib import Path
 from typing import Any
 
 from eartest.datasets.editions import open_edition
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.errors import EartestError, needs_extra
-from eartest.files import PathLike, cache_folder
+from eartest.files import PathLike
+from eartest.notes import warning
 from eartest.runs.folder import Run, edition_to_use, open_run
+from eartest.study.codec import LISTENERS_FILE
 from eartest.study.design import Study, read_study
+from eartest.study.links import Link, guarded, public_url
 from eartest.study.listening import ListeningTest
 from eartest.study.reviewing import Review
 
@@ -24,6 +26,7 @@ def listen(
     study: Study | PathLike | None = None,
     host: str = "127.0.0.1",
     port: int = 8770,
+    public_host: str | None = None,
 ) -> None:
     """Serve the 216-item human subset as a listening test, until interrupted.
 
@@ -36,9 +39,12 @@ def listen(
         study: A TOML file with the consent text, practice items, replays, blocks and overlap.
         host: The address to listen on. Any but loopback is served under a secret link.
         port: The port to listen on. With 0, a free one is chosen.
+        public_host: The name or URL under which a proxy offers the page, such as
+            `ears.example.org`. The page is then served under a secret link.
 
     Raises:
-        EartestError: If `out` holds another study or run, or the port is taken.
+        EartestError: If `out` holds another study or run or has lost its listeners' codes, or the
+            port is taken.
     """
     with needs_extra("listen"):
         from eartest.study.routes import listening_app
@@ -50,13 +56,16 @@ def listen(
 
     opened = open_edition(edition_to_use(folder_for)) if dataset is None else open_dataset(dataset)
     folder = folder_for(opened.fingerprint)
+    link = Link(folder / LISTENERS_FILE, folder, public_url(public_host))
     test = ListeningTest(opened, study, folder)
     with test.running():
+        if test.shortfall:
+            print(warning(test.shortfall), file=sys.stderr)
         print(
             f"Answers to {len(test.tested)} items go to {folder}; "
             f"`eartest score {folder}` reads them at any time."
         )
-        _serve(listening_app(test), host, port, folder)
+        _serve(listening_app(test), host, port, link)
 
 
 def review(
@@ -66,6 +75,7 @@ def review(
     sample: int = 100,
     host: str = "127.0.0.1",
     port: int = 8771,
+    public_host: str | None = None,
 ) -> None:
     """Serve a page on which a person labels a sample of a run's replies, until interrupted.
 
@@ -74,45 +84,26 @@ def review(
     Args:
         run: A run or its folder.
         reviewer: The person's name or initials. Each reviewer has labels of their own.
-        sample: How many replies to show.
+        sample: How many replies to label, counting those that are labelled already.
         host: The address to listen on. Any but loopback is served under a secret link.
         port: The port to listen on. With 0, a free one is chosen.
+        public_host: The name or URL under which a proxy offers the page, such as
+            `ears.example.org`. The page is then served under a secret link.
 
     Raises:
         EartestError: If the run holds no replies, or the port is taken.
     """
     with needs_extra("listen"):
         from eartest.study.routes import review_app
-    opened = open_run(run)
+    opened, proxy = open_run(run), public_url(public_host)
     labelling = Review(opened, reviewer, sample)
+    link_file = labelling.rater.log.with_suffix(".link")
+    link = Link(link_file, opened.folder / "review" / reviewer, proxy)
     with labelling.running():
-        _serve(review_app(labelling), host, port, opened.folder / "review" / reviewer)
+        _serve(review_app(labelling), host, port, link)
 
 
-def guarded(app: Any, address: str, key: Path) -> tuple[Any, str]:
-    """The application as it is served at an IP address, and the path of its link."""
-    from fastapi import FastAPI
-    from fastapi.middleware.trustedhost import TrustedHostMiddleware
-
-    if ipaddress.ip_address(address).is_loopback:
-        # Otherwise any site could reach it by pointing its own name at this machine.
-        return TrustedHostMiddleware(app, ["localhost", "127.0.0.1", "[::1]", address]), "/"
-    secret, outer = _secret(key), FastAPI(openapi_url=None)
-    outer.mount(f"/{secret}", app)
-    return outer, f"/{secret}/"
-
-
-def _secret(key: Path) -> str:
-    """Kept so that links outlive a restart, but not in the run folder, which gets shared."""
-    path = cache_folder() / "links" / hashlib.sha256(str(key.resolve()).encode()).hexdigest()[:16]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.touch(mode=0o600)
-    if not path.read_text():
-        path.write_text(secrets.token_urlsafe(18))
-    return path.read_text()
-
-
-def _serve(app: Any, host: str, port: int, key: Path) -> None:
+def _serve(app: Any, host: str, port: int, link: Link) -> None:
     with needs_extra("listen"):
         import uvicorn
     try:
@@ -125,10 +116,11 @@ def _serve(app: Any, host: str, port: int, key: Path) -> None:
         ) from error
     with listener:
         address, port = listener.getsockname()[:2]
-        served, path = guarded(app, address, key)
-        print(
-            f"Open http://{_link_host(address)}:{port}{path}  (Ctrl-C stops the server)", flush=True
-        )
+        served, path = guarded(app, address, link)
+        own_url = f"http://{_link_host(address)}:{port}"
+        if link.public_url:
+            print(f"Have the proxy pass {link.public_url} on to {own_url}")
+        print(f"Open {link.public_url or own_url}{path}  (Ctrl-C stops the server)", flush=True)
         uvicorn.Server(uvicorn.Config(served, log_level="warning", access_log=False)).run(
             [listener]
         )
