@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from eartest.printable import printable, say
+
 Advance = Callable[[int], None]
 
 _LOG_EVERY_SECONDS = 30
@@ -20,11 +22,12 @@ def progress(title: str, total: int, show: bool = True) -> Iterator[Advance]:
         yield lambda steps: None
     elif sys.stderr.isatty():
         from rich.console import Console
+        from rich.markup import escape
         from rich.progress import MofNCompleteColumn, Progress
 
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as bar:
-            task = bar.add_task(title, total=total)
+            task = bar.add_task(escape(printable(title)), total=total)
             yield lambda steps: bar.advance(task, steps)
     else:
         done, logged = 0, time.monotonic()
@@ -34,6 +37,6 @@ def progress(title: str, total: int, show: bool = True) -> Iterator[Advance]:
             done += steps
             if done >= total or time.monotonic() - logged > _LOG_EVERY_SECONDS:
                 logged = time.monotonic()
-                print(f"{title}: {done}/{total}", file=sys.stderr, flush=True)
+                say(f"{title}: {done}/{total}")
 
         yield advance

@@ -1,12 +1,11 @@
 """Results go to stdout, and everything else to stderr."""
 
 import json
-import sys
 
+from eartest.printable import print_result, say
 
-def say(message: str) -> None:
-    print(message, file=sys.stderr)
+__all__ = ["print_json", "print_result", "say"]
 
 
 def print_json(record: object) -> None:
-    print(json.dumps(record, indent=2))
+    print_result(json.dumps(record, indent=2))

@@ -25,6 +25,7 @@ from eartest.models.workers.messages import (
 )
 from eartest.models.workers.process import Message, WorkerExitedError, WorkerProcess
 from eartest.models.workers.redaction import Redactor
+from eartest.printable import printable
 
 _log = logging.getLogger(__name__)
 # Loading may take this many times --timeout, since it may include downloading the weights.
@@ -158,7 +159,8 @@ class CommandModel(Backend):
             try:
                 return self._receive(worker, key="eartest_worker", timeout=_QUIET_LOADING)
             except TimeoutError:
-                _log.warning("Still waiting for %s to load and print %s.", self.name, _HANDSHAKE)
+                name = printable(self.name)
+                _log.warning("Still waiting for %s to load and print %s.", name, _HANDSHAKE)
                 limit -= _QUIET_LOADING
         return self._receive(worker, key="eartest_worker", timeout=limit)
 

@@ -29,7 +29,7 @@ def _drawn(table: Table) -> rich.table.Table:
     drawn = rich.table.Table(
         box=rich.box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0)
     )
-    for column, name in enumerate(table.header):
+    for column, name in enumerate(map(one_line, table.header)):
         if table.is_numeric(column):
             # Where the terminal is narrow, headers give way and figures do not.
             widest = max(len(str(row[column])) for row in table.rows)

@@ -16,6 +16,7 @@ from typing import IO, Any
 
 from eartest.audio.io import Seconds
 from eartest.models.workers.redaction import Redactor
+from eartest.printable import printable
 
 Message = dict[str, Any]
 
@@ -138,7 +139,7 @@ class WorkerProcess:
     def _remember(self, line: str) -> None:
         # A progress bar redraws itself with carriage returns, and only its last state is of use.
         _, _, last_state = line.rstrip().rpartition("\r")
-        if text := self._redactor.clean(last_state):
+        if text := printable(self._redactor.clean(last_state)):
             _log.debug("worker %d: %s", self._process.pid, text)
             self._last_lines.append(text[:_LINE_LENGTH])
 
