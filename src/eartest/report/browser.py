@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from eartest.audio.io import SAMPLE_RATE, Seconds, encode_mp3
 from eartest.bank.store import Bank
 from eartest.datasets.base import Dataset
+from eartest.datasets.editions import dataset_title
 from eartest.datasets.subsets import Unit
 from eartest.errors import EartestError
 from eartest.files import write_file
@@ -50,6 +51,8 @@ class _ShownTrack:
 @dataclass
 class _ShownItem:
     id: str
+    dataset: str
+    """Empty unless the report has several."""
     task: str
     template: str
     question: str
@@ -67,37 +70,62 @@ class Browser(NamedTuple):
     notes: list[str]
 
 
+class _Source(NamedTuple):
+    """A dataset and the runs on it. Ids name an item only within one source."""
+
+    fingerprint: str
+    runs: list[tuple[Score, Run]]
+    items: list[Item]
+
+
 def build_browser(scores: Sequence[Score], folder: Path, datasets: Sequence[Dataset]) -> Browser:
     """Writes the sample's audio under `folder`. It is looked for in `datasets` first."""
-    runs = [(score, score.run) for score in scores if score.run]
-    all_items = {item.id: item for score in scores for item in score.outcomes.items}
-    units = _sample(runs, list(all_items.values()))
-    shown = {
-        item.id: _ShownItem(item.id, item.task, item.template, item.question, item.answer)
-        for unit in units
-        for item in unit
-    }
-    for score, run in runs:
-        _add_replies(score, run, shown)
-
-    notes = []
-    one_run_a_dataset = {
-        (run.identity.dataset, run.manifest.dataset_location): (score, run) for score, run in runs
-    }
-    for score, run in one_run_a_dataset.values():
-        given = (dataset for dataset in datasets if dataset.fingerprint == run.identity.dataset)
-        dataset = next(given, None) or run.dataset(download=True)
+    sources = _sources(scores)
+    units, notes = [], []
+    for source in sources:
+        sample = _sample(source, size=SAMPLE_ITEMS // len(sources))
+        title = dataset_title(source.fingerprint) if len(sources) > 1 else ""
+        shown = {
+            item.id: _ShownItem(
+                item.id, title, item.task, item.template, item.question, item.answer
+            )
+            for unit in sample
+            for item in unit
+        }
+        for score, run in source.runs:
+            _add_replies(score, run, shown)
+        dataset = _find_dataset(source, datasets)
         if dataset is None or not _add_audio(dataset, shown, folder):
+            names = ", ".join(score.name for score, _ in source.runs)
             notes.append(
-                f"The audio of {score.name} was not found, or has changed. "
+                f"The audio of {names} was not found, or has changed. "
                 "Pass --dataset if it has moved."
             )
-    as_json = [[asdict(shown[item.id]) for item in unit] for unit in units]
-    return Browser(as_json, total=len(all_items), notes=notes)
+        units.append([[asdict(shown[item.id]) for item in unit] for unit in sample])
+    total = sum(len(source.items) for source in sources)
+    return Browser(list(in_turn(units)), total, notes)
 
 
-def _sample(runs: Sequence[tuple[Score, Run]], items: Sequence[Item]) -> list[Unit]:
+def _sources(scores: Sequence[Score]) -> list[_Source]:
+    all_runs = [(score, score.run) for score in scores if score.run]
+    sources = []
+    for fingerprint, runs in grouped(all_runs, lambda scored: scored[1].identity.dataset).items():
+        items = {item.id: item for score, _ in runs for item in score.outcomes.items}
+        sources.append(_Source(fingerprint, runs, list(items.values())))
+    return sources
+
+
+def _find_dataset(source: _Source, datasets: Sequence[Dataset]) -> Dataset | None:
+    """Among `datasets`, or else wherever one of the runs last saw it."""
+    given = (dataset for dataset in datasets if dataset.fingerprint == source.fingerprint)
+    one_run_a_place = {run.manifest.dataset_location: run for _, run in source.runs}
+    stored = (run.dataset(download=True) for run in one_run_a_place.values())
+    return next((dataset for dataset in chain(given, stored) if dataset is not None), None)
+
+
+def _sample(source: _Source, size: int) -> list[Unit]:
     """Whole pairs: an example of each kind of failure, then evenly over templates and outcomes."""
+    runs, items = source.runs, source.items
 
     def how_each_run_did(unit: Unit) -> tuple[tuple[int, ...], ...]:
         results = []
@@ -115,13 +143,13 @@ def _sample(runs: Sequence[tuple[Score, Run]], items: Sequence[Item]) -> list[Un
         for of_template in grouped(units, lambda unit: unit[0].template).values()
     )
     chosen: dict[str, Unit] = {}
-    size = 0
+    taken = 0
     for unit in chain(examples, evenly):
-        if size >= SAMPLE_ITEMS:
+        if taken >= size:
             break
         if unit[0].id not in chosen:
             chosen[unit[0].id] = unit
-            size += len(unit)
+            taken += len(unit)
     return list(chosen.values())
 
 
@@ -145,9 +173,10 @@ def _add_replies(score: Score, run: Run, shown: dict[str, _ShownItem]) -> None:
 
 def _add_audio(dataset: Dataset, shown: dict[str, _ShownItem], folder: Path) -> bool:
     """Whether all of this dataset's sampled items could be heard."""
+    audio_folder = f"audio/{dataset.fingerprint}"
 
     def add(item: Item) -> None:
-        samples, name = dataset.audio(item), f"audio/{rank(item.id):x}.mp3"
+        samples, name = dataset.audio(item), f"{audio_folder}/{rank(item.id):x}.mp3"
         write_file(folder / name, encode_mp3(samples))
         entry = shown[item.id]
         entry.audio, entry.seconds = name, len(samples) / SAMPLE_RATE
@@ -155,11 +184,10 @@ def _add_audio(dataset: Dataset, shown: dict[str, _ShownItem], folder: Path) -> 
             entry.tracks = [_shown_track(dataset.recipes.bank, track) for track in item.tracks]
 
     sampled = [item for item in dataset.items if item.id in shown]
-    dataset.write_credits(folder / "audio" / dataset.fingerprint, sampled)
-    wanted = [item for item in sampled if shown[item.id].audio is None]
+    dataset.write_credits(folder / audio_folder, sampled)
     try:
         with ThreadPoolExecutor(2) as pool:
-            list(pool.map(add, dataset.reading_order(wanted)))
+            list(pool.map(add, dataset.reading_order(sampled)))
     except EartestError:
         return False
     return True

@@ -1,6 +1,5 @@
 """Reports that work offline: one page, with its tables and figures exported beside it."""
 
-import shutil
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,18 +12,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from eartest.datasets.base import Dataset
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.errors import EartestError
-from eartest.files import PathLike, require_unused, write_file
+from eartest.files import PathLike, write_file
 from eartest.notes import is_urgent
 from eartest.report import score_tables
 from eartest.report.browser import Browser, build_browser
-from eartest.report.tables import Table, as_csv, as_latex, as_markdown, one_line, percent
+from eartest.report.folder import PAGE, replacing_report
+from eartest.report.latex import as_latex
+from eartest.report.tables import Table, as_csv, as_markdown, one_line, percent
 from eartest.runs.folder import Run
 from eartest.scoring.score import Score, score
 from eartest.tasks.names import in_task_order, task_title
 
 LIGHT_REPORT = "report.html"
-_PAGE = "index.html"
-_MARKER = ".eartest-report"
 _FORMS = {"md": as_markdown, "tex": as_latex, "csv": as_csv}
 _FIGURES = ("leaderboard", "heat_map", "relevance")
 
@@ -48,7 +47,8 @@ def build_report(
 
     Args:
         runs: Runs or their folders.
-        out: A new folder, or that of an earlier report, which is replaced.
+        out: A new folder, or that of an earlier report, which is replaced. Files that were added
+            to it are kept.
         items: Include a sample of items to listen to. Without it, no audio, label or reply is
             written.
         dataset: Where the runs' dataset is now, if it has moved.
@@ -57,7 +57,8 @@ def build_report(
         The path of the page, which works offline.
 
     Raises:
-        EartestError: If no run is given, one cannot be read, or `out` holds something else.
+        EartestError: If no run is given, one cannot be read, `out` holds something else, or a
+            file that was added to it has a name that the report needs.
     """
     if not runs:
         raise EartestError("Name at least one run to report on.")
@@ -68,22 +69,18 @@ def build_report(
 def write_report(
     scores: Sequence[Score], out: Path, *, items: bool = True, datasets: Sequence[Dataset] = ()
 ) -> Path:
-    if not (out / _MARKER).exists():
-        require_unused(out)
-    write_file(out / _MARKER, "")
-    # Audio from an earlier report must not outlive --no-items.
-    for written_before in ("audio", "tables", "figures"):
-        shutil.rmtree(out / written_before, ignore_errors=True)
     scores = _distinctly_named(scores)
-    browser = build_browser(scores, out, datasets) if items else None
     sections = _sections(scores, items=items, subsets=True)
     by_task = score_tables.by_task(scores)  # On the page, the heat map stands for it.
-    _export([sections.leaderboard, by_task, *sections.further, *sections.per_run], out / "tables")
+    tables = [sections.leaderboard, by_task, *sections.further, *sections.per_run]
     figures = _figures(scores)
-    for name, figure in figures.items():
-        write_file(out / "figures" / f"{name}.svg", figure)
-    write_file(out / _PAGE, _page(scores, sections, figures, browser))
-    return out / _PAGE
+    with replacing_report(out) as draft:
+        browser = build_browser(scores, draft, datasets) if items else None
+        _export(tables, draft / "tables")
+        for name, figure in figures.items():
+            write_file(draft / "figures" / f"{name}.svg", figure)
+        write_file(draft / PAGE, _page(scores, sections, figures, browser))
+    return out / PAGE
 
 
 def write_light_report(result: Score, folder: Path) -> None:

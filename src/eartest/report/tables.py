@@ -4,22 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from eartest.printable import printable
 from eartest.scoring.intervals import Interval
 from eartest.tables import format_table
 
 MISSING_VALUE = "n/a"
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-}
 
 
 @dataclass(frozen=True)
@@ -61,8 +50,8 @@ def interval(bounds: Interval | None, sign: str = "") -> list[Number]:
 
 
 def one_line(cell: Cell) -> str:
-    """Without line breaks, terminal escapes or other control characters."""
-    return " ".join("".join(c if c.isprintable() else " " for c in str(cell)).split())
+    """Without line breaks, and with terminal escapes and other control characters spelt out."""
+    return printable(" ".join(str(cell).split()))
 
 
 def as_csv(table: Table) -> str:
@@ -71,7 +60,8 @@ def as_csv(table: Table) -> str:
             return one_line(cell)
         return None if cell.value is None else round(cell.value, 6)
 
-    return format_table(table.header, ([plain(cell) for cell in row] for row in table.rows))
+    header = [one_line(name) for name in table.header]
+    return format_table(header, ([plain(cell) for cell in row] for row in table.rows))
 
 
 def as_markdown(table: Table) -> str:
@@ -85,28 +75,3 @@ def as_markdown(table: Table) -> str:
     header, *rows = (f"| {' | '.join(map(escaped, row))} |" for row in (table.header, *table.rows))
     notes = [f"\n{escaped(note)}" for note in table.notes]
     return "\n".join([f"## {escaped(table.title)}", "", header, f"|{rule}|", *rows, *notes, ""])
-
-
-def as_latex(table: Table) -> str:
-    def escaped(cell: Cell) -> str:
-        return "".join(_LATEX.get(character, character) for character in one_line(cell))
-
-    columns = "".join(
-        "r" if table.is_numeric(column) else "l" for column in range(len(table.header))
-    )
-    header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in (table.header, *table.rows))
-    caption = escaped(" ".join([f"{table.title}.", *table.notes]))
-    lines = [
-        r"\begin{table}",
-        r"\centering",
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\hline",
-        header,
-        r"\hline",
-        *rows,
-        r"\hline",
-        r"\end{tabular}",
-        rf"\caption{{{caption}}}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"

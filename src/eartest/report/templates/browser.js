@@ -3,6 +3,7 @@ const PAGE = 12;
 const units = JSON.parse(document.getElementById("data").textContent);
 const items = units.flat();
 const replies = items.flatMap((item) => item.replies);
+const itemFilters = [...(items.some((item) => item.dataset) ? ["dataset"] : []), "task", "template"];
 const filters = {};
 let shown = PAGE;
 
@@ -25,7 +26,7 @@ function addFilter(name, from) {
 function matches(item) {
   const fits = (entry) => (name) => !filters[name].value || entry[name] === filters[name].value;
   const candidates = item.replies.length ? item.replies : [{}];
-  return ["task", "template"].every(fits(item)) && candidates.some((reply) => ["run", "outcome", "kind"].every(fits(reply)));
+  return itemFilters.every(fits(item)) && candidates.some((reply) => ["run", "outcome", "kind"].every(fits(reply)));
 }
 
 function drawAudio(item, parent) {
@@ -50,7 +51,8 @@ function drawAudio(item, parent) {
 
 function drawItem(item, parent) {
   const box = element("div", "item", "", parent);
-  element("p", "note", `${item.id} · the answer is ${item.answer}`, box);
+  const about = [item.dataset && `dataset ${item.dataset}`, item.id, `the answer is ${item.answer}`];
+  element("p", "note", about.filter(Boolean).join(" · "), box);
   if (item.audio) drawAudio(item, box);
   for (const reply of item.replies) {
     const row = element("div", "reply", "", box);
@@ -77,7 +79,7 @@ function draw() {
   document.getElementById("more").hidden = found.length <= shown;
 }
 
-["task", "template"].forEach((name) => addFilter(name, items));
+itemFilters.forEach((name) => addFilter(name, items));
 ["run", "outcome", "kind"].forEach((name) => addFilter(name, replies));
 document.getElementById("more").onclick = () => { shown += PAGE; draw(); };
 draw();

@@ -1,0 +1,94 @@
+"""A report's folder, in which users also keep files. Only what a report wrote is ever replaced."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from eartest.errors import EartestError
+from eartest.files import read_text, read_versioned, require_unused, write_file, write_json
+from eartest.ordering import grouped
+
+PAGE = "index.html"
+_LISTING = ".eartest-report"
+_FORMAT = 2
+
+# Format 1 left the listing empty, so its files are known by the names that it gave them.
+_FORMAT_1_FIGURES = ("leaderboard.svg", "heat_map.svg", "relevance.svg")
+_FORMAT_1_TABLE = re.compile(
+    r"(leaderboard|by_task|paper|failures|judges|agreement|controls|subsets"
+    r"|(tasks|templates|listening_(listeners|templates|clips))(_\d+)?)\.(md|tex|csv)"
+)
+_FORMAT_1_AUDIO = re.compile(r'"audio": "(audio/[0-9a-f]+\.mp3)"')
+_FORMAT_1_CREDITS = ("credits.csv", "NOTICES.txt")
+_ANY_FINGERPRINT = "[0-9a-f]" * 16
+
+
+@contextmanager
+def replacing_report(out: Path) -> Iterator[Path]:
+    """Yield an empty folder, whose files replace the report in `out` if the block succeeds."""
+    earlier = _earlier_files(out)
+    with TemporaryDirectory(prefix="eartest-") as temporary:
+        draft = Path(temporary)
+        yield draft
+        new = _names(draft, (path for path in draft.rglob("*") if path.is_file()))
+        for name in sorted(new - earlier):
+            if (out / name).exists():
+                raise EartestError(
+                    f"The report needs the name {out / name}, and a file that it did not write "
+                    "is there. Move that file, or write the report to another folder."
+                )
+        # Listed first, so that an interruption leaves no file of ours looking like a user's.
+        _write_listing(out, earlier | new)
+        for name in new:
+            write_file(out / name, (draft / name).read_bytes())
+        for name in earlier - new:
+            _remove(out, name)
+        _write_listing(out, new)
+
+
+def _names(folder: Path, files: Iterable[Path]) -> set[str]:
+    return {file.relative_to(folder).as_posix() for file in files}
+
+
+def _write_listing(out: Path, names: set[str]) -> None:
+    write_json(out / _LISTING, {"format": _FORMAT, "files": sorted(names)})
+
+
+def _earlier_files(out: Path) -> set[str]:
+    """The files of the report in `out`, by their paths from there."""
+    listing = out / _LISTING
+    if not listing.exists():
+        require_unused(out)
+        return set()
+    if not listing.stat().st_size:
+        return _format_1_files(out)
+    names = read_versioned(listing, _FORMAT).get("files")
+    if not isinstance(names, list) or not all(map(_stays_inside, names)):
+        raise EartestError(f"{listing} is damaged. Write the report to another folder.")
+    return set(names)
+
+
+def _stays_inside(name: object) -> bool:
+    return isinstance(name, str) and not Path(name).anchor and ".." not in Path(name).parts
+
+
+def _format_1_files(out: Path) -> set[str]:
+    files = [out / PAGE, *(out / "figures" / name for name in _FORMAT_1_FIGURES)]
+    tables = (path for path in out.glob("tables/*") if _FORMAT_1_TABLE.fullmatch(path.name))
+    for forms in grouped(tables, lambda path: path.stem).values():
+        if len(forms) > 1:  # Each table came in three forms, so a lone paper.tex is the user's.
+            files += forms
+    for name in _FORMAT_1_CREDITS:
+        files += out.glob(f"audio/{_ANY_FINGERPRINT}/{name}")
+    page = read_text(out / PAGE) if (out / PAGE).exists() else ""
+    return _names(out, files) | set(_FORMAT_1_AUDIO.findall(page))
+
+
+def _remove(out: Path, name: str) -> None:
+    """Remove a file, and the folders within `out` that this leaves empty."""
+    (out / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        for folder in Path(name).parents[:-1]:
+            (out / folder).rmdir()
