@@ -331,8 +331,21 @@ def test_running_out_of_memory_names_the_batch_size(checkpoint, monkeypatch):
         raise torch.OutOfMemoryError
 
     monkeypatch.setattr(network(model), "generate", full)
-    with pytest.raises(FatalModelError, match="--batch-size"):
+    with pytest.raises(FatalModelError, match=r"--batch-size.*--device auto"):
         model.answer(ask(noise(1)))
+
+
+@pytest.mark.parametrize(("device", "advice"), [(None, "--device auto"), ("auto", "more GPUs")])
+def test_running_out_of_memory_while_loading_suggests_more_gpus(
+    checkpoint, monkeypatch, device, advice
+):
+    def full(*_, **__):
+        raise torch.OutOfMemoryError
+
+    folder = checkpoint("qwen2-audio")
+    monkeypatch.setattr("transformers.Qwen2AudioForConditionalGeneration.from_pretrained", full)
+    with pytest.raises(FatalModelError, match=advice):
+        started(folder, ModelOptions(device=device))
 
 
 def test_half_precision(architecture, checkpoint):

@@ -345,3 +345,97 @@ def test_gama_gets_1024_frames_and_always_samples(script, message, tmp_path, sec
 def test_gama_refuses_a_checkpoint_without_its_adapter(script, tmp_path):
     with pytest.raises(ValueError, match="lora_A"):
         gama(script, tmp_path, GamaNetwork(), GamaTokenizer(), {"other": torch.ones(1)})
+
+
+META = NotImplementedError("Cannot copy out of meta tensor; no data!")
+
+
+def test_ultravox_code_that_needs_a_device_map_gets_one(script):
+    """Such is the code of 2025, in another precision than its checkpoint's."""
+    pipeline, attempts = UltravoxPipeline(lambda audios: None), []
+
+    def load(**given):
+        attempts.append(given)
+        if "device_map" not in given:
+            raise META
+        return pipeline
+
+    worker = script("ultravox", transformers=SimpleNamespace(pipeline=load))
+    assert worker.Ultravox("repo", "cuda:1", "float16").takes_long_audio
+    assert (attempts[-1]["device_map"], attempts[-1]["torch_dtype"]) == ("cuda:1", torch.float16)
+
+
+def test_ultravox_code_that_fails_with_a_device_map_is_placed_after_loading(script):
+    """Such is the code of 2024."""
+    import accelerate  # noqa: F401 (before transformers is replaced)
+
+    pipeline = UltravoxPipeline(lambda audio: None)
+    pipeline.model = torch.nn.ModuleDict(
+        {"audio_tower": torch.nn.Conv1d(1, 1, 1), "language_model": torch.nn.Linear(1, 1)}
+    )
+    pipeline.model._no_split_modules = ["Linear"]
+
+    def load(**given):
+        if "device_map" in given:
+            raise META
+        return pipeline
+
+    script("ultravox", transformers=SimpleNamespace(pipeline=load)).Ultravox("repo", "auto", "auto")
+    assert pipeline.model.hf_device_map
+
+
+@pytest.mark.parametrize("when", ["loading", "answering"])
+@pytest.mark.parametrize(("device", "advice"), [("cuda", "--device auto"), ("auto", "more GPUs")])
+def test_a_worker_that_runs_out_of_memory_stops_with_advice(
+    script, message, monkeypatch, when, device, advice
+):
+    def full(**_):
+        raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    pipeline = UltravoxPipeline(lambda audios: None)
+    pipeline.model.generate = full
+    library = SimpleNamespace(pipeline=full if when == "loading" else lambda **_: pipeline)
+    monkeypatch.setattr(sys, "argv", ["worker", "repo", "--trust-remote-code", "--device", device])
+    monkeypatch.setattr(sys, "stdin", io.StringIO(json.dumps(message("?"))))
+    with pytest.raises(SystemExit, match=f"ran out of memory.*{advice}"):
+        script("ultravox", transformers=library).main()
+
+
+TORCH_1_13 = ["sm_37", "sm_50", "sm_60", "sm_70", "sm_75", "sm_80", "sm_86"]
+
+
+def pretend_gpu(monkeypatch, capability, torch_targets):
+    for name, value in {
+        "is_available": True,
+        "get_device_capability": capability,
+        "get_device_name": "NVIDIA H100",
+        "get_arch_list": torch_targets,
+    }.items():
+        monkeypatch.setattr(torch.cuda, name, lambda *_, value=value: value)
+
+
+@pytest.mark.parametrize("device", [None, "auto", "cuda:0"])
+def test_gama_refuses_an_h100_before_it_loads_anything(script, monkeypatch, tmp_path, device):
+    pretend_gpu(monkeypatch, (9, 0), TORCH_1_13)
+    with pytest.raises(SystemExit, match=r"no code for the NVIDIA H100 \(sm_90\).*--device cpu"):
+        script("gama").Gama(tmp_path, "no weights", "no checkpoint", device, "auto")
+
+
+@pytest.mark.parametrize(
+    ("capability", "torch_targets"),
+    [
+        ((8, 0), TORCH_1_13),
+        ((8, 9), TORCH_1_13),
+        ((9, 0), ["sm_90a"]),
+        ((12, 0), ["sm_90", "compute_90"]),
+        ((12, 1), ["sm_100", "sm_120"]),
+        ((9, 4), ["gfx90a", "gfx942"]),
+    ],
+)
+def test_gama_goes_on_to_load_where_torch_has_code(
+    script, monkeypatch, tmp_path, capability, torch_targets
+):
+    pretend_gpu(monkeypatch, capability, torch_targets)
+    worker = script("gama", **{"torchaudio.compliance.kaldi": SimpleNamespace()})
+    with pytest.raises(FileNotFoundError, match="alpaca_short"):
+        worker.Gama(tmp_path, "no weights", "no checkpoint", None, "auto")

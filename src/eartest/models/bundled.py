@@ -14,6 +14,7 @@ from eartest.models.workers.redaction import Redactor
 
 _FOLDER = Path(__file__).parent / "workers"
 _NAMES = ("ultravox", "qwen-audio-chat", "gama")
+_CAVEATS = {"gama": " Its torch, 1.13.1, cannot use an H100, or any GPU from sm_90 up."}
 _GAMA_PATHS = {
     "gama_checkout": "a clone of GAMA's repository",
     "gama_base_model": "the folder Llama-2-7b-chat-hf-qformer",
@@ -29,7 +30,7 @@ def bundled_worker(name: str, arguments: Sequence[str], options: ModelOptions) -
         requirements = _FOLDER / f"{name}-requirements.txt"
         raise EartestError(
             f"{name} needs a Python environment of its own. Make one with the packages in "
-            f"{requirements}, and pass its python as --worker-python."
+            f"{requirements}, and pass its python as --worker-python.{_CAVEATS.get(name, '')}"
         )
     return _BundledModel(name, arguments or _default_arguments(name, options), options)
 

@@ -1,12 +1,10 @@
 """A model from the Hugging Face Hub or a folder, run in this process by transformers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from eartest.audio.io import Samples
-from eartest.errors import EartestError
 from eartest.models.generating import (
     decoded_reply,
     generation_settings,
@@ -17,13 +15,7 @@ from eartest.models.generating import (
 from eartest.models.hf_architectures import ARCHITECTURES, Architecture
 from eartest.models.hf_prompts import EmbeddedPrompt, embed, generate
 from eartest.models.interface import Backend, FatalModelError, Reply, Request
-from eartest.models.local import (
-    DEFAULT_BATCH_SIZE,
-    library_versions,
-    loading,
-    one_line,
-    weights_identity,
-)
+from eartest.models.local import DEFAULT_BATCH_SIZE, loading, running, weights_identity
 from eartest.models.options import ModelOptions
 from eartest.models.text import TextModel
 
@@ -77,7 +69,7 @@ class HfModel(Backend):
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
         self.start()
         assert self._loaded is not None
-        with _running(self.repo):
+        with running(self.repo, self._options):
             return self._loaded.answer_batch(requests) if requests else []
 
 
@@ -94,26 +86,6 @@ def _architecture(repo: str, config: Mapping[str, Any]) -> Architecture | None:
         f"and hf: runs only {titles}. Ultravox and Qwen-Audio-Chat have presets. "
         "Serve any other model, or wrap it in a command: worker."
     )
-
-
-@contextmanager
-def _running(repo: str) -> Iterator[None]:
-    """Run without gradients, and turn whatever the libraries raise into one error."""
-    import torch
-
-    try:
-        with torch.inference_mode():
-            yield
-    except EartestError:
-        raise
-    except torch.OutOfMemoryError as error:
-        raise FatalModelError(
-            f"{repo} ran out of memory. Run again with a smaller --batch-size."
-        ) from error
-    except Exception as error:
-        raise FatalModelError(
-            f"{repo} failed with {library_versions()}: {type(error).__name__}: {one_line(error)}"
-        ) from error
 
 
 class _AudioModel:

@@ -1,4 +1,4 @@
-"""What the transformers back ends share: loading, and saying clearly why it failed."""
+"""What the transformers back ends share: loading, running, and saying clearly why it failed."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -39,6 +39,33 @@ def loading(repo: str) -> Iterator[Any]:
         ) from error
 
 
+@contextmanager
+def running(repo: str, options: ModelOptions) -> Iterator[None]:
+    """Run without gradients, and turn whatever the libraries raise into one error."""
+    import torch
+
+    try:
+        with torch.inference_mode():
+            yield
+    except EartestError:
+        raise
+    except torch.OutOfMemoryError as error:
+        raise FatalModelError(
+            f"{repo} ran out of memory. Run again with a smaller --batch-size, "
+            f"or {_more_memory(options)}."
+        ) from error
+    except Exception as error:
+        raise FatalModelError(
+            f"{repo} failed with {library_versions()}: {type(error).__name__}: {one_line(error)}"
+        ) from error
+
+
+def _more_memory(options: ModelOptions) -> str:
+    if options.device == "auto":
+        return "with more GPUs"
+    return "with --device auto, which spreads the model over every GPU"
+
+
 def library_versions() -> str:
     return ", ".join(f"{name} {version(name)}" for name in ("transformers", "torch"))
 
@@ -55,13 +82,18 @@ def load_weights(from_pretrained: Callable[..., Any], repo: str, options: ModelO
         raise unknown("dtype", options.dtype, _DTYPES)
     device = options.device or ("cuda" if torch.cuda.is_available() else "cpu")
     placement = {} if device == "cpu" else {"device_map": device}
-    model, report = from_pretrained(
-        repo,
-        dtype=options.dtype,
-        trust_remote_code=options.trust_remote_code,
-        output_loading_info=True,
-        **placement,
-    )
+    try:
+        model, report = from_pretrained(
+            repo,
+            dtype=options.dtype,
+            trust_remote_code=options.trust_remote_code,
+            output_loading_info=True,
+            **placement,
+        )
+    except torch.OutOfMemoryError as error:
+        raise FatalModelError(
+            f"{repo} ran out of memory while loading. Run again {_more_memory(options)}."
+        ) from error
     if missing := sorted(report["missing_keys"]):
         # Transformers fills these at random and carries on, so the score would mean nothing.
         raise ValueError(f"the checkpoint lacks {len(missing)} weights, such as {missing[0]}")

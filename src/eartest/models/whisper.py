@@ -5,7 +5,7 @@ from importlib.metadata import version
 from typing import Any
 
 from eartest.audio.io import SAMPLE_RATE, Samples
-from eartest.models.local import load_weights, loading, weights_identity
+from eartest.models.local import load_weights, loading, running, weights_identity
 from eartest.models.options import ModelOptions
 from eartest.models.transcriber import Transcript
 
@@ -67,11 +67,9 @@ class Whisper:
     def _transcribe(
         self, audios: list[Samples], language: str | None, *, is_long: bool
     ) -> list[Transcript]:
-        import torch
-
         if not audios:
             return []
-        with torch.inference_mode():
+        with running(self.repo, self._options):
             inputs = self._inputs(audios, is_long=is_long)
             languages = [language or "english"] * len(audios)
             settings = {}

@@ -1,6 +1,7 @@
 """An eartest worker for GAMA, which runs from your own checkout and weights."""
 
 import json
+import re
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -25,6 +26,30 @@ _STOP = 2
 _FORKS = ("hf-dev-train/transformers-main/src", "peft-main/src")
 _TEMPLATE = "templates/alpaca_short.json"
 _ADAPTER_PREFIX = "base_model.model."
+_MEMORY_ADVICE = "GAMA runs on one device. Choose a larger one with --device, such as cpu."
+
+
+def _require_code_for(gpu: str) -> None:
+    """End the worker if this torch cannot run on `gpu`, as GAMA's 1.13.1 cannot on an H100.
+
+    Otherwise the weights would load, and then each request would fail with "no kernel image".
+    """
+    import torch
+
+    major, minor = torch.cuda.get_device_capability(gpu)
+    # Such as sm_86 or compute_90. A build for AMD's GPUs has none of these.
+    targets = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    for kind, target_major, target_minor in targets:
+        is_new_enough = (major, minor) >= (int(target_major), int(target_minor))
+        # Machine code (sm) runs within its generation. The driver compiles the rest for later ones.
+        if is_new_enough and (kind == "compute" or major == int(target_major)):
+            return
+    if targets:
+        sys.exit(
+            f"torch {torch.__version__} has no code for the {torch.cuda.get_device_name(gpu)} "
+            f"(sm_{major}{minor}), only for {', '.join(torch.cuda.get_arch_list())}. "
+            "Run GAMA on one of those, such as an A100, or with --device cpu."
+        )
 
 
 def _load_with_adapter(base_model: str, checkpoint: str) -> Any:
@@ -67,12 +92,14 @@ class Gama:
         import torch
         import transformers
 
+        self._device = serving.choose_device(None if device == "auto" else device)
+        if self._device.startswith("cuda"):
+            _require_code_for(self._device)
         self._kaldi = import_module("torchaudio.compliance.kaldi")
         templates = json.loads((checkout / _TEMPLATE).read_text(encoding="utf-8"))
         self._template = templates["prompt_no_input"]
         self._tokenizer = transformers.LlamaTokenizer.from_pretrained(base_model)
         model = _load_with_adapter(base_model, checkpoint)
-        self._device = serving.choose_device(None if device == "auto" else device)
         self._dtype = torch.float32 if dtype == "auto" else getattr(torch, dtype)
         self._model = model.to(self._device, self._dtype).eval()
 
@@ -146,7 +173,7 @@ def main() -> None:
     for part in (*_FORKS, _TEMPLATE):
         if not (checkout / part).exists():
             sys.exit(f"{checkout} is not a checkout of GAMA: it has no {part}.")
-    with serving.loading("GAMA", "gama-requirements.txt"):
+    with serving.loading("GAMA", "gama-requirements.txt", _MEMORY_ADVICE):
         model = Gama(
             checkout=checkout,
             base_model=arguments.base_model,
@@ -157,6 +184,7 @@ def main() -> None:
     serving.serve(
         model.answer,
         default_temperature=0.1,
+        memory_advice=_MEMORY_ADVICE,
         keeps_seconds=_FRAMES / _FRAMES_PER_SECOND,
         max_clips=1,
     )

@@ -102,9 +102,10 @@ def main() -> None:
         sys.exit(
             "Qwen-Audio-Chat reads audio with the ffmpeg program, which is not on PATH. Install it."
         )
-    with serving.loading(arguments.repo, "qwen-audio-chat-requirements.txt"):
+    memory_advice = serving.advice_on_memory(arguments.device)
+    with serving.loading(arguments.repo, "qwen-audio-chat-requirements.txt", memory_advice):
         model = QwenAudioChat(arguments.repo, arguments.device, arguments.dtype)
-    serving.serve(model.answer, model.default_temperature, keeps_seconds=30)
+    serving.serve(model.answer, model.default_temperature, memory_advice, keeps_seconds=30)
 
 
 if __name__ == "__main__":

@@ -37,17 +37,31 @@ def parse_arguments(description: str | None, **positional: str) -> argparse.Name
 
 
 @contextmanager
-def loading(model: str, requirements: str) -> Iterator[None]:
+def loading(model: str, requirements: str, memory_advice: str = "") -> Iterator[None]:
     """End the worker with one line that says why the model did not load."""
     try:
         yield
     except Exception as error:
+        _exit_if_out_of_memory(error, memory_advice)
         versions = ", ".join(f"{name} {_version(name)}" for name in ("transformers", "torch"))
         sys.exit(
             f"Cannot load {model} with Python {platform.python_version()}, {versions}: "
             f"{_one_line(error)}\n"
             f"If a library is at fault, install what {requirements} lists."
         )
+
+
+def advice_on_memory(device: str | None) -> str:
+    """What to do when a model that can use several GPUs runs out of memory on `device`."""
+    if device == "auto":
+        return "Use more GPUs, or free those that it has."
+    return "Pass --device auto to spread the model over every GPU."
+
+
+def _exit_if_out_of_memory(error: Exception, advice: str) -> None:
+    # By name, because importing torch may be the very thing that failed.
+    if type(error).__name__ == "OutOfMemoryError":
+        sys.exit(f"The GPU ran out of memory. {advice}")
 
 
 def _version(package: str) -> str:
@@ -101,7 +115,9 @@ def reply(
     }
 
 
-def serve(answer: Answer, default_temperature: float, **limits: Any) -> None:
+def serve(
+    answer: Answer, default_temperature: float, memory_advice: str = "", **limits: Any
+) -> None:
     """Send the handshake with `limits`, then answer requests until standard input closes."""
     _send({"eartest_worker": 1, **limits})
     for line in sys.stdin:
@@ -109,6 +125,7 @@ def serve(answer: Answer, default_temperature: float, **limits: Any) -> None:
         try:
             response: Message = {"replies": _replies(answer, request, default_temperature)}
         except Exception as error:
+            _exit_if_out_of_memory(error, memory_advice)
             traceback.print_exc()
             response = {"error": _one_line(error)}
         _send({"reply_to": request["id"], **response})

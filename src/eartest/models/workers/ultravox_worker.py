@@ -1,7 +1,9 @@
 """An eartest worker for Ultravox."""
 
+import gc
 import inspect
 import sys
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,17 +14,50 @@ else:
 _OLD_CODE_SECONDS = 30
 
 
-class Ultravox:
-    def __init__(self, repo: str, device: str | None, dtype: str) -> None:
-        import torch
-        import transformers
+def _load_pipeline(repo: str, device: str, dtype: str) -> Any:
+    """Load the model whole and then move it, or load it by a device map: whichever its code allows.
 
-        device = serving.choose_device(device)
-        placement = {"device_map": "auto"} if device == "auto" else {"device": device}
+    Either way leaves some copies of the code with empty ("meta") weights. The older ones fail with
+    a device map, and the newer ones fail without it if the checkpoint has another precision.
+    """
+    import torch
+    import transformers
+
+    def load(**placement: str) -> Any:
         precision = "auto" if dtype == "auto" else getattr(torch, dtype)
-        self._pipeline = transformers.pipeline(
+        return transformers.pipeline(
             model=repo, trust_remote_code=True, torch_dtype=precision, **placement
         )
+
+    try:
+        return load(device_map="auto") if device == "auto" else load(device=device)
+    except (NotImplementedError, ValueError) as error:
+        # Neither torch nor accelerate has a class for this error.
+        if "meta tensor" not in str(error) and "meta device" not in str(error):
+            raise
+    gc.collect()  # The first attempt may still hold memory.
+    if device != "auto":
+        return load(device_map=device)
+    pipeline = load(device="cpu")
+    _spread_over_gpus(pipeline.model)
+    return pipeline
+
+
+def _spread_over_gpus(model: Any) -> None:
+    """Place a model that is already loaded, as `device_map="auto"` would have."""
+    accelerate = import_module("accelerate")
+    # The encoder reads the weights of its own parts directly, so they must share a device.
+    kept_whole = [*model._no_split_modules, type(model.audio_tower).__name__]
+    memory = accelerate.utils.get_balanced_memory(model, no_split_module_classes=kept_whole)
+    device_map = accelerate.infer_auto_device_map(
+        model, max_memory=memory, no_split_module_classes=kept_whole
+    )
+    accelerate.dispatch_model(model, device_map)
+
+
+class Ultravox:
+    def __init__(self, repo: str, device: str | None, dtype: str) -> None:
+        self._pipeline = _load_pipeline(repo, serving.choose_device(device), dtype)
         # Each repository carries its own copy of the code. One revision brought both long audio
         # and several audios in a prompt.
         self.takes_long_audio = "audios" in inspect.signature(self._pipeline.processor).parameters
@@ -91,10 +126,11 @@ def _turns(request: serving.Message) -> list[serving.Message]:
 
 def main() -> None:
     arguments = serving.parse_arguments(__doc__, repo="a repository id or a folder")
-    with serving.loading(arguments.repo, "ultravox-requirements.txt"):
+    memory_advice = serving.advice_on_memory(arguments.device)
+    with serving.loading(arguments.repo, "ultravox-requirements.txt", memory_advice):
         model = Ultravox(arguments.repo, arguments.device, arguments.dtype)
     limits = {} if model.takes_long_audio else {"keeps_seconds": _OLD_CODE_SECONDS, "max_clips": 1}
-    serving.serve(model.answer, default_temperature=0, **limits)
+    serving.serve(model.answer, default_temperature=0, memory_advice=memory_advice, **limits)
 
 
 if __name__ == "__main__":
