@@ -5,15 +5,14 @@ from pathlib import Path
 
 import pytest
 from helpers import read_lines
+from local_ray import keep_on_loopback
 
 import eartest
 
 
 @pytest.fixture
 def cluster(monkeypatch):
-    monkeypatch.setenv(
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0"
-    )  # Ray's switch for staying on loopback.
+    keep_on_loopback(monkeypatch)
     import ray
 
     ray.init(

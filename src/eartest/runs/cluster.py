@@ -5,16 +5,20 @@ import os
 import queue
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+from eartest.audio.io import Seconds
 from eartest.errors import EartestError, needs_extra
 from eartest.models.interface import Backend, FatalModelError, Model, Reply, Request, RetryableError
 from eartest.models.loading import load_model
 from eartest.models.options import ModelOptions
+from eartest.runs.placement import Reservation, reserve
 
 _RESTARTS = 5
 # Ray holds a batch while its worker restarts, so that our own retries are not used up.
 _RESTART_POLLS = 60
+_CHECK_EVERY: Seconds = 5
 
 
 class _Limits(NamedTuple):
@@ -24,11 +28,6 @@ class _Limits(NamedTuple):
     keeps_seconds: float | None
     max_clips: int | None
     takes_text_alone: bool
-
-
-class _Placement(NamedTuple):
-    replicas: int
-    gpus_each: float
 
 
 class _Replica:
@@ -77,8 +76,9 @@ class RayBackend(Backend):
     ) -> None:
         self._local = load_model(model, options)
         self.name = self._local.name
-        self._arguments = model, options
+        self._arguments = model, _for_replica(options, gpus)
         self._address, self._replicas, self._gpus = address, replicas, gpus
+        self._reservation: Reservation | None = None
         self._actors: list[Any] = []
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._connected_here = False
@@ -97,22 +97,28 @@ class RayBackend(Backend):
             import ray
         if not ray.is_initialized():
             self._connect()
-        placement = self._placement()
+        try:
+            self._start_replicas()
+        except BaseException:
+            self.close()  # Or a failed start would hold the cluster's GPUs.
+            raise
+
+    def _start_replicas(self) -> None:
+        import ray
+
+        self._reservation = reserve(self._replicas, self._gpus)
         replica_class: Any = ray.remote(_Replica)
-        placed = replica_class.options(
-            num_cpus=0 if placement.gpus_each else 1,
-            num_gpus=placement.gpus_each,
-            max_restarts=_RESTARTS,
-            max_task_retries=_RESTART_POLLS,
-            scheduling_strategy="SPREAD",
-        )
-        self._actors = [placed.remote(*self._arguments) for _ in range(placement.replicas)]
+        for place in self._reservation.actor_options():
+            placed = replica_class.options(
+                max_restarts=_RESTARTS, max_task_retries=_RESTART_POLLS, **place
+            )
+            self._actors.append(placed.remote(*self._arguments))
         # All are asked before any is waited for, so that they load side by side.
         for loading in [actor.limits.remote() for actor in self._actors]:
-            self._adopt(_result(loading))
+            self._adopt(self._await(loading))
         for actor in self._actors:
             self._idle.put(actor)
-        self.concurrency = placement.replicas
+        self.concurrency = len(self._actors)
 
     def _connect(self) -> None:
         import ray
@@ -127,26 +133,6 @@ class RayBackend(Backend):
             raise FatalModelError(message) from error
         self._connected_here = True
 
-    def _placement(self) -> _Placement:
-        import ray
-
-        resources = ray.cluster_resources()
-        gpus = resources.get("GPU", 0)
-        gpus_each = min(gpus, 1) if self._gpus is None else self._gpus
-        if gpus_each:
-            room = usual = int(gpus / gpus_each)
-        else:
-            nodes = ray.nodes()  # type: ignore[no-untyped-call]
-            room = int(resources.get("CPU", 0))
-            usual = min(room, sum(node["Alive"] for node in nodes))
-        replicas = self._replicas or usual
-        if not 0 < replicas <= room:
-            raise FatalModelError(
-                f"The Ray cluster has room for {room} replicas. "
-                "Lower --replicas or --gpus-per-replica."
-            )
-        return _Placement(replicas, gpus_each)
-
     def _adopt(self, limits: _Limits) -> None:
         self.batch_size = limits.batch_size
         self.keeps_seconds = limits.keeps_seconds
@@ -156,20 +142,45 @@ class RayBackend(Backend):
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
         actor = self._idle.get()
         try:
-            return list(_result(actor.answer_batch.remote(requests)))
+            return list(self._await(actor.answer_batch.remote(requests)))
         finally:
             self._idle.put(actor)
 
+    def _await(self, reference: Any) -> Any:
+        """A replica's result. Ray alone would wait for ever for one whose node has gone."""
+        import ray
+
+        while not ray.wait([reference], timeout=_CHECK_EVERY)[0]:
+            if self._reservation:
+                self._reservation.require_held()
+        return _result(reference)
+
     def close(self) -> None:
-        if self._actors or self._connected_here:
+        if self._reservation or self._connected_here:
             import ray
 
             for actor in self._actors:
                 with suppress(Exception):
                     ray.kill(actor)
+            if self._reservation:
+                with suppress(Exception):  # The cluster itself may have gone.
+                    self._reservation.release()
             if self._connected_here:
                 ray.shutdown()
+        self._reservation = None
         self._actors, self._idle, self._connected_here = [], queue.SimpleQueue(), False
+
+
+def _for_replica(options: ModelOptions, gpus: float | None) -> ModelOptions:
+    """A replica sees only its own GPUs, and a model uses more than one only with `auto`."""
+    if gpus is None or gpus <= 1:
+        return options
+    if options.device not in (None, "cuda", "auto"):
+        raise EartestError(
+            f"--device {options.device} would leave some of a replica's {gpus:g} GPUs idle. "
+            "Leave it out, or lower --gpus-per-replica."
+        )
+    return replace(options, device="auto")
 
 
 def _result(reference: Any) -> Any:
