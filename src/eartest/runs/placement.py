@@ -140,7 +140,7 @@ def _granted(share: _Share, replicas: int, within: Seconds) -> Reservation | Non
 def _fail_as_busy(resource: str, needed: float) -> NoReturn:
     import ray
 
-    free = ray.available_resources().get(resource, 0)  # type: ignore[no-untyped-call]
+    free = ray.available_resources().get(resource, 0)
     raise FatalModelError(
         f"The Ray cluster's {resource}s are busy: the replicas need {needed:g}, and other work "
         f"leaves {free:g} free. Wait for that work, or lower --replicas."
