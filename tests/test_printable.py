@@ -88,3 +88,17 @@ def test_lines_and_every_script_stay_as_they_are(capsys):
     text = "是的\tمی\u200cدانم 👩\u200d🔬\nC:\\runs"
     say(f"{text}\r\nover\rwritten caf\udce9")
     assert capsys.readouterr().err == f"{text}\nover\\rwritten caf\\udce9\n"
+
+
+def test_replies_listed_as_csv(run, cli, server):
+    server.respond = lambda body: completion(f"Hm {ESCAPES}")
+    run("openai:fake", "--base-url", server.url, "--out", "run")
+    assert_shown_as_text(cli("responses", "run")[1])
+
+
+def test_a_name_in_progress_in_a_result_and_in_a_usage_error(run, cli, server):
+    arguments = ("openai:fake", "--base-url", server.url, "--out", f"run{ESCAPES}")
+    run(*arguments)
+    assert_shown_as_text(run(*arguments))
+    assert_shown_as_text(cli("predictions", f"run{ESCAPES}", f"{ESCAPES}.json")[1])
+    assert_shown_as_text(cli("responses", "one", f"two{ESCAPES}")[2])

@@ -9,13 +9,7 @@ import eartest
 from eartest.datasets.subsets import select
 
 RELEASED_RUN = DATA / "formats" / "1" / "default-run"
-
-
-class Fixed:
-    name = "fixed"
-
-    def answer(self, request):
-        return "Yes"
+FIXED = "python:helpers:Fixed"
 
 
 def test_an_edition_opens_by_name(full, cli):
@@ -32,8 +26,8 @@ def test_a_dataset_folder_with_the_name_of_an_edition_keeps_opening(small):
 def test_a_released_run_resumes_in_its_usual_folder_with_the_cache_deleted(monkeypatch, tmp_path):
     monkeypatch.setenv("EARTEST_CACHE", str(tmp_path / "empty"))
     shutil.copytree(RELEASED_RUN, "runs/fixed-f8ab8a")
-    assert eartest.dry_run(Fixed(), limit=20).reused == 18
-    result = eartest.evaluate(Fixed(), limit=20)
+    assert eartest.dry_run(FIXED, limit=20).reused == 18
+    result = eartest.evaluate(FIXED, limit=20)
     assert (result.folder, result.reused, result.asked) == (Path("runs/fixed-f8ab8a"), 18, 2)
     assert result.score.edition == "edition-1"
 
@@ -42,15 +36,16 @@ def test_a_new_or_fresh_run_takes_the_newest_edition_and_stays_on_it():
     shutil.copytree(RELEASED_RUN, "runs/fixed-f8ab8a")
     shutil.copytree(RELEASED_RUN, "named")
     for settings in ({"name": "other"}, {"fresh": True}, {}, {"out": "named", "fresh": True}):
-        assert eartest.evaluate(Fixed(), limit=2, **settings).score.edition == "edition-2"
+        assert eartest.evaluate(FIXED, limit=2, **settings).score.edition == "edition-2"
     assert eartest.score("runs/fixed-f8ab8a").overall.n == 18
 
 
 @pytest.mark.parametrize("out", [None, "mine"])
 def test_a_diagnosis_resumes_on_its_edition(out):
-    eartest.diagnose(Coin(), "edition-1", limit=2, out=out)
+    eartest.diagnose(Coin(), "edition-1", limit=2, out=out, name="coin")
     model = Coin()
-    eartest.diagnose(model, limit=2, out=out)
+    with pytest.warns(UserWarning, match="Nothing was asked"):
+        eartest.diagnose(model, limit=2, out=out, name="coin")
     assert model.requests == []
 
 

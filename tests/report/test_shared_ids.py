@@ -67,3 +67,7 @@ def test_one_set_in_two_places_is_shown_once_from_the_copy_that_is_left():
         (2, True)
     ] * 2
     assert "was not found" not in page.read_text()
+
+
+def test_the_page_warns_that_the_scores_do_not_compare(page):
+    assert "were not asked the same items" in page.read_text()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from eartest.cli.output import say
+from eartest.cli.output import print_result, say
 from eartest.cli.parsing import PATH, Group
 
 _bank_argument = click.argument("folder", metavar="BANK", type=PATH)
@@ -57,7 +57,7 @@ def add(
     )
     for notice in result.notices:
         say(f"Notice: {notice}")
-    print(f"Added {result.clips:,} clips to {folder}")
+    print_result(f"Added {result.clips:,} clips to {folder}")
 
 
 @bank.command()
@@ -74,7 +74,7 @@ def script(folder: Path, speakers: tuple[str, ...], replace: bool) -> None:
     """Print who must record which line, as a CSV file that `bank add` takes."""
     from eartest.authoring.script import bank_script
 
-    print(bank_script(folder, speakers=speakers, replace=replace), end="")
+    print_result(bank_script(folder, speakers=speakers, replace=replace), end="")
 
 
 @bank.command()
@@ -85,7 +85,7 @@ def speak(folder: Path, voice: str | None) -> None:
     from eartest.authoring.speak import speak_bank
 
     count = speak_bank(folder, voice=voice, show_progress=True)
-    print(f"Spoke {count:,} clips. Next: eartest bank check {folder}")
+    print_result(f"Spoke {count:,} clips. Next: eartest bank check {folder}")
 
 
 @bank.command()
@@ -100,8 +100,10 @@ def check(folder: Path, model: str) -> None:
 
     result = check_bank(folder, model=model, show_progress=True)
     for clip in result.rejected:
-        print(f"Dropped {clip.speaker}: {clip.text!r}; heard {clip.heard_language} {clip.heard!r}")
-    print(f"Kept {result.kept:,} clips and dropped {len(result.rejected):,}.")
+        print_result(
+            f"Dropped {clip.speaker}: {clip.text!r}; heard {clip.heard_language} {clip.heard!r}"
+        )
+    print_result(f"Kept {result.kept:,} clips and dropped {len(result.rejected):,}.")
     if result.rejected:
         say("Speak or record those again, try a larger --model, or reword them.")
         sys.exit(1)
@@ -119,9 +121,9 @@ def show(folder: Path | None, split: str | None) -> None:
     summary = bank_summary(folder, split=split)
     for kind, counts in summary.holds.items():
         each = ", ".join(f"{name} {count}" for name, count in counts.items())
-        print(f"{kind} ({sum(counts.values()):,} clips): {each}")
-    print(f"\nSupports {len(summary.supports)} templates: {' '.join(summary.supports)}")
+        print_result(f"{kind} ({sum(counts.values()):,} clips): {each}")
+    print_result(f"\nSupports {len(summary.supports)} templates: {' '.join(summary.supports)}")
     for name, reason in summary.lacks.items():
-        print(f"{name} is off: {reason}.")
+        print_result(f"{name} is off: {reason}.")
     for line in summary.to_do:
-        print(line)
+        print_result(line)

@@ -7,7 +7,7 @@ from typing import Unpack
 import click
 
 from eartest.cli.options import DATASET_HELP, SelectionFlags, json_flag, selection_flags, task_flag
-from eartest.cli.output import print_json, say
+from eartest.cli.output import print_json, print_result, say
 from eartest.cli.parsing import PATH
 
 _dataset_argument = click.argument("dataset", help=DATASET_HELP)
@@ -35,7 +35,7 @@ def generate(
     dataset = generate(out, seed=seed, per_task=per_task, tasks=tasks, bank=bank, split=split)
     for notice in dataset.notices:
         say(f"Notice: {notice}")
-    print(f"Wrote {len(dataset):,} items to {out} (fingerprint {dataset.fingerprint})")
+    print_result(f"Wrote {len(dataset):,} items to {out} (fingerprint {dataset.fingerprint})")
 
 
 @click.command()
@@ -56,7 +56,7 @@ def export(dataset: str, out: Path, format: str, **flags: Unpack[SelectionFlags]
         subset=flags["subset"],
         show_progress=True,
     )
-    print(f"Wrote {count:,} items to {out}")
+    print_result(f"Wrote {count:,} items to {out}")
 
 
 @click.command()
@@ -92,4 +92,4 @@ def download(out: Path, repo: str, revision: str | None) -> None:
     from eartest.datasets.hub import download
 
     saved = download(out, repo=repo, revision=revision)
-    print(f"Saved {saved.items:,} items of {repo} at {saved.revision} to {out}")
+    print_result(f"Saved {saved.items:,} items of {repo} at {saved.revision} to {out}")

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from eartest.errors import EartestError
+from eartest.printable import printable
 
 CommandFunction = Callable[..., None]
 Decorator = Callable[[CommandFunction], CommandFunction]
@@ -37,6 +38,11 @@ class Group(click.Group):
             return super().invoke(ctx)
         except KeyboardInterrupt:
             ctx.exit(_INTERRUPTED)
+        except click.UsageError as error:
+            message = error.format_message()  # It may quote a file's name.
+            if printable(message) == message:
+                raise
+            raise click.UsageError(printable(message), error.ctx) from error
 
 
 def _refuse_second_values(command: click.Command, arguments: list[str]) -> None:

@@ -14,7 +14,7 @@ from eartest.cli.options import (
     price_flags,
     run_argument,
 )
-from eartest.cli.output import print_json, say
+from eartest.cli.output import print_json, print_result, say
 from eartest.cli.parsing import PATH
 from eartest.errors import EartestError
 from eartest.notes import is_urgent
@@ -111,7 +111,7 @@ def compare(first: Path, second: Path, max_drop: float | None, as_json: bool) ->
     else:
         show(comparison_tables(result))
         if gate:
-            print(f"Gate, at a drop of {max_drop:.1%}: {gate}")
+            print_result(f"Gate, at a drop of {max_drop:.1%}: {gate}")
     if gate:
         sys.exit(_GATE_EXIT_CODES[gate])
     if not result.complete:
@@ -127,7 +127,7 @@ def report(runs: tuple[Path, ...], out: Path, no_items: bool, dataset: str | Non
     """Write an offline HTML report, with tables in Markdown, LaTeX and CSV, and figures in SVG."""
     from eartest.report.html import build_report
 
-    print(build_report(runs, out, items=not no_items, dataset=dataset))
+    print_result(build_report(runs, out, items=not no_items, dataset=dataset))
 
 
 @click.command()
@@ -139,7 +139,7 @@ def predictions(run: Path, out: Path, repeat: int) -> None:
     from eartest.scoring.predictions import write_predictions
 
     count = write_predictions(run, out, repeat=repeat)
-    print(f"Wrote {count:,} replies to {out}")
+    print_result(f"Wrote {count:,} replies to {out}")
 
 
 @click.command()
@@ -148,4 +148,4 @@ def responses(run: Path) -> None:
     """Print each single response of a run, by a model or by people, as CSV."""
     from eartest.scoring.responses import responses_csv
 
-    print(responses_csv(run), end="")
+    print_result(responses_csv(run), end="")

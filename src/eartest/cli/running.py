@@ -27,7 +27,7 @@ from eartest.cli.options import (
     run_flags,
     selection_flags,
 )
-from eartest.cli.output import print_json, say
+from eartest.cli.output import print_json, print_result, say
 from eartest.cli.parsing import NumberRange
 from eartest.cli.results import show_score
 from eartest.errors import unknown
@@ -62,7 +62,7 @@ class _PricedAskingFlags(_AskingFlags, PriceFlags):
 @click.option("--control", help="question-only, transcript, described, text-question or noisy.")
 @_snr_flag
 @click.option("--protocol", help="`paper`: the official data, the paper's prompt, five runs.")
-@click.option("--prompt", help="Your own prompt.")
+@click.option("--prompt", help="Your own prompt. {question} stands for the written question.")
 @click.option("--system", "--system-prompt", "system", help="A system prompt.")
 @click.option(
     "--max-cost", type=NumberRange(min=0), help="Stop, resumably, once the run has cost this much."
@@ -160,13 +160,15 @@ def _show_estimate(estimate: "Estimate", *, as_json: bool) -> None:
     if as_json:
         print_json(estimate._asdict())
         return
-    print(
+    print_result(
         f"{estimate.items:,} items; {estimate.reused:,} replies stored, "
         f"{estimate.replies:,} to ask."
     )
-    print(f"{estimate.fewest_requests:,} requests with {estimate.audio_hours:.2f} hours of audio.")
+    print_result(
+        f"{estimate.fewest_requests:,} requests with {estimate.audio_hours:.2f} hours of audio."
+    )
     if estimate.replies > estimate.fewest_requests:
-        print(
+        print_result(
             f"If the server ignores `n`: {estimate.replies:,} requests "
             f"with {estimate.most_audio_hours:.2f} hours."
         )
@@ -249,13 +251,13 @@ def judge(
     run: Path, judges: tuple[str, ...], max_tokens: int, as_json: bool, **flags: Unpack[ModelFlags]
 ) -> None:
     """Have language models rule on a run's replies. The same command again resumes."""
+    from eartest.models.loading import options_by_judge
     from eartest.report.html import write_light_report
     from eartest.scoring.judges import judge
     from eartest.scoring.score import score
 
-    options = build_model_options(flags)
     complete = True
-    for model in judges:
+    for model, options in options_by_judge(judges, build_model_options(flags)).items():
         result = judge(run, model, options=options, max_tokens=max_tokens, show_progress=True)
         counts = f"{model}: {result.asked:,} new verdicts, {result.reused:,} reused."
         say(f"{counts} {result.stopped or ''}".strip())
@@ -275,14 +277,14 @@ def models() -> None:
     from eartest.models.presets import JUDGE_PRESETS, PRESETS
 
     for name, preset in PRESETS.items():
-        print(name)
-        print(f"  runs:     {preset.model}")
-        print(f"  needs:    {preset.needs}")
-        print(f"  keeps:    {preset.keeps}")
-        print(f"  verified: {preset.verified}")
+        print_result(name)
+        print_result(f"  runs:     {preset.model}")
+        print_result(f"  needs:    {preset.needs}")
+        print_result(f"  keeps:    {preset.keeps}")
+        print_result(f"  verified: {preset.verified}")
     judges = ", ".join(f"{name} ({repo})" for name, repo in JUDGE_PRESETS.items())
-    print(f"\nJudges (not run with real weights): {judges}")
+    print_result(f"\nJudges (not run with real weights): {judges}")
     *forms, last_form = name_forms()
-    print(f"Any other model: {', '.join(forms)} or {last_form}")
+    print_result(f"Any other model: {', '.join(forms)} or {last_form}")
     if installed := installed_models():
-        print(f"From installed packages: {', '.join(installed)}")
+        print_result(f"From installed packages: {', '.join(installed)}")

@@ -23,7 +23,7 @@ class Decoding:
         max_tokens: The most new tokens that a reply may have.
         temperature: The sampling temperature. 0 is greedy.
         top_p: The probability mass that sampling draws from.
-        seed: The sampling seed. A run uses it for the first repeat.
+        seed: The sampling seed. A run derives from it one for each family and repeat.
     """
 
     max_tokens: int = 512

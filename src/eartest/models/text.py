@@ -10,7 +10,13 @@ from eartest.models.generating import (
     rows_needed,
 )
 from eartest.models.interface import Backend, FatalModelError, Reply, Request
-from eartest.models.local import DEFAULT_BATCH_SIZE, load_weights, loading, weights_identity
+from eartest.models.local import (
+    DEFAULT_BATCH_SIZE,
+    load_weights,
+    loading,
+    running,
+    weights_identity,
+)
 from eartest.models.options import ModelOptions
 
 
@@ -56,14 +62,12 @@ class TextModel(Backend):
         return replies_by_request(requests, self._replies(rows, settings), sampling=sampling)
 
     def _replies(self, rows: list[str], settings: Mapping[str, Any]) -> Iterator[Reply]:
-        import torch
-
         model, tokenizer = self._model, self._tokenizer
         # A chat template writes the special tokens itself.
         inputs = tokenizer(
             rows, return_tensors="pt", padding=True, add_special_tokens=not tokenizer.chat_template
         )
-        with torch.inference_mode():
+        with running(self.repo, self._options):
             output = model.generate(
                 **inputs.to(model.device), **settings, pad_token_id=int(tokenizer.pad_token_id)
             )

@@ -11,6 +11,7 @@ from eartest.audio.io import SAMPLE_RATE, Seconds, encode_mp3
 from eartest.bank.store import Bank
 from eartest.datasets.base import Dataset
 from eartest.datasets.editions import dataset_title
+from eartest.datasets.fingerprints import same_dataset
 from eartest.datasets.subsets import Unit
 from eartest.errors import EartestError
 from eartest.files import write_file
@@ -117,7 +118,7 @@ def _sources(scores: Sequence[Score]) -> list[_Source]:
 
 def _find_dataset(source: _Source, datasets: Sequence[Dataset]) -> Dataset | None:
     """Among `datasets`, or else wherever one of the runs last saw it."""
-    given = (dataset for dataset in datasets if dataset.fingerprint == source.fingerprint)
+    given = (each for each in datasets if same_dataset(each.fingerprint, source.fingerprint))
     one_run_a_place = {run.manifest.dataset_location: run for _, run in source.runs}
     stored = (run.dataset(download=True) for run in one_run_a_place.values())
     return next((dataset for dataset in chain(given, stored) if dataset is not None), None)

@@ -103,7 +103,12 @@ def shared_notes(scores: Sequence[Score]) -> list[str]:
 
 
 def _same_items(scores: Sequence[Score]) -> bool:
-    return len({frozenset(item.id for item in score.outcomes.items) for score in scores}) == 1
+    """Ids are not enough, since two imported sets may share them."""
+    asked = {
+        frozenset((item.id, item.question, item.answer) for item in score.outcomes.items)
+        for score in scores
+    }
+    return len(asked) == 1
 
 
 def by_task(scores: Sequence[Score]) -> Table:

@@ -15,6 +15,7 @@ from eartest.files import safe_file_name
 from eartest.items import Item
 from eartest.models.interface import Backend
 from eartest.notes import warning
+from eartest.printable import say
 from eartest.runs.controls import require_support
 from eartest.runs.dispatch import DEFAULT_RETRIES
 from eartest.runs.folder import Run
@@ -71,7 +72,7 @@ class RunPlan:
 
     def say(self, message: str) -> None:
         if self.show_progress:
-            print(message, file=sys.stderr, flush=True)
+            say(message)
 
 
 def default_folder(model_name: str, condition: Condition, fingerprint: str) -> Path:

@@ -67,6 +67,7 @@ def execute(plan: RunPlan) -> Execution:
         backlog = Backlog(plan)
         if backlog.missing:
             _start_model(plan, backlog.run)
+            backlog.require_same_joining(started=True)
         _require_same_listing(plan, backlog.run)
         _write_folder(plan, backlog)
         if not backlog.missing:
@@ -114,6 +115,7 @@ def _write_folder(plan: RunPlan, backlog: Backlog) -> None:
     backlog.run.manifest.dataset_edited = plan.dataset.was_edited()
     run_folder.write_manifest(plan.folder, backlog.run.manifest)
     run_folder.write_items(plan.folder, plan.items)
+    backlog.record_stimuli()
     if backlog.stored:
         plan.say(
             f"Reusing {backlog.stored:,} stored replies in {plan.folder}; "

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from eartest.datasets.editions import edition_with
+from eartest.datasets.fingerprints import same_dataset
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.items import Item
@@ -221,7 +222,7 @@ def _notes(first: Run, second: Run, paired: Paired) -> Iterator[Note]:
             f"One run's {fewer:,} items are a subset of the other's {more:,}; "
             "only those are compared."
         )
-    if first.identity.dataset != second.identity.dataset:
+    if not same_dataset(first.identity.dataset, second.identity.dataset):
         yield Note(
             "The runs name different datasets, which share these items' ids, questions and labels."
         )

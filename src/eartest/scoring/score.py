@@ -7,7 +7,7 @@ import numpy as np
 
 from eartest.datasets.base import Origin
 from eartest.datasets.editions import edition_with
-from eartest.datasets.subsets import HUMAN_PER_TASK
+from eartest.datasets.subsets import HUMAN_PER_TASK, whole_fours
 from eartest.files import PathLike
 from eartest.notes import Note
 from eartest.runs.folder import Run, open_run
@@ -168,7 +168,8 @@ def score_outcomes(name: str, outcomes: Outcomes, origin: Origin, fingerprint: s
 
 
 def _crossed_fours(outcomes: Outcomes, task_rows: dict[str, Rows]) -> dict[str, Metrics]:
-    in_a_four = np.array([item.four_id is not None for item in outcomes.items])
+    whole = whole_fours(outcomes.items)
+    in_a_four = np.array([item.four_id in whole for item in outcomes.items])
     groups = {code: task_rows[code] for code in in_task_order(task_rows)}
     groups["overall"] = np.arange(len(outcomes.items))
     return {

@@ -11,6 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from eartest.audio.io import encode_wav
 from eartest.bank.store import open_bank
 from eartest.errors import EartestError
+from eartest.printable import print_result
 from eartest.scoring.failures import KINDS
 from eartest.scoring.verdicts import Verdict
 from eartest.study.listening import ListeningTest
@@ -48,7 +49,7 @@ def _page_app(page: str) -> FastAPI:
     @app.exception_handler(EartestError)
     def explain(request: Request, error: EartestError) -> Response:
         # The message may name an item, so only the host sees it.
-        print(f"Error: {error}", file=sys.stderr, flush=True)
+        print_result(f"Error: {error}", file=sys.stderr)
         return JSONResponse(
             {"detail": "The server could not do that. Please tell the person running it."}, 503
         )

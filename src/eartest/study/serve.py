@@ -11,6 +11,7 @@ from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.errors import EartestError, needs_extra
 from eartest.files import PathLike
 from eartest.notes import warning
+from eartest.printable import print_result
 from eartest.runs.folder import Run, edition_to_use, open_run
 from eartest.study.codec import LISTENERS_FILE
 from eartest.study.design import Study, read_study
@@ -60,8 +61,8 @@ def listen(
     test = ListeningTest(opened, study, folder)
     with test.running():
         if test.shortfall:
-            print(warning(test.shortfall), file=sys.stderr)
-        print(
+            print_result(warning(test.shortfall), file=sys.stderr)
+        print_result(
             f"Answers to {len(test.tested)} items go to {folder}; "
             f"`eartest score {folder}` reads them at any time."
         )
@@ -119,8 +120,8 @@ def _serve(app: Any, host: str, port: int, link: Link) -> None:
         served, path = guarded(app, address, link)
         own_url = f"http://{_link_host(address)}:{port}"
         if link.public_url:
-            print(f"Have the proxy pass {link.public_url} on to {own_url}")
-        print(f"Open {link.public_url or own_url}{path}  (Ctrl-C stops the server)", flush=True)
+            print_result(f"Have the proxy pass {link.public_url} on to {own_url}")
+        print_result(f"Open {link.public_url or own_url}{path}  (Ctrl-C stops the server)")
         uvicorn.Server(uvicorn.Config(served, log_level="warning", access_log=False)).run(
             [listener]
         )
