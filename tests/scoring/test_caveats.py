@@ -49,6 +49,7 @@ def test_a_foreign_set_with_pairs_is_not_called_generated(tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/metadata.json").write_text(json.dumps(records))
     notes = notes_on(tmp_path / "mine")
+    assert eartest.open_dataset(tmp_path / "mine").origin == "imported"
     assert "95% intervals" in notes
     assert "generated" not in notes
     assert "share their words" not in notes

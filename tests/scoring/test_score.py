@@ -43,7 +43,8 @@ def test_json_has_the_documented_shape(small, cli):
     stored_run("run", small, lambda item, _: "Hmm.")
     code, out, _ = cli("score", "run", "--json")
     printed = json.loads(out)
-    assert (code, list(printed), len(printed["tasks"])) == (0, ["overall", "tasks"], 9)
+    assert (code, len(printed["tasks"])) == (0, 9)
+    assert list(printed) == ["overall", "edition", "tasks", "notes"]
     expected = {
         "n": 540,
         "coverage": 1,

@@ -186,7 +186,9 @@ model_flags = option_group(
     click.option("--base-url", help="The server, such as http://localhost:8000/v1."),
     click.option("--asr-base-url", help="The server of a cascade's first half, if another."),
     click.option("--api-key-env", help="The environment variable that holds the key."),
-    click.option("--dialect", help="compatible, openai, mistral or alibaba. Default: by host."),
+    click.option(
+        "--dialect", help="compatible, openai, gemini, mistral or alibaba. Default: by host."
+    ),
     click.option(
         "--extra", metavar="KEY=VALUE", multiple=True, help="A further request field; JSON or text."
     ),

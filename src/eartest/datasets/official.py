@@ -12,6 +12,7 @@ from eartest.datasets.base import Dataset, Origin, require_unique_ids
 from eartest.datasets.checksums import checksum, file_checksum, remembered
 from eartest.datasets.fingerprints import quick_part, with_audio_part
 from eartest.datasets.official_codec import decode_record
+from eartest.datasets.provenance import were_generated
 from eartest.datasets.transfers import composed, is_macos_litter, refuse_lfs_pointer
 from eartest.errors import EartestError
 from eartest.files import read_json
@@ -35,7 +36,7 @@ _FLAC_CHECKSUM = slice(26, 42)  # Of all its samples. An encoder that cannot see
 
 def origin_of(items: Sequence[Item]) -> Origin:
     """The release publishes no checksums, so it is known by its shape."""
-    if any(item.pair_id for item in items):
+    if were_generated(items):
         return "generated"
     numbered = all(re.fullmatch(r"[a-z]+_\d+", item.id) for item in items)
     shape = Counter((item.task, item.answer) for item in items)

@@ -16,7 +16,7 @@ class ModelOptions:
             else OpenAI's own.
         asr_base_url: The server of a cascade's first half, if it is another.
         api_key_env: The environment variable that holds the key. None means the host's usual one.
-        dialect: `compatible`, `openai`, `mistral` or `alibaba`. None chooses by host.
+        dialect: `compatible`, `openai`, `gemini`, `mistral` or `alibaba`. None chooses by host.
         extra: Further fields for each request to a server, or the paths that GAMA needs.
         concurrency: Requests at once. None means 8 for a server, one `command:` worker, and
             what your own object says.

@@ -6,6 +6,7 @@ from statistics import median
 from eartest.notes import Note, remark_on, warning
 from eartest.report.tables import Cell, Table, interval, number, percent
 from eartest.scoring.agreement import JudgeScore
+from eartest.scoring.caveats import protocol_warnings
 from eartest.scoring.listeners import Listening, Tally
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.paper import HUMAN_ACCURACY, PUBLISHED
@@ -126,7 +127,7 @@ def paper_notes(score: Score) -> list[Note]:
         return []
     deviations = "; ".join(score.paper.deviations) or "none"
     if not score.comparable:
-        return [warning(f"NOT comparable with the paper: {deviations}.")]
+        return protocol_warnings(score.paper)
     strict = percent(score.overall.strict_accuracy)
     return [
         Note(

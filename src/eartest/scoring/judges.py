@@ -4,7 +4,6 @@ It is asked whether a reply is relevant, and then whether it is correct or why i
 """
 
 import json
-import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from typing import NamedTuple
@@ -91,7 +90,7 @@ def judge(
 
     def say(message: str) -> None:
         if show_progress:
-            print(message, file=sys.stderr, flush=True)
+            printable.say(message)
 
     def warn_of_cut_off() -> None:
         nonlocal has_warned

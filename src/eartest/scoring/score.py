@@ -13,7 +13,7 @@ from eartest.notes import Note
 from eartest.runs.folder import Run, open_run
 from eartest.runs.settings import Prices
 from eartest.scoring.agreement import Judging, judging_of
-from eartest.scoring.caveats import caveats, words_only_caveat
+from eartest.scoring.caveats import caveats, protocol_warnings, run_warnings, words_only_caveat
 from eartest.scoring.listeners import Listening, listening_of
 from eartest.scoring.metrics import Metrics, measure
 from eartest.scoring.outcomes import MISSING, RIGHT, Failure, Outcomes, Rows
@@ -89,11 +89,12 @@ class Score:
         }
 
     def to_json(self, details: bool = False) -> dict[str, Any]:
-        """What `eartest score --json` prints. `details` adds templates, usage, judges and notes."""
+        """What `eartest score --json` prints. `details` adds templates, usage and judges."""
         summary = {
             "overall": asdict(self.overall),
             "edition": self.edition,
             "tasks": {code: asdict(metrics) for code, metrics in self.tasks.items()},
+            "notes": [*self.notes, *protocol_warnings(self.paper)],
         }
         if not details:
             return summary
@@ -110,7 +111,6 @@ class Score:
             "usage": self.usage and asdict(self.usage),
             "judging": self.judging and asdict(self.judging),
             "listening": self.listening and self.listening.to_json(),
-            "notes": self.notes,
         }
 
 
@@ -139,6 +139,7 @@ def score(run: PathLike | Run, *, prices: Prices | None = None) -> Score:
     )
     result.judging = judging_of(opened, outcomes)
     result.listening = listening_of(opened, outcomes)
+    result.notes[:0] = run_warnings(opened)
     if caveat := words_only_caveat(opened.identity, outcomes):
         result.notes.insert(0, caveat)
     if result.judging:

@@ -9,7 +9,7 @@ from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.models.interface import FatalModelError, Model
 from eartest.models.options import ModelOptions
-from eartest.notes import Note, incomplete
+from eartest.notes import Level, Note, incomplete, remark_on
 from eartest.report.html import write_report
 from eartest.runs.controls import TEXT_ONLY, UnsupportedControlError
 from eartest.runs.dispatch import DEFAULT_RETRIES
@@ -130,6 +130,8 @@ def _run_every_control(plain: RunPlan, snr: float | None) -> tuple[Diagnosis, bo
             notes.append(Note(f"Not run: {name}. {error}"))
             continue
         scores[name] = evaluation.score
+        warnings = (note for note in evaluation.score.notes if note.level is Level.WARNING)
+        notes += [remark_on(note, name) for note in warnings]
         asked_any = asked_any or bool(evaluation.asked or evaluation.stopped)
         if evaluation.stopped:
             notes.append(incomplete(f"{name}. {evaluation.stopped}"))
