@@ -170,18 +170,3 @@ def test_a_scene_is_measured_as_the_ear_weighs_it():
     assert (hum.loudness - hum.rms, whine.loudness - whine.rms) == pytest.approx(
         (-19.1, 0), abs=0.3
     )
-
-
-def test_a_retired_question_that_is_needed_again_is_not_spoken_again(bank):
-    asked = bank.question("Do the two recordings that follow have the same speaker?")
-    speech = [clip for clip in bank.of_kind("speech") if bank.speaker(clip).default_cast]
-    neutral = [clip for clip in speech if bank.line(clip).use == "neutral"]
-    bank.save_copy(Path("bank"), [*neutral, *bank.of_kind("question")])
-    Path("bank/lines.csv").write_text(
-        "text\n" + "".join(f"{line.text}\n" for line in bank.in_split("train").lines("neutral"))
-    )
-    with editing(Path("bank")) as editor:
-        editor.update([replace(asked, split="retired")])
-    assert eartest.open_bank("bank").in_split(None).question(asked.text) is None
-    eartest.speak_bank("bank")
-    assert eartest.open_bank("bank").in_split(None).question(asked.text).sha256 == asked.sha256

@@ -1,7 +1,6 @@
 """Synthesising the lines and questions that a bank lacks."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from eartest.authoring.missing import Cue, missing_lines, missing_questions
 from eartest.authoring.prepare import prepare
 from eartest.authoring.voices import Voice, load_voice
 from eartest.bank import codec
-from eartest.bank.clips import RETIRED
 from eartest.bank.facts import Speaker
 from eartest.bank.store import Bank, open_bank
 from eartest.errors import EartestError
@@ -53,21 +51,9 @@ def speak_bank(bank: PathLike, *, voice: str | None = None, show_progress: bool 
             asker = _choose_asker(filled, voice)
             if asker.speaker not in filled.facts.speakers:
                 codec.SPEAKERS.add(folder, {asker.speaker: asker})
-            unvoiced = _bring_back_retired(editor, texts)
-            questions = [Cue(kind="question", speaker=asker, text=text) for text in unvoiced]
+            questions = [Cue(kind="question", speaker=asker, text=text) for text in texts]
             _record(editor, questions, title="Speaking questions", show_progress=show_progress)
     return len(lines) + len(texts)
-
-
-def _bring_back_retired(editor: BankEditor, questions: Sequence[str]) -> list[str]:
-    """Returns the rest. A new take would replace the retired one, which a frozen edition needs."""
-    retired = {
-        clip.text: clip
-        for clip in editor.clips.values()
-        if clip.kind == "question" and clip.split == RETIRED
-    }
-    editor.update(added=[replace(retired[text], split="") for text in questions if text in retired])
-    return [text for text in questions if text not in retired]
 
 
 def _choose_asker(bank: Bank, voice: str | None) -> Speaker:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
+from eartest import printable
 from eartest.audio.io import Seconds
 from eartest.files import PathLike, read_json
 from eartest.models.interface import Backend, Decoding, Model, Reply, Request

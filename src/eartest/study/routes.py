@@ -1,6 +1,5 @@
 """The web applications behind the two pages."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from eartest.audio.io import encode_wav
 from eartest.bank.store import open_bank
 from eartest.errors import EartestError
-from eartest.printable import print_result
+from eartest.printable import say
 from eartest.scoring.failures import KINDS
 from eartest.scoring.verdicts import Verdict
 from eartest.study.listening import ListeningTest
@@ -49,7 +48,7 @@ def _page_app(page: str) -> FastAPI:
     @app.exception_handler(EartestError)
     def explain(request: Request, error: EartestError) -> Response:
         # The message may name an item, so only the host sees it.
-        print_result(f"Error: {error}", file=sys.stderr)
+        say(f"Error: {error}")
         return JSONResponse(
             {"detail": "The server could not do that. Please tell the person running it."}, 503
         )

@@ -2,7 +2,6 @@
 
 import ipaddress
 import socket
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.errors import EartestError, needs_extra
 from eartest.files import PathLike
 from eartest.notes import warning
-from eartest.printable import print_result
+from eartest.printable import print_result, say
 from eartest.runs.folder import Run, edition_to_use, open_run
 from eartest.study.codec import LISTENERS_FILE
 from eartest.study.design import Study, read_study
@@ -61,7 +60,7 @@ def listen(
     test = ListeningTest(opened, study, folder)
     with test.running():
         if test.shortfall:
-            print_result(warning(test.shortfall), file=sys.stderr)
+            say(warning(test.shortfall))
         print_result(
             f"Answers to {len(test.tested)} items go to {folder}; "
             f"`eartest score {folder}` reads them at any time."
