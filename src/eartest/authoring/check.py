@@ -91,10 +91,12 @@ def _listen(bank: Bank, whisper: Whisper, batch: Sequence[Clip]) -> list[Clip]:
 def _is_right(bank: Bank, whisper: Whisper, clip: Clip) -> bool:
     if not _is_english(bank, clip):
         return clip.heard_language == bank.speaker(clip).language
-    # Without spaces, because "sand castle" and "sandcastle" are the same words.
-    heard = whisper.normalise(clip.heard).replace(" ", "")
-    written = whisper.normalise(clip.text).replace(" ", "")
-    return heard == written
+    return _as_it_sounds(whisper, clip.heard) == _as_it_sounds(whisper, clip.text)
+
+
+def _as_it_sounds(whisper: Whisper, text: str) -> str:
+    """No ear can tell "sand castle" from "sandcastle", or "their" from "there"."""
+    return whisper.normalise(text).replace("their", "there").replace(" ", "")
 
 
 def _is_english(bank: Bank, clip: Clip) -> bool:
