@@ -111,6 +111,15 @@ def test_a_dataset_with_stated_amounts():
     assert np.abs(mixed - np.load(VERSION_2 / "samples.npy")).max() < 1e-3
 
 
+def test_a_dataset_with_excerpts_speeds_and_a_split():
+    dataset = eartest.open_dataset(VERSION_2 / "varied")
+    assert (dataset.fingerprint, dataset.split) == (dataset.stated_fingerprint, "test")
+    effects = {type(e).__name__ for i in dataset.items for t in i.tracks for e in t.effects}
+    assert effects >= {"Excerpt", "LowPass", "Rotate", "Varispeed"}
+    mixed = np.concatenate([dataset.audio(item)[::500] for item in dataset.items])
+    assert np.abs(mixed - np.load(VERSION_2 / "varied-samples.npy")).max() < 1e-3
+
+
 def test_a_run_with_facets():
     shutil.copytree(VERSION_2 / "run", "run")
     dataset = eartest.open_dataset(VERSION_2 / "dataset")

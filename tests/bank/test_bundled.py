@@ -132,10 +132,9 @@ def test_every_clip_is_credited(bank):
     assert all(all(row.values()) and "GPL" not in row["licence"] for row in credits.values())
 
 
-def test_all_speech_is_checked_and_the_asker_speaks_no_evidence(bank):
+def test_all_speech_is_checked_and_the_askers_speak_no_evidence(bank):
     assert all(clip.heard and clip.checked_by for clip in bank.of_kind("speech", "question"))
     askers = {clip.speaker for clip in bank.of_kind("question")}
-    assert len(askers) == 1
     assert not askers & {clip.speaker for clip in bank.of_kind("speech")}
     assert missing_lines(bank) == []
 

@@ -27,6 +27,7 @@ class Edition(NamedTuple):
 
 EDITIONS = [
     Edition("edition-1", "f8ab8ab170178e8e"),
+    Edition("edition-2", "03702a767d6044ee"),
 ]
 DEFAULT_EDITION = EDITIONS[-1]
 
