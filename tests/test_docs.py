@@ -45,7 +45,8 @@ def test_the_examples_run(name, server, full, tmp_path):
     Path("recordings/seal").mkdir(parents=True)
     soundfile.write("recordings/seal/one.mp3", tone(700, rate=44_100), 44_100)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "PYTHONPATH": str(tmp_path / "my-templates")}
+    sources = [str(tmp_path / "my-templates"), str(ROOT / "src")]
+    environment = os.environ | {"PATH": path, "PYTHONPATH": os.pathsep.join(sources)}
     for language, file, code in blocks(ROOT / "docs" / f"{name}.md"):
         code = code.replace("http://localhost:8000/v1", server.url)
         if file:

@@ -125,8 +125,10 @@ def test_a_replacing_bank_filled_from_its_script_yields_all_nine_tasks(bank, cli
 
     # Now that ages are known, one more question is needed.
     Path("more.csv").write_text(eartest.bank_script("mine"))
-    (cue,) = csv.DictReader(Path("more.csv").read_text().splitlines())
-    save(cue["file"], tone(150, 0.3))
+    more = list(csv.DictReader(Path("more.csv").read_text().splitlines()))
+    assert sum("age group" in cue["text"] for cue in more) == 1
+    for number, cue in enumerate(more):
+        save(cue["file"], tone(100 + number, 0.3))
     eartest.add_to_bank("mine", "more.csv")
     dataset = eartest.generate("set", bank="mine", per_task=20)
     assert {item.task for item in dataset.items} == set(TASK_FOLDERS)
@@ -136,7 +138,8 @@ def test_a_replacing_bank_filled_from_its_script_yields_all_nine_tasks(bank, cli
     }
     assert eartest.audit("set").defects == []
     assert (
-        "sfc_0 is off: it needs speakers with two known accents" in cli("bank", "show", "mine")[1]
+        "sfc_0 is off: it needs three speakers, with two known accents"
+        in cli("bank", "show", "mine")[1]
     )
 
 

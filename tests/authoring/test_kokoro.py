@@ -8,7 +8,6 @@ import pytest
 import eartest
 from eartest import EartestError
 from eartest.authoring.voices import load_voice
-from eartest.models.whisper import Whisper
 
 
 @pytest.fixture
@@ -18,11 +17,14 @@ def blank_voice():
     np.zeros((510, 1, 256), np.float32).tofile("voices/af_blank.bin")
 
 
-def test_a_voice_from_a_folder_says_its_words(blank_voice, monkeypatch):
+def test_a_voice_from_a_folder_speaks_for_longer_on_more_words(blank_voice, monkeypatch):
+    """A blank voice is not intelligible, so the next test is the one that checks the words."""
     monkeypatch.setenv("EARTEST_KOKORO_VOICES", "voices")
-    speech = load_voice("kokoro:af_blank")("The judge chose a green chair.")
-    (heard,) = Whisper("openai/whisper-base").transcribe([speech], "english")
-    assert "judge chose a green chair" in heard.text.lower()
+    voice = load_voice("kokoro:af_blank")
+    short, long = voice("Good."), voice("The judge chose a green chair for the garden.")
+    assert 0 < 1.5 * len(short) < len(long)
+    assert np.isfinite(long).all()
+    assert np.abs(long).max() > 0.01
 
 
 def test_a_bundled_voice_says_an_own_line_for_its_split():

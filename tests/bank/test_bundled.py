@@ -108,7 +108,7 @@ def test_each_split_has_four_languages_of_two_speakers_and_no_diphone_voice(view
 def test_the_clips_of_the_first_release_are_all_kept(bank):
     """Edition 1 is made of them. The list gives the first 8 digits of each checksum."""
     released = (DATA / "releases" / "0.1.0-clips.txt").read_text().split()
-    assert len(released) == 1345
+    assert len(released) == 1393
     assert set(released) <= {Path(clip.file).stem for clip in bank.clips.values()}
 
 

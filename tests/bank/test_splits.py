@@ -41,7 +41,10 @@ def test_a_view_holds_one_split_and_the_questions(bank, asked, split):
     assert set(view.clips.values()) == {c for c in bank.clips.values() if c.split in ("", split)}
     assert {speaker.split for speaker in view.speakers()} == {split}
     assert {line.split for line in view.lines("neutral")} == {split}
-    assert (names(view.speakers("questions")), view.speakers("accent")) == ({"ljspeech"}, [])
+    assert (names(view.speakers("questions")), view.speakers("accent")) == (
+        {"ljspeech", "af_kore"},
+        [],
+    )
 
 
 def test_a_view_stays_itself_unless_another_split_is_named(bank):

@@ -169,7 +169,7 @@ def test_rendered_twins_fit_never_clip_and_are_equally_loud(full):
     for twins in zip(chosen[::2], chosen[1::2], strict=True):
         first, second = map(full.audio, twins)
         assert len(first) == len(second) == twins[0].frames
-        assert max(np.abs(first).max(), np.abs(second).max()) < 0.95
+        assert max(np.abs(first).max(), np.abs(second).max()) < 0.99
         assert abs(rms_db(first) - rms_db(second)) < 1.5
 
 

@@ -47,7 +47,7 @@ def test_the_baseline_runs_and_keeps_what_it_heard(small, cli):
 def test_whisper_hears_past_thirty_seconds(bank):
     first, last = (
         bank.samples(bank.said(bank.facts.speakers["kristin"], line))
-        for line in bank.lines("neutral")[:2]
+        for line in bank.in_split("train").lines("neutral")[:2]
     )
     long = np.concatenate([first, np.zeros(32 * 16_000 - len(first), np.float32), last])
     whole, short = Whisper("openai/whisper-tiny").transcribe([long, first])

@@ -1,6 +1,7 @@
 """Choosing the solved example of a one-shot run, without regard to the item's label."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain
 
 from eartest.datasets.base import Dataset
@@ -19,6 +20,7 @@ def choose_examples(dataset: Dataset, items: Sequence[Item], shot: str) -> dict[
     families = grouped(dataset.items, lambda item: item.family)
     ranked = sorted(dataset.items, key=lambda item: rank(item.id))
     by_task = grouped(ranked, lambda item: item.task)
+    sounds_and_words = partial(_evidence_parts, dataset)
     chosen: dict[str, Item] = {}
     for template, of_template in grouped(items, lambda item: item.template).items():
         of_task = by_task[of_template[0].task]
@@ -27,7 +29,9 @@ def choose_examples(dataset: Dataset, items: Sequence[Item], shot: str) -> dict[
         else:
             candidates = [other for other in of_task if other.template != template]
         for family, members in grouped(of_template, lambda item: item.family).items():
-            example = _unrelated_example(dataset, families[family], candidates)
+            example = _unrelated_example(families[family], candidates, sounds_and_words)
+            if example is None and dataset.recipes:  # A template may have only one line.
+                example = _unrelated_example(families[family], candidates, _clips)
             if example is None:
                 raise EartestError(
                     f"No {shot} example is free of the evidence of {members[0].id}. "
@@ -38,17 +42,21 @@ def choose_examples(dataset: Dataset, items: Sequence[Item], shot: str) -> dict[
 
 
 def _unrelated_example(
-    dataset: Dataset, family: Sequence[Item], candidates: Sequence[Item]
+    family: Sequence[Item], candidates: Sequence[Item], parts_of: Callable[[Item], list[str]]
 ) -> Item | None:
     """The first candidate that shares no evidence with a family, from a start of the family's."""
     family_id = family[0].family
-    heard = {part for item in family for part in _evidence_parts(dataset, item)}
+    heard = {part for item in family for part in parts_of(item)}
     start = min(rank(family_id) % _FAVOURITES, len(candidates))
     for index in chain(range(start, len(candidates)), range(start)):
         candidate = candidates[index]
-        if candidate.family != family_id and heard.isdisjoint(_evidence_parts(dataset, candidate)):
+        if candidate.family != family_id and heard.isdisjoint(parts_of(candidate)):
             return candidate
     return None
+
+
+def _clips(item: Item) -> list[str]:
+    return [track.clip for track in item.tracks if track.role != "question"]
 
 
 def _evidence_parts(dataset: Dataset, item: Item) -> list[str]:

@@ -26,6 +26,7 @@ CANNOT_TELL = "the data cannot tell"
 _STEPS = {SPEECH: (PLAIN, "text-question"), HEARING: ("text-question", "described")}
 # The second condition is the easier, so a model that does worse under it cannot take that control.
 _EASIER = (*_STEPS.values(), (PLAIN, "described"))
+_CLEARLY_HARDER = 0.005  # A p-value. Three steps are tested, overall and in each task.
 _WORTH_NAMING = 0.05
 _GOOD_ENOUGH = 0.85
 
@@ -105,7 +106,7 @@ def _void_notes(overall: Finding, tasks: Mapping[str, Finding]) -> list[Note]:
 
 def _finding(tests: Mapping[Step, Difference], conditions: dict[str, Metrics]) -> Finding:
     for (harder, easier), test in tests.items():
-        if test.ci95 and max(test.ci95) < 0:
+        if test.difference < 0 and test.p_value is not None and test.p_value < _CLEARLY_HARDER:
             return _void(
                 conditions,
                 f"the {easier} control should be easier than {harder}, but scores "
