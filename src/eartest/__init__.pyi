@@ -33,6 +33,7 @@ from .runs.settings import Condition as Condition
 from .runs.settings import Prices as Prices
 from .runs.settings import Protocol as Protocol
 from .scoring.compare import compare as compare
+from .scoring.curves import Curve as Curve
 from .scoring.judges import judge as judge
 from .scoring.predictions import score_predictions as score_predictions
 from .scoring.predictions import write_predictions as write_predictions
@@ -40,6 +41,7 @@ from .scoring.responses import responses_csv as responses_csv
 from .scoring.score import Score as Score
 from .scoring.score import score as score
 from .scoring.score import subset_study as subset_study
+from .scoring.weak_spots import WeakSpot as WeakSpot
 from .study.serve import listen as listen
 from .study.serve import review as review
 from .tasks.evidence import sounds as sounds
@@ -51,3 +53,4 @@ from .workflows.diagnose import diagnose as diagnose
 from .workflows.evaluate import dry_run as dry_run
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.planning import Cluster as Cluster
+from .workflows.stress import stress as stress

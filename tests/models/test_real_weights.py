@@ -129,3 +129,27 @@ def test_a_server_that_is_not_ours(small, transformers_serve):
         read_lines(direct.folder / "replies.jsonl"), key=lambda reply: frames[reply["id"]]
     )
     assert replies[0]["input_tokens"] < replies[-1]["input_tokens"]
+
+
+def test_p_yes_equals_a_direct_computation_from_the_logits():
+    import torch
+    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+    repo = "google/flan-t5-base"
+    prompts = [
+        "Is ice cold? Answer yes or no.",
+        "Answer yes or no: is a mouse bigger than a horse?",
+    ]
+    requests = [Request(text, decoding=Decoding(4, logprobs=True), n=2) for text in prompts]
+    replies = TextModel(repo).answer_batch(requests)
+    tokenizer = AutoTokenizer.from_pretrained(repo)
+    model = AutoModelForSeq2SeqLM.from_pretrained(repo)
+    words = [token.strip("▁").lower() for token in tokenizer.convert_ids_to_tokens(range(32_000))]
+    for prompt, (reply, copy) in zip(prompts, replies, strict=True):
+        start = torch.tensor([[model.config.decoder_start_token_id]])
+        with torch.no_grad():
+            logits = model(**tokenizer(prompt, return_tensors="pt"), decoder_input_ids=start).logits
+        chances = logits[0, -1].softmax(0)[:32_000].numpy()
+        yes, no = (chances[np.array(words) == word].sum() for word in ("yes", "no"))
+        assert 0.001 < reply.p_yes == copy.p_yes < 0.999
+        assert abs(reply.p_yes - yes / (yes + no)) < 1e-4

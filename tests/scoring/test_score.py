@@ -44,7 +44,7 @@ def test_json_has_the_documented_shape(small, cli):
     code, out, _ = cli("score", "run", "--json")
     printed = json.loads(out)
     assert (code, len(printed["tasks"])) == (0, 9)
-    assert list(printed) == ["overall", "edition", "tasks", "notes"]
+    assert list(printed) == ["overall", "edition", "tasks", "by", "weak_spots", "notes"]
     expected = {
         "n": 540,
         "coverage": 1,

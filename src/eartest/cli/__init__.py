@@ -5,6 +5,7 @@ A command imports the library only when it runs, which keeps `--help` quick.
 
 import io
 import sys
+import warnings
 
 import click
 
@@ -20,6 +21,7 @@ from eartest.signals import unwinding_on_termination
     commands=[
         running.run,
         running.diagnose,
+        running.stress,
         running.judge,
         running.models,
         results.score,
@@ -55,7 +57,8 @@ def main(arguments: list[str] | None = None) -> None:
         # A reply may hold characters that the terminal cannot show.
         sys.stdout.reconfigure(errors="replace")
     try:
-        with unwinding_on_termination():
+        with unwinding_on_termination(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_where: say(f"Warning: {message}")
             app(arguments, prog_name="eartest")
     except (EartestError, OSError) as error:
         say(f"Error: {error}")

@@ -21,6 +21,16 @@ _out_argument = click.argument("out", type=PATH, help="A new folder.")
 @task_flag
 @click.option("--bank", type=PATH, help="Your own bank. Default: the bundled one.")
 @click.option("--split", help="test or train. Default: the bundled test split and your own clips.")
+@click.option(
+    "--template", "only", metavar="ID", multiple=True, help="Only this template. May be repeated."
+)
+@click.option(
+    "--set",
+    "dials",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="Fix a dial: events, pitch, speed, level or scene. May be repeated.",
+)
 def generate(
     out: Path,
     seed: int,
@@ -28,11 +38,22 @@ def generate(
     tasks: tuple[str, ...],
     bank: Path | None,
     split: str | None,
+    only: tuple[str, ...],
+    dials: tuple[str, ...],
 ) -> None:
     """Generate a set of twins from a bank. Needs no model and no network."""
     from eartest.generation.generate import generate
 
-    dataset = generate(out, seed=seed, per_task=per_task, tasks=tasks, bank=bank, split=split)
+    dataset = generate(
+        out,
+        seed=seed,
+        per_task=per_task,
+        tasks=tasks,
+        bank=bank,
+        split=split,
+        only=only,
+        dials=dials,
+    )
     for notice in dataset.notices:
         say(f"Notice: {notice}")
     print_result(f"Wrote {len(dataset):,} items to {out} (fingerprint {dataset.fingerprint})")

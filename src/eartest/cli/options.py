@@ -121,6 +121,7 @@ decoding_flags = option_group(
     click.option("--temperature", type=NumberRange(min=0), help="Default: the model's own."),
     click.option("--top-p", type=NumberRange(min=0, max=1), help="Default: the model's own."),
     click.option("--seed", type=int, help="Makes sampling repeatable."),
+    click.option("--logprobs", is_flag=True, help="Store P(yes) with each reply, for an AUC."),
 )
 
 
@@ -129,6 +130,7 @@ class DecodingFlags(TypedDict):
     temperature: float | None
     top_p: float | None
     seed: int | None
+    logprobs: bool
 
 
 def build_decoding(flags: DecodingFlags) -> "Decoding":
@@ -139,6 +141,7 @@ def build_decoding(flags: DecodingFlags) -> "Decoding":
         temperature=flags["temperature"],
         top_p=flags["top_p"],
         seed=flags["seed"],
+        logprobs=flags["logprobs"],
     )
 
 

@@ -32,9 +32,11 @@ def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None
             if is_urgent(note):
                 say(note)
         return
-    from eartest.report import score_tables
+    from eartest.report import facet_tables, score_tables
+    from eartest.report.naming import distinctly_named
     from eartest.report.terminal import show
 
+    [result] = distinctly_named([result])
     if details:
         show(
             [
@@ -43,11 +45,16 @@ def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None
                 score_tables.subsets([result]),
             ]
         )
+    if details or result.overall.auc is not None:
+        rows = {**result.tasks, "overall": result.overall}
+        show([facet_tables.discrimination(rows, first_column="task")])
     show(
         [
+            *facet_tables.by_facets(result),
             score_tables.failures([result], examples=1),
             *score_tables.listening(result, brief=not details),
             score_tables.task_table(result),
+            facet_tables.weak_spots([result]),
             score_tables.judges([result]),
             score_tables.agreement([result], brief=not details),
             score_tables.beside_the_paper([result]),
@@ -61,12 +68,24 @@ def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None
 @click.option(
     "--details",
     is_flag=True,
-    help="Add each template, the crossed fours, each listener, and the spread over subsets.",
+    help="Add each template, the crossed fours, d′, each listener, and the spread over subsets.",
+)
+@click.option(
+    "--by",
+    metavar="FACET",
+    multiple=True,
+    help="Break the score down by sound, scene, voice, gender, accent, language, change, count, "
+    "duration, question or label. May be repeated.",
 )
 @json_flag
 @price_flags
 def score(
-    source: Path, dataset: str | None, details: bool, as_json: bool, **flags: Unpack[PriceFlags]
+    source: Path,
+    dataset: str | None,
+    details: bool,
+    by: tuple[str, ...],
+    as_json: bool,
+    **flags: Unpack[PriceFlags],
 ) -> None:
     """Score a run folder, or the official client's predictions. Exits 1 if replies are missing."""
     from eartest.scoring.predictions import score_predictions
@@ -79,9 +98,9 @@ def score(
             raise EartestError(
                 "A predictions file holds no labels. Name its dataset with --dataset."
             )
-        result = score_predictions(source, dataset)
+        result = score_predictions(source, dataset, by=by)
     else:
-        result = score(source, prices=build_prices(flags))
+        result = score(source, prices=build_prices(flags), by=by)
     if result.run and dataset:
         say("--dataset is ignored: a run folder holds its own labels.")
     show_score(result, as_json=as_json, details=details)

@@ -1,6 +1,7 @@
 """Commands that call a model."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
@@ -28,12 +29,15 @@ from eartest.cli.options import (
     selection_flags,
 )
 from eartest.cli.output import print_json, print_result, say
-from eartest.cli.parsing import NumberRange
+from eartest.cli.parsing import NumberRange, option_group
 from eartest.cli.results import show_score
 from eartest.errors import unknown
 
 if TYPE_CHECKING:
-    from eartest.runs.runner import Estimate
+    from eartest.models.options import ModelOptions
+    from eartest.runs.estimate import Estimate
+    from eartest.runs.settings import Condition, Prices
+    from eartest.workflows.planning import Cluster
 
 _model_argument = click.argument(
     "model",
@@ -46,92 +50,63 @@ _snr_flag = click.option(
 )
 
 
-class _AskingFlags(SelectionFlags, RunFlags, ClusterFlags, DecodingFlags, ModelFlags):
-    """The groups that `run` and `diagnose` both take."""
-
-
-class _PricedAskingFlags(_AskingFlags, PriceFlags):
-    """The groups that `run` takes."""
-
-
-@click.command()
-@_model_argument
-@_dataset_flag
-@_mode_flag
-@click.option("--shot", help="One solved example: same-template or other-template.")
-@click.option("--control", help="question-only, transcript, described, text-question or noisy.")
-@_snr_flag
-@click.option("--protocol", help="`paper`: the official data, the paper's prompt, five runs.")
-@click.option("--prompt", help="Your own prompt. {question} stands for the written question.")
-@click.option("--system", "--system-prompt", "system", help="A system prompt.")
-@click.option(
-    "--max-cost", type=NumberRange(min=0), help="Stop, resumably, once the run has cost this much."
+_wording_flags = option_group(
+    _mode_flag,
+    click.option("--shot", help="One solved example: same-template or other-template."),
+    click.option("--prompt", help="Your own prompt. {question} stands for the written question."),
+    click.option("--system", "--system-prompt", "system", help="A system prompt."),
 )
-@click.option("--dry-run", is_flag=True, help="Say what the run would take, and send nothing.")
-@json_flag
-@selection_flags
-@run_flags
-@cluster_flags
-@decoding_flags
-@price_flags
-@model_flags
-def run(
-    model: str,
-    dataset: str | None,
-    mode: str,
-    shot: str | None,
-    control: str | None,
-    snr: float | None,
-    protocol: str | None,
-    prompt: str | None,
-    system: str | None,
-    max_cost: float | None,
-    dry_run: bool,
-    as_json: bool,
-    **flags: Unpack[_PricedAskingFlags],
-) -> None:
-    """Ask a model the spoken questions and score it. The same command again resumes."""
-    from eartest.runs.settings import Condition
-    from eartest.workflows import evaluate
+_asking_flags = option_group(
+    _model_argument,
+    _dataset_flag,
+    _wording_flags,
+    click.option(
+        "--max-cost", type=NumberRange(min=0), help="Stop, resumably, once this much is spent."
+    ),
+    click.option("--dry-run", is_flag=True, help="Say what it would take, and send nothing."),
+    json_flag,
+    selection_flags,
+    run_flags,
+    cluster_flags,
+    decoding_flags,
+    price_flags,
+    model_flags,
+)
 
-    cluster = build_cluster(flags)
-    options = build_model_options(flags)
-    if protocol is not None and protocol != "paper":
-        raise unknown("protocol", protocol, ["paper"])
-    asked = Condition(
-        mode=mode,
-        prompt=prompt,
-        system=system,
-        shot=shot,
-        control=control,
-        snr=snr,
-        decoding=build_decoding(flags),
-    )
-    if dry_run:
-        estimate = evaluate.dry_run(
-            model,
-            dataset,
-            out=flags["out"],
-            name=flags["name"],
-            fresh=flags["fresh"],
-            limit=flags["limit"],
-            tasks=flags["tasks"],
-            subset=flags["subset"],
-            repeats=flags["repeats"],
-            condition=asked,
-            paper=protocol == "paper",
-            options=options,
-            cluster=cluster,
-            prices=build_prices(flags),
-            max_cost=max_cost,
-            retries=flags["retries"],
-            show_progress=True,
-        )
-        _show_estimate(estimate, as_json=as_json)
-        return
-    result = evaluate.evaluate(
-        model,
-        dataset,
+
+class _AskingFlags(SelectionFlags, RunFlags, ClusterFlags, DecodingFlags, PriceFlags, ModelFlags):
+    """What `run`, `diagnose` and `stress` all take."""
+
+    model: str
+    dataset: str | None
+    mode: str
+    shot: str | None
+    prompt: str | None
+    system: str | None
+    max_cost: float | None
+    dry_run: bool
+    as_json: bool
+
+
+class _Arguments(SelectionFlags, RunFlags):
+    """What the library's `evaluate`, `diagnose`, `stress` and `dry_run` all take."""
+
+    model: str
+    dataset: str | None
+    condition: "Condition"
+    options: "ModelOptions"
+    cluster: "Cluster | None"
+    prices: "Prices | None"
+    max_cost: float | None
+    show_progress: bool
+
+
+def _arguments(flags: _AskingFlags) -> _Arguments:
+    from eartest.runs.settings import Condition
+
+    return _Arguments(
+        model=flags["model"],
+        dataset=flags["dataset"],
         out=flags["out"],
         name=flags["name"],
         fresh=flags["fresh"],
@@ -139,16 +114,53 @@ def run(
         tasks=flags["tasks"],
         subset=flags["subset"],
         repeats=flags["repeats"],
-        condition=asked,
-        paper=protocol == "paper",
-        options=options,
-        cluster=cluster,
+        condition=Condition(
+            mode=flags["mode"],
+            prompt=flags["prompt"],
+            system=flags["system"],
+            shot=flags["shot"],
+            decoding=build_decoding(flags),
+        ),
+        cluster=build_cluster(flags),
+        options=build_model_options(flags),
         prices=build_prices(flags),
-        max_cost=max_cost,
+        max_cost=flags["max_cost"],
         retries=flags["retries"],
         show_progress=True,
     )
-    show_score(result.score, as_json=as_json)
+
+
+@click.command()
+@_asking_flags
+@click.option("--control", help="question-only, transcript, described, text-question or noisy.")
+@_snr_flag
+@click.option("--reverb", type=float, metavar="SECONDS", help="Add an echo that lasts so long.")
+@click.option(
+    "--telephone", type=int, metavar="KBIT/S", help="Use a telephone line: 64, 40, 32, 24 or 16."
+)
+@click.option("--protocol", help="`paper`: the official data, the paper's prompt, five runs.")
+def run(
+    control: str | None,
+    snr: float | None,
+    reverb: float | None,
+    telephone: int | None,
+    protocol: str | None,
+    **flags: Unpack[_AskingFlags],
+) -> None:
+    """Ask a model the spoken questions and score it. The same command again resumes."""
+    from eartest.workflows.evaluate import dry_run, evaluate
+
+    if protocol is not None and protocol != "paper":
+        raise unknown("protocol", protocol, ["paper"])
+    arguments = _arguments(flags)
+    arguments["condition"] = replace(
+        arguments["condition"], control=control, snr=snr, reverb=reverb, telephone=telephone
+    )
+    if flags["dry_run"]:
+        _show_estimate(dry_run(paper=protocol == "paper", **arguments), as_json=flags["as_json"])
+        return
+    result = evaluate(paper=protocol == "paper", **arguments)
+    show_score(result.score, as_json=flags["as_json"])
     say(f"Run folder: {result.folder} (open report.html there)")
     if result.stopped:
         say(f"Incomplete: {result.stopped} The same command resumes.")
@@ -158,74 +170,92 @@ def run(
 
 def _show_estimate(estimate: "Estimate", *, as_json: bool) -> None:
     if as_json:
-        print_json(estimate._asdict())
+        print_json(estimate.to_json())
         return
+
+    def amount(requests: int, hours: float, cost: float | None) -> str:
+        price = "" if cost is None else f", at a cost of about {cost:,.4g}"
+        return f"{requests:,} requests with {hours:.2f} hours of audio{price}."
+
     print_result(
         f"{estimate.items:,} items; {estimate.reused:,} replies stored, "
         f"{estimate.replies:,} to ask."
     )
-    print_result(
-        f"{estimate.fewest_requests:,} requests with {estimate.audio_hours:.2f} hours of audio."
-    )
+    print_result(amount(estimate.fewest_requests, estimate.audio_hours, estimate.cost))
     if estimate.replies > estimate.fewest_requests:
-        print_result(
-            f"If the server ignores `n`: {estimate.replies:,} requests "
-            f"with {estimate.most_audio_hours:.2f} hours."
-        )
+        most = amount(estimate.replies, estimate.most_audio_hours, estimate.most_cost)
+        print_result(f"If the server ignores `n`: {most}")
+    for assumption in estimate.assumptions:
+        print_result(assumption)
 
 
 @click.command()
-@_model_argument
-@_dataset_flag
-@_mode_flag
+@_asking_flags
 @_snr_flag
-@json_flag
-@selection_flags
-@run_flags
-@cluster_flags
-@decoding_flags
-@model_flags
-def diagnose(
-    model: str,
-    dataset: str | None,
-    mode: str,
-    snr: float | None,
-    as_json: bool,
-    **flags: Unpack[_AskingFlags],
-) -> None:
+def diagnose(snr: float | None, **flags: Unpack[_AskingFlags]) -> None:
     """Say whether a model fails to follow speech, to hear or to reason.
 
     Six runs, of 540 items by default.
     """
     from eartest.report.findings import diagnosis_tables
     from eartest.report.terminal import show
-    from eartest.runs.settings import Condition
     from eartest.workflows.diagnose import diagnose
+    from eartest.workflows.evaluate import dry_run
 
-    cluster = build_cluster(flags)
-    options = build_model_options(flags)
-    result = diagnose(
-        model,
-        dataset,
-        snr=snr,
-        out=flags["out"],
-        name=flags["name"],
-        fresh=flags["fresh"],
-        limit=flags["limit"],
-        tasks=flags["tasks"],
-        subset=flags["subset"],
-        repeats=flags["repeats"],
-        condition=Condition(mode=mode, decoding=build_decoding(flags)),
-        options=options,
-        cluster=cluster,
-        retries=flags["retries"],
-        show_progress=True,
-    )
-    if as_json:
+    if flags["dry_run"]:
+        estimate = dry_run(diagnosis=True, snr=snr, **_arguments(flags))
+        _show_estimate(estimate, as_json=flags["as_json"])
+        return
+    result = diagnose(snr=snr, **_arguments(flags))
+    if flags["as_json"]:
         print_json(result.to_json())
     else:
         show(diagnosis_tables(result))
     if not result.complete:
+        sys.exit(1)
+
+
+@click.command()
+@click.option(
+    "--vary",
+    metavar="NAME=VALUE,VALUE,...",
+    required=True,
+    help="The dial and its settings. A name alone tries the usual ones.",
+)
+@_asking_flags
+def stress(vary: str, **flags: Unpack[_AskingFlags]) -> None:
+    """Ask the same questions along one dial, and say where accuracy falls through 75%.
+
+    One run for each setting, of up to 216 items by default.
+
+    \b
+    On any dataset:
+      snr=off,20,10,0,-10         decibels over white noise
+      reverb=off,0.3,0.6,1.2,2.4  seconds of echo
+      telephone=off,64,32,16      kbit/s of a telephone line
+    On a generated set:
+      events=3,4,6,8,10           the number of events to count
+      pitch=12,6,3,1,0.5          semitones of a change in pitch
+      speed=2,1.5,1.25,1.1,1.05   the factor of a change in speed
+      level=20,10,5,2,1           decibels of a change in level
+      scene=0,-10,-20,-30,-40     decibels of a scene against the speech
+    """
+    from eartest.report import sentences
+    from eartest.report.findings import curve_table
+    from eartest.report.terminal import show
+    from eartest.workflows.evaluate import dry_run
+    from eartest.workflows.stress import stress
+
+    if flags["dry_run"]:
+        _show_estimate(dry_run(vary=vary, **_arguments(flags)), as_json=flags["as_json"])
+        return
+    curve = stress(vary=vary, **_arguments(flags))
+    if flags["as_json"]:
+        print_json(curve.to_json())
+    else:
+        show([curve_table(curve)])
+        print_result(sentences.curve(curve))
+    if not curve.complete:
         sys.exit(1)
 
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from eartest.audio.io import Samples
@@ -36,6 +37,7 @@ class Dataset(ABC):
         origin: `generated` by eartest, the whole `official` release, or `imported`.
         location: What `open_dataset` takes to open it again.
         recipes: The means to take its items apart, or None if it holds only finished audio.
+        dials: The dials that were set when it was generated, such as `{"pitch": 1}`.
     """
 
     items: Sequence[Item]
@@ -43,6 +45,7 @@ class Dataset(ABC):
     origin: Origin
     location: str
     recipes: Recipes | None = None
+    dials: Mapping[str, float] = MappingProxyType({})
 
     @abstractmethod
     def audio(self, item: Item) -> Samples:

@@ -11,7 +11,7 @@ import json
 import math
 import struct
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -84,6 +84,7 @@ class Manifest(NamedTuple):
     notices: Sequence[str]
     fingerprint: str | None
     split: str | None
+    dials: Mapping[str, float]
 
 
 def write_manifest(folder: Path, manifest: Manifest, items: int, licence: str) -> None:
@@ -98,6 +99,8 @@ def write_manifest(folder: Path, manifest: Manifest, items: int, licence: str) -
     }
     if manifest.split:
         record["split"] = manifest.split
+    if manifest.dials:
+        record["dials"] = manifest.dials
     write_json(folder / MANIFEST_FILE, record)
 
 
@@ -108,6 +111,7 @@ def read_manifest(folder: Path) -> Manifest:
         notices=record.get("notices", ()),
         fingerprint=record.get("fingerprint"),
         split=record.get("split"),
+        dials=record.get("dials", {}),
     )
 
 

@@ -1,7 +1,7 @@
 """A generated dataset, and its folder: a manifest, the recipes, and the clips that they use."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -31,12 +31,14 @@ class GeneratedDataset(Dataset):
         seed: int,
         notices: Sequence[str] = (),
         split: str | None = None,
+        dials: Mapping[str, float] | None = None,
     ) -> None:
         self.items = items
         self.bank = bank
         self.seed = seed
         self.notices = list(notices)
         self.split = split
+        self.dials = dict(dials or {})
         self.origin = "generated"
         self.location = ""
         self.recipes = Recipes(bank)
@@ -94,7 +96,9 @@ class GeneratedDataset(Dataset):
                 file.writelines(map(codec.encode_item, self.items))
             self.bank.save_copy(folder / codec.BANK_FOLDER, clips)
             self.fingerprint = _file_fingerprint(items_file, clips)
-            manifest = codec.Manifest(self.seed, self.notices, self.fingerprint, self.split)
+            manifest = codec.Manifest(
+                self.seed, self.notices, self.fingerprint, self.split, self.dials
+            )
             codec.write_manifest(folder, manifest, items=len(self), licence=self.licence)
         self.location = str(Path(out).resolve())
 
@@ -113,7 +117,9 @@ def open_generated(folder: Path) -> GeneratedDataset:
     if not items:
         raise EartestError(f"{path} holds no items.")
     require_unique_ids(items, str(path))
-    dataset = GeneratedDataset(items, bank, manifest.seed, manifest.notices, manifest.split)
+    dataset = GeneratedDataset(
+        items, bank, manifest.seed, manifest.notices, manifest.split, manifest.dials
+    )
     dataset.location = str(folder.resolve())
     dataset.stated_fingerprint = manifest.fingerprint
     # Computed, not trusted, so that an edited label cannot pass for the set it came from.

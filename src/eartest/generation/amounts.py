@@ -11,6 +11,7 @@ from eartest.audio.changes import Change
 from eartest.audio.effects import Effect, LowPass, Pitch, Reverse, Stretch, Truncate, Volume
 from eartest.audio.io import Decibels, to_frames
 from eartest.audio.mix import Ducking
+from eartest.dials import NO_DIALS, Dials
 
 
 class Range(NamedTuple):
@@ -33,8 +34,7 @@ VOLUME_DECIBELS = Range(8, 12, step=1)
 SEMITONES = Range(4, 7, step=1)
 
 TUNE_SECONDS = Range(3.5, 4.5, step=0.25)
-TUNE_BANDWIDTH = LowPass(hertz=4500)
-"""A lowered tune loses its highest frequencies, so every tune does."""
+TUNE_HERTZ = 4500
 
 REPEAT_SPEED = Range(0.9, 1.1, step=0.02)
 """Each sound in a row plays at a speed of its own, so that none is a copy of another."""
@@ -47,11 +47,17 @@ SCENE_UNDER_SPEECH: Decibels = -10
 """The ducked scene's A-weighted level against the speech's RMS, which is about 6 dB to the ear."""
 
 
-def draw_effects(random: Random) -> dict[Change, Effect]:
-    """The effect that makes each change."""
-    speed = SPEED_FACTOR.draw(random)
-    decibels = VOLUME_DECIBELS.draw(random)
-    semitones = SEMITONES.draw(random)
+def tune_bandwidth(dials: Dials) -> LowPass:
+    """A lowered tune loses its highest frequencies, so every tune does."""
+    steps_beyond_usual = max(dials.get("pitch", 0) - SEMITONES.highest, 0)
+    return LowPass(hertz=round(TUNE_HERTZ / 2 ** (steps_beyond_usual / 12)))
+
+
+def draw_effects(random: Random, dials: Dials = NO_DIALS) -> dict[Change, Effect]:
+    """The effect that makes each change. A dial's amount is drawn too, to keep later draws."""
+    speed = dials.get("speed", SPEED_FACTOR.draw(random))
+    decibels = dials.get("level", VOLUME_DECIBELS.draw(random))
+    semitones = dials.get("pitch", SEMITONES.draw(random))
     return {
         Change.TRUNCATED: Truncate(KEPT_SHARE.draw(random)),
         Change.FASTER: Stretch(length=round(1 / speed, 4)),

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from random import Random
 
@@ -10,7 +10,8 @@ from eartest.bank.store import Bank, open_bank
 from eartest.datasets.facets import RecipeFacets
 from eartest.datasets.generated import GeneratedDataset
 from eartest.datasets.recipes import evidence_of
-from eartest.errors import EartestError
+from eartest.dials import DIALS, Dials, recipe_settings
+from eartest.errors import EartestError, unknown
 from eartest.files import PathLike, require_unused
 from eartest.generation.drawing import draw, open_supply, share_notices, shortfall
 from eartest.generation.layout import Recipe, lay_out
@@ -35,6 +36,8 @@ def generate(
     split: str | None = None,
     templates: Iterable[Template] = (),
     plug_ins: bool = True,
+    only: Iterable[str] = (),
+    dials: Mapping[str, float] | Iterable[str] = (),
 ) -> GeneratedDataset:
     """Generate a set of twins from a bank. It needs no model and no network.
 
@@ -48,12 +51,16 @@ def generate(
             the bundled test split with all of your own clips.
         templates: Templates of your own, which are used beside the built-in ones.
         plug_ins: Use the templates that installed packages offer too.
+        only: Use only the templates with these ids, such as `atd_0`.
+        dials: Fixed amounts in place of the usual ones, as in `{"pitch": 1}` or `["pitch=1"]`. The
+            dials are `events`, `pitch`, `speed`, `level` and `scene`.
 
     Returns:
         The dataset. Its `notices` name the templates that the bank could not fill.
 
     Raises:
-        EartestError: If `out` is in use, or the bank has too few distinct items.
+        EartestError: If `out` is in use, a name is unknown, a dial is out of range or changes
+            no item, or the bank has too few distinct items.
     """
     if per_task < 2 or per_task % 2:
         raise EartestError(
@@ -63,8 +70,10 @@ def generate(
     if out is not None:
         require_unused(Path(out))
     bank = (bank if isinstance(bank, Bank) else open_bank(bank)).in_split(split)
-    templates_of = grouped(all_templates(templates, plug_ins).values(), lambda t: t.task)
-    named_tasks = list(tasks)
+    settings = recipe_settings(dials)
+    named_tasks, named_templates = list(tasks), list(only)
+    wanted = _named(all_templates(templates, plug_ins), named_templates)
+    templates_of = grouped((template.tuned(settings) for template in wanted), lambda t: t.task)
 
     notices: list[str] = []
     drawn: list[Family] = []
@@ -76,6 +85,8 @@ def generate(
             else:
                 notices.append(f"{template.id} is left out: {shortfall(bank, template)}.")
         # A task that the bank cannot fill is passed over, unless it was asked for by name.
+        if not supplies and named_templates:
+            raise EartestError(notices[-1])
         if supplies or named_tasks:
             chosen = draw(task, supplies, per_task)
             notices += share_notices(task, chosen)
@@ -85,15 +96,31 @@ def generate(
             "This bank supports no template. `eartest bank show` says what it lacks."
         )
 
-    items = [item for family in drawn for item in _items(bank, family, seed)]
+    items = [item for family in drawn for item in _items(bank, family, seed, settings)]
     _require_distinct(items)
-    dataset = GeneratedDataset(items, bank, seed, notices, split)
+    _require_effect(settings, items)
+    dataset = GeneratedDataset(items, bank, seed, notices, split, settings)
     if out is not None:
         dataset.save(out)
     return dataset
 
 
-def _items(bank: Bank, family: Family, seed: int) -> Iterator[Item]:
+def _named(templates: Mapping[str, Template], ids: Sequence[str]) -> list[Template]:
+    """All of them, if none is named."""
+    spellings = {name.lower(): name for name in templates}
+    wanted = {name.strip().lower() for entry in ids for name in entry.split(",")}
+    for name in sorted(wanted - spellings.keys()):
+        raise unknown("template", name, templates)
+    return [templates[name] for lower, name in spellings.items() if lower in wanted or not wanted]
+
+
+def _require_effect(dials: Dials, items: Sequence[Item]) -> None:
+    for name in dials:
+        if not any(DIALS[name].alters(item) for item in items):
+            raise EartestError(f"No item of this set depends on {name}, {DIALS[name].meaning}.")
+
+
+def _items(bank: Bank, family: Family, seed: int, dials: Dials) -> Iterator[Item]:
     template, question = family.template, family.question
     spoken_question = bank.question(question.text)
     assert spoken_question is not None  # Only voiced questions are drawn.
@@ -104,7 +131,7 @@ def _items(bank: Bank, family: Family, seed: int) -> Iterator[Item]:
         pair_id = f"pair_{pair_hash}"
         if family.size == 4 and four_id is None:  # A four is named after its first pair.
             four_id = f"four_{pair_hash}"
-        yes_recipe, no_recipe = lay_out(bank, spoken_question, twins, Random(pair_id))
+        yes_recipe, no_recipe = lay_out(bank, spoken_question, twins, Random(pair_id), dials)
         labelled: dict[str, tuple[Answer, Recipe]] = {
             yes_id: ("yes", yes_recipe),
             no_id: ("no", no_recipe),

@@ -12,6 +12,7 @@ from eartest.audio.io import Decibels, to_frames
 from eartest.audio.level import amplitude, decibels
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
+from eartest.dials import NO_DIALS, Dials
 from eartest.generation import amounts
 from eartest.generation.variation import Variation
 from eartest.items import MAX_SECONDS, Role, Track
@@ -70,12 +71,14 @@ def _plain_length(clip: Clip) -> int:
     return min(clip.frames, _LONGEST_SCENE_AS_SOUND) if clip.kind == "scene" else clip.frames
 
 
-def lay_out(bank: Bank, question: Clip, twins: Sequence[Evidence], random: Random) -> list[Recipe]:
+def lay_out(
+    bank: Bank, question: Clip, twins: Sequence[Evidence], random: Random, dials: Dials = NO_DIALS
+) -> list[Recipe]:
     """A recipe for each twin. They have one length and one energy, and end at the same moment.
 
     The twin with less to play waits longer before each of its recordings.
     """
-    variation = Variation(twins, random)
+    variation = Variation(twins, random, dials)
     asked = Track(question.id, "question", recording=0, start=_EDGE, frames=question.frames)
     placed = [_place(evidence, asked.end, variation) for evidence in twins]
     end = max(_end(tracks) for tracks in placed)
@@ -101,7 +104,9 @@ def _place(evidence: Evidence, now: int, variation: Variation) -> list[Track]:
         tracks += front
         if scene := recording.scene:
             effects = variation.scene_effects(scene, played_before=scene_played[scene])
-            tracks.append(_scene_track(scene, recording, front, start, effects))
+            tracks.append(
+                _scene_track(scene, recording, front, start, effects, variation.scene_level)
+            )
             scene_played[scene] += tracks[-1].frames
         place += len(front)
         now = tracks[-1].end
@@ -133,9 +138,10 @@ def _scene_track(
     front: Sequence[Track],
     start: int,
     effects: tuple[Effect, ...],
+    against_speech: Decibels,
 ) -> Track:
     levels = [clip.rms + track.gain for clip, track in zip(recording.clips, front, strict=True)]
-    ducked_level = sum(levels) / len(levels) + amounts.SCENE_UNDER_SPEECH
+    ducked_level = sum(levels) / len(levels) + against_speech
     # A rumble has a high RMS and is hardly heard. Older banks have measured only the RMS.
     loudness = scene.rms if scene.loudness is None else scene.loudness
     return Track(

@@ -6,6 +6,7 @@ from random import Random
 from eartest.audio.effects import Effect, Excerpt, Rotate, Varispeed
 from eartest.audio.io import Decibels, to_frames
 from eartest.bank.clips import Clip
+from eartest.dials import Dials
 from eartest.generation import amounts
 from eartest.ordering import shuffled
 from eartest.tasks.template import Evidence, Recording
@@ -18,11 +19,13 @@ _DRAWS = 11  # A recording with more clips than this uses the draws again.
 class Variation:
     """A clip's `place` is its position among all the clips of its item, counted from 0."""
 
-    def __init__(self, twins: Sequence[Evidence], random: Random) -> None:
+    def __init__(self, twins: Sequence[Evidence], random: Random, dials: Dials) -> None:
         recordings = [recording for evidence in twins for recording in evidence]
         # Where recordings are compared as signals, a chance difference could alter the answer.
         self._is_exact = any(r.change or r.clip.kind == "tune" for r in recordings)
-        self._changes = amounts.draw_effects(random) if self._is_exact else {}
+        self._changes = amounts.draw_effects(random, dials) if self._is_exact else {}
+        self._bandwidth = amounts.tune_bandwidth(dials)
+        self.scene_level = dials.get("scene", amounts.SCENE_UNDER_SPEECH)
         self._tune_frames = to_frames(amounts.TUNE_SECONDS.draw(random))
         self._excerpt_share = random.random()
         self._speeds = shuffled(amounts.REPEAT_SPEED.values(), random)
@@ -41,7 +44,7 @@ class Variation:
         if clip.kind == "tune":
             frames = min(self._tune_frames, clip.frames)
             excerpt = Excerpt(self._start_within(clip.frames - frames), frames)
-            return (excerpt, *change, amounts.TUNE_BANDWIDTH)
+            return (excerpt, *change, self._bandwidth)
         if clip.kind == "sound" and len(recording.clips) > 1 and not self._is_exact:
             return (Varispeed(self._speeds[place % len(self._speeds)]),)
         return change

@@ -1,11 +1,12 @@
 """Reading the replies out of a chat completion, whole or streamed."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from eartest.models.http import Server
 from eartest.models.interface import Reply, RequestError, RetryableError, Status
+from eartest.models.probability import Alternatives, p_yes
 from eartest.models.tokens import Tokens, read_tokens
 
 Json = dict[str, Any]
@@ -48,6 +49,8 @@ class _Choice:
     refusal: str = ""
     has_speech: bool = False
     finish_reason: str | None = None
+    logprobs: list[Json] = field(default_factory=list)
+    """One entry for each token, with its alternatives."""
 
     def add(self, piece: Json) -> None:
         message = piece.get("message") or piece.get("delta") or {}
@@ -57,9 +60,10 @@ class _Choice:
         else:
             for part in content:
                 self._add_part(part)
-        for field, words_field in _SPEECH_FIELDS.items():
-            self._add_speech(message.get(field), words_field)
+        for name, words_field in _SPEECH_FIELDS.items():
+            self._add_speech(message.get(name), words_field)
         self.refusal += message.get("refusal") or ""
+        self.logprobs += (piece.get("logprobs") or {}).get("content") or []
         if reason := "error" if piece.get("error") else piece.get("finish_reason"):
             # Gemini adds a detail, as in `content_filter: OTHER`.
             self.finish_reason = str(reason).lower().partition(":")[0]
@@ -78,6 +82,19 @@ class _Choice:
     @property
     def text(self) -> str:
         return self.written if self.written.strip() else self.spoken or self.refusal
+
+    @property
+    def p_yes(self) -> float | None:
+        return p_yes([entry["token"] for entry in self.logprobs], self._alternatives_at)
+
+    def _alternatives_at(self, place: int) -> Alternatives:
+        chosen = self.logprobs[place]
+        listed = chosen.get("top_logprobs") or []
+        if not listed:
+            return []  # The chosen token alone would always make it 0 or 1.
+        if all(entry["token"] != chosen["token"] for entry in listed):
+            listed = [*listed, chosen]
+        return [(e["token"], e["logprob"]) for e in listed if e.get("logprob") is not None]
 
     @property
     def status(self) -> Status | None:
@@ -114,7 +131,7 @@ def read_replies(content: bytes, server: Server) -> list[Reply]:
         was_broken_off = bool(events) and _END_OF_STREAM not in events
         ended = [each for each in choices.values() if each.finish_reason or not was_broken_off]
         repeats = _one_for_each_repeat(ended)
-        finished = [(each.text, each.status) for each in repeats if each.status]
+        finished = [(each, each.status) for each in repeats if each.status]
         if not finished:
             raise RetryableError(f"{server.url} {_why_unfinished(repeats, server)}")
     except RequestError as error:
@@ -123,8 +140,16 @@ def read_replies(content: bytes, server: Server) -> list[Reply]:
     # Usage covers the whole request, so it is booked on the first reply.
     booked = [tokens] + [tokens.zeroed()] * (len(finished) - 1)
     return [
-        Reply(text, status, share.input, share.output, share.audio, served_model)
-        for (text, status), share in zip(finished, booked, strict=True)
+        Reply(
+            each.text,
+            status,
+            share.input,
+            share.output,
+            share.audio,
+            served_model,
+            p_yes=each.p_yes,
+        )
+        for (each, status), share in zip(finished, booked, strict=True)
     ]
 
 

@@ -15,6 +15,7 @@ from eartest.models.interface import Request
 # Stands in for audio while the body is serialised, so that megabytes of base64 are never scanned
 # for characters to escape.
 _PLACEHOLDER = uuid.uuid4().hex
+_LOGPROBS = {"logprobs": True, "top_logprobs": 20}  # The most that OpenAI and vLLM allow.
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Dialect:
     max_tokens_field: str = "max_tokens"
     seed_field: str = "seed"
     takes_seed: bool = True
+    takes_logprobs: bool = True
     no_thinking: Mapping[str, Any] = field(default_factory=dict)
     """The fields that tell a model such as Qwen3 to answer without thinking aloud."""
     further_fields: Mapping[str, Any] = field(default_factory=dict)
@@ -33,7 +35,7 @@ class Dialect:
 DIALECTS = {
     "compatible": Dialect(no_thinking={"chat_template_kwargs": {"enable_thinking": False}}),
     "openai": Dialect(max_tokens_field="max_completion_tokens", audio_models_need_audio=True),
-    "gemini": Dialect(takes_seed=False),
+    "gemini": Dialect(takes_seed=False, takes_logprobs=False),
     "mistral": Dialect(input_audio=_PLACEHOLDER, seed_field="random_seed"),
     "alibaba": Dialect(
         input_audio={"data": f"data:;base64,{_PLACEHOLDER}", "format": "wav"},
@@ -66,6 +68,7 @@ def chat_body(
         "top_p": decoding.top_p,
         dialect.seed_field: decoding.seed,
         "n": n if n > 1 else None,
+        **(_LOGPROBS if decoding.logprobs else {}),
         **dialect.further_fields,
         **extra,
     }

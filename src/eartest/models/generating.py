@@ -1,6 +1,7 @@
 """What the transformers back ends share in generating: settings, repeats and reading tokens."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from eartest.models.interface import Decoding, Reply, Request
@@ -44,9 +45,7 @@ def replies_by_request(
 
 
 def _with_free_copies(reply: Reply, count: int) -> list[Reply]:
-    copy = Reply(
-        reply.text, status=reply.status, input_tokens=0, output_tokens=0, details=reply.details
-    )
+    copy = replace(reply, input_tokens=0, output_tokens=0, audio_tokens=None)
     return [reply] + [copy] * (count - 1)
 
 

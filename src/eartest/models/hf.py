@@ -16,6 +16,7 @@ from eartest.models.hf_architectures import ARCHITECTURES, Architecture
 from eartest.models.hf_prompts import EmbeddedPrompt, embed, generate
 from eartest.models.interface import Backend, FatalModelError, Reply, Request
 from eartest.models.local import DEFAULT_BATCH_SIZE, loading, running, weights_identity
+from eartest.models.logits import AnswerLogits
 from eartest.models.options import ModelOptions
 from eartest.models.text import TextModel
 
@@ -97,6 +98,7 @@ class _AudioModel:
         self._model = model
         self._batch_size = batch_size
         self._takes_system_turn = architecture.takes_system_turn(processor)
+        self._logits = AnswerLogits(model, processor.tokenizer)
         self._stop_at_end_of_turn()
 
     def _stop_at_end_of_turn(self) -> None:
@@ -115,20 +117,23 @@ class _AudioModel:
         rows = []
         for request in requests:
             rows += [self._embed(request)] * rows_needed(request, sampling=sampling)
-        return replies_by_request(requests, self._replies(rows, settings), sampling=sampling)
+        replies = self._replies(rows, settings, logprobs=requests[0].decoding.logprobs)
+        return replies_by_request(requests, replies, sampling=sampling)
 
     def _replies(
-        self, rows: Sequence[EmbeddedPrompt], settings: Mapping[str, Any]
+        self, rows: Sequence[EmbeddedPrompt], settings: Mapping[str, Any], *, logprobs: bool
     ) -> Iterator[Reply]:
         tokenizer, defaults = self._processor.tokenizer, self._model.generation_config
         # Repeats count towards the batch size, so that asking for more takes no more memory.
         for first in range(0, len(rows), self._batch_size):
             batch = rows[first : first + self._batch_size]
-            new_tokens = generate(self._model, batch, settings)
-            for prompt, tokens in zip(batch, new_tokens, strict=True):
+            with self._logits.recording(wanted=logprobs):
+                new_tokens = generate(self._model, batch, settings)
+            for row, (prompt, tokens) in enumerate(zip(batch, new_tokens, strict=True)):
                 length = len(prompt.token_ids)
                 reply = decoded_reply(tokens, tokenizer, defaults, input_tokens=length)
-                yield replace(reply, audio_tokens=prompt.audio_tokens)
+                p_yes = self._logits.p_yes(new_tokens, row)
+                yield replace(reply, audio_tokens=prompt.audio_tokens, p_yes=p_yes)
 
     def _embed(self, request: Request) -> EmbeddedPrompt:
         inputs = self._processor.apply_chat_template(

@@ -24,12 +24,14 @@ class Decoding:
         temperature: The sampling temperature. 0 is greedy.
         top_p: The probability mass that sampling draws from.
         seed: The sampling seed. A run derives from it one for each family and repeat.
+        logprobs: Ask for the probability of yes, which a reply gives as `p_yes`.
     """
 
     max_tokens: int = 512
     temperature: float | None = None
     top_p: float | None = None
     seed: int | None = None
+    logprobs: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +93,10 @@ class Reply:
         audio_tokens: The part of `input_tokens` that was audio.
         served_model: The model that the server says answered.
         details: Anything else worth storing, such as a cascade's transcript.
+        p_yes: The probability of yes as against no, from 0 to 1.
+
+    Raises:
+        EartestError: If `p_yes` is not a number from 0 to 1.
     """
 
     text: str
@@ -100,6 +106,17 @@ class Reply:
     audio_tokens: int | None = None
     served_model: str | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
+    p_yes: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.p_yes is None:
+            return
+        # A tensor or a NumPy number could not be stored.
+        object.__setattr__(self, "p_yes", float(self.p_yes))
+        if not 0 <= self.p_yes <= 1:
+            raise FatalModelError(
+                f"p_yes must be a probability from 0 to 1, and not a logit. It is {self.p_yes}."
+            )
 
 
 @runtime_checkable

@@ -36,6 +36,8 @@ _FIXES = {
     "seed": "Leave out --seed.",
     "temperature": "Leave out --temperature.",
     "top_p": "Leave out --top-p.",
+    "logprobs": "Leave out --logprobs.",
+    "top_logprobs": "Leave out --logprobs, or ask for fewer with --extra top_logprobs=5.",
     "max_tokens": "Try --dialect openai.",
     "max_completion_tokens": "Try --dialect compatible.",
     "chat_template_kwargs": "Pass --extra chat_template_kwargs=null.",
@@ -72,6 +74,10 @@ class OpenAiModel(Backend):
         if sends_seed and not self._dialect.takes_seed:
             raise EartestError(
                 f"{self._server.host} refuses every request that has a seed. Leave out --seed."
+            )
+        if decoding.logprobs and not self._dialect.takes_logprobs:
+            raise EartestError(
+                f"{self._server.host} refuses every request for logprobs. Leave out --logprobs."
             )
 
     def served_as(self) -> str | None:

@@ -1,6 +1,7 @@
 """A local text-only language model: the second half of a cascade, or a judge."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from eartest.models.generating import (
@@ -17,6 +18,7 @@ from eartest.models.local import (
     running,
     weights_identity,
 )
+from eartest.models.logits import AnswerLogits
 from eartest.models.options import ModelOptions
 
 
@@ -47,6 +49,7 @@ class TextModel(Backend):
             )
             self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
             self._model = load_weights(model_class.from_pretrained, self.repo, self._options)
+            self._logits = AnswerLogits(self._model, self._tokenizer)
 
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
         if any(request.audios for request in requests):
@@ -59,15 +62,18 @@ class TextModel(Backend):
         rows = []
         for request in requests:
             rows += [self._prompt(request)] * rows_needed(request, sampling=sampling)
-        return replies_by_request(requests, self._replies(rows, settings), sampling=sampling)
+        replies = self._replies(rows, settings, logprobs=requests[0].decoding.logprobs)
+        return replies_by_request(requests, replies, sampling=sampling)
 
-    def _replies(self, rows: list[str], settings: Mapping[str, Any]) -> Iterator[Reply]:
+    def _replies(
+        self, rows: list[str], settings: Mapping[str, Any], *, logprobs: bool
+    ) -> Iterator[Reply]:
         model, tokenizer = self._model, self._tokenizer
         # A chat template writes the special tokens itself.
         inputs = tokenizer(
             rows, return_tensors="pt", padding=True, add_special_tokens=not tokenizer.chat_template
         )
-        with running(self.repo, self._options):
+        with running(self.repo, self._options), self._logits.recording(wanted=logprobs):
             output = model.generate(
                 **inputs.to(model.device), **settings, pad_token_id=int(tokenizer.pad_token_id)
             )
@@ -75,8 +81,9 @@ class TextModel(Backend):
         first_new = 1 if self._is_encoder_decoder else inputs.input_ids.shape[1]
         new_tokens = output[:, first_new:].tolist()
         prompt_lengths = inputs.attention_mask.sum(dim=1).tolist()
-        for tokens, length in zip(new_tokens, prompt_lengths, strict=True):
-            yield decoded_reply(tokens, tokenizer, model.generation_config, input_tokens=length)
+        for row, (tokens, length) in enumerate(zip(new_tokens, prompt_lengths, strict=True)):
+            reply = decoded_reply(tokens, tokenizer, model.generation_config, input_tokens=length)
+            yield replace(reply, p_yes=self._logits.p_yes(new_tokens, row))
 
     def _prompt(self, request: Request) -> str:
         messages = []

@@ -1,11 +1,13 @@
 """The sample of items that a report lets one listen to."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from eartest.audio.io import SAMPLE_RATE, Seconds, encode_mp3
 from eartest.bank.store import Bank
@@ -20,11 +22,13 @@ from eartest.ordering import grouped, in_turn, rank
 from eartest.runs.folder import Run
 from eartest.scoring.outcomes import NO_ANSWER, RIGHT, WRONG, kind_of
 from eartest.scoring.score import Score
+from eartest.scoring.verdicts import Cell, raters
 
 SAMPLE_ITEMS = 300
 _OUTCOMES = {NO_ANSWER: "no answer", WRONG: "wrong", RIGHT: "right"}
 _LONGEST_REPLY = 1500
-_MOST_REPLIES = 10
+_MOST_REPLIES_ALIKE = 5
+"""For one item, run and outcome."""
 
 
 # The page's script reads these three records as JSON.
@@ -38,7 +42,9 @@ class _ShownReply:
     kind: str
     heard: str
     """A cascade's transcript."""
-    times: int = 1
+    p_yes: str
+    rulings: list[str]
+    times: int = field(default=1, compare=False)
 
 
 @dataclass
@@ -59,6 +65,8 @@ class _ShownItem:
     question: str
     answer: str
     replies: list[_ShownReply] = field(default_factory=list)
+    spots: list[str] = field(default_factory=list)
+    """The weak spots that it lies in."""
     audio: str | None = None
     seconds: Seconds | None = None
     tracks: list[_ShownTrack] = field(default_factory=list)
@@ -125,27 +133,34 @@ def _find_dataset(source: _Source, datasets: Sequence[Dataset]) -> Dataset | Non
 
 
 def _sample(source: _Source, size: int) -> list[Unit]:
-    """Whole pairs: an example of each kind of failure, then evenly over templates and outcomes."""
-    runs, items = source.runs, source.items
-
-    def how_each_run_did(unit: Unit) -> tuple[tuple[int, ...], ...]:
-        results = []
-        for score, run in runs:
-            rows = [run.positions[item.id] for item in unit if item.id in run.positions]
-            results.append(tuple(sorted(score.outcomes.grid.item(row, 0) for row in rows)))
-        return tuple(results)
-
-    units: list[Unit] = list(grouped(items, lambda item: item.pair_id or item.id).values())
+    """Whole pairs: an example of each kind of failure, then weak spots, errors and any in turn."""
+    units: list[Unit] = list(grouped(source.items, lambda item: item.pair_id or item.id).values())
     units.sort(key=lambda unit: rank(unit[0].id))
-    example_ids = {shown[0].item for score, _ in runs for shown in score.outcomes.examples.values()}
-    examples = (unit for unit in units if any(item.id in example_ids for item in unit))
-    evenly = in_turn(
-        in_turn(grouped(of_template, how_each_run_did).values())
-        for of_template in grouped(units, lambda unit: unit[0].template).values()
+
+    def holding(item_ids: Collection[str]) -> Iterator[Unit]:
+        """Evenly over the tasks, and over the templates of each."""
+        wanted = (unit for unit in units if any(item.id in item_ids for item in unit))
+        return in_turn(
+            in_turn(grouped(of_task, lambda unit: unit[0].template).values())
+            for of_task in grouped(wanted, lambda unit: unit[0].task).values()
+        )
+
+    scores = [score for score, _ in source.runs]
+    examples = {shown[0].item for score in scores for shown in score.outcomes.examples.values()}
+    in_weak_spots = in_turn(
+        holding({item.id for item in _missed(score, WRONG, NO_ANSWER) if spot.covers(item)})
+        for score in scores
+        for spot in score.weak_spots
     )
+    errors = in_turn(
+        holding({item.id for item in _missed(score, outcome)})
+        for score in scores
+        for outcome in (WRONG, NO_ANSWER)
+    )
+    any_others = holding({item.id for item in source.items})
     chosen: dict[str, Unit] = {}
     taken = 0
-    for unit in chain(examples, evenly):
+    for unit in chain(holding(examples), in_turn([errors, in_weak_spots, any_others])):
         if taken >= size:
             break
         if unit[0].id not in chosen:
@@ -154,22 +169,46 @@ def _sample(source: _Source, size: int) -> list[Unit]:
     return list(chosen.values())
 
 
+def _missed(score: Score, *outcomes: int) -> list[Item]:
+    """The items that had one of these outcomes in any repeat."""
+    rows = np.flatnonzero(np.isin(score.outcomes.grid, outcomes).any(axis=1))
+    return [score.outcomes.items[row] for row in rows]
+
+
 def _add_replies(score: Score, run: Run, shown: dict[str, _ShownItem]) -> None:
     """Equal replies of one run are shown once, with their number."""
+    rulings = {rater.title: rater.verdicts(run) for rater in raters(run)}
     for row, item, reply in run.counted_replies():
         if item.id not in shown:
             continue
-        cell = int(score.outcomes.grid[row, reply.repeat])
-        outcome, text = _OUTCOMES[cell], reply.text[:_LONGEST_REPLY]
-        earlier = [other for other in shown[item.id].replies if other.run == score.name]
-        equal = [other for other in earlier if (other.text, other.outcome) == (text, outcome)]
-        if equal:
-            equal[0].times += 1
-        elif len(earlier) < _MOST_REPLIES:
-            has_kind = cell == NO_ANSWER and not score.outcomes.people
-            kind = kind_of(reply, item).replace("_", " ") if has_kind else ""
-            heard = str((reply.details or {}).get("transcript") or "")[:_LONGEST_REPLY]
-            shown[item.id].replies.append(_ShownReply(score.name, text, outcome, kind, heard))
+        cell = Cell(row, reply.repeat)
+        outcome = int(score.outcomes.grid[cell])
+        has_kind = outcome == NO_ANSWER and not score.outcomes.people
+        new = _ShownReply(
+            run=score.name,
+            text=_shortened(reply.text),
+            outcome=_OUTCOMES[outcome],
+            kind=kind_of(reply, item).replace("_", " ") if has_kind else "",
+            heard=_shortened(str((reply.details or {}).get("transcript") or "")),
+            p_yes="" if reply.p_yes is None else f"{reply.p_yes:.2f}",
+            rulings=[f"{name}: {own[cell].ruling}" for name, own in rulings.items() if cell in own],
+        )
+        replies = shown[item.id].replies
+        alike = [other for other in replies if (other.run, other.outcome) == (new.run, new.outcome)]
+        if new in alike:
+            alike[alike.index(new)].times += 1
+        elif len(alike) < _MOST_REPLIES_ALIKE:
+            replies.append(new)
+        spots = {f"{spot.facet} {spot.title}" for spot in score.weak_spots if spot.covers(item)}
+        shown[item.id].spots = sorted({*shown[item.id].spots, *spots})
+
+
+def _shortened(text: str) -> str:
+    """The end is kept too, since that is where reasoning concludes."""
+    if len(text) <= _LONGEST_REPLY:
+        return text
+    half = _LONGEST_REPLY // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
 
 
 def _add_audio(dataset: Dataset, shown: dict[str, _ShownItem], folder: Path) -> bool:

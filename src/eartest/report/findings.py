@@ -1,12 +1,14 @@
-"""Tables for an audit, a comparison and a diagnosis."""
+"""Tables for an audit, a comparison, a diagnosis and a curve."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from eartest.datasets.editions import dataset_title
+from eartest.dials import DIALS
 from eartest.ordering import grouped
 from eartest.report.tables import Cell, Table, interval, number, percent
 from eartest.scoring.compare import Comparison, Contrast
+from eartest.scoring.curves import Curve
 from eartest.scoring.diagnosis import HEARING, REASONING, SPEECH, Diagnosis, Finding
 from eartest.scoring.intervals import Interval
 from eartest.scoring.usage import Usage
@@ -26,7 +28,7 @@ _VIEW_TITLES = {
     "waveform": "those four",
     "recipe": "recipe lookup",
 }
-_TEST_COLUMNS = ("p", "detectable", "")
+_TEST_COLUMNS = ("p", "detectable", "general low", "general high", "")
 _NAMED_PER_KIND = 25
 
 
@@ -139,8 +141,15 @@ def _contrast_cells(contrast: Contrast) -> list[Cell]:
         *interval(contrast.ci95, "+"),
         number(contrast.p_adjusted, ".3f"),
         percent(contrast.detectable),
-        "differs" if contrast.significant else "",
+        *interval(contrast.ci95_general, "+"),
+        _verdict(contrast),
     ]
+
+
+def _verdict(contrast: Contrast) -> str:
+    if contrast.significant and contrast.p_general is not None:
+        return "differs in general" if contrast.significant_in_general else "differs on this set"
+    return "differs" if contrast.significant else ""
 
 
 def _usage_cells(usage: Usage) -> list[Cell]:
@@ -187,3 +196,21 @@ def _points(share: float | None, bounds: Interval | None) -> Cell:
         return f"{share * 100:.0f}"
     low, high = bounds
     return f"{share * 100:.0f} [{low * 100:.0f}, {high * 100:.0f}]"
+
+
+def curve_table(curve: Curve) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            "off" if point.setting is None else f"{point.setting:g}",
+            number(point.metrics.n),
+            percent(point.metrics.accuracy),
+            *interval(point.metrics.ci95),
+            percent(point.metrics.yes_rate),
+            percent(point.metrics.coverage),
+        ]
+        for point in curve.points
+    ]
+    header = [f"{curve.dial} ({curve.unit})", "n", "accuracy", "95% low", "95% high"]
+    header += ["yes rate", "coverage"]
+    title = f"{curve.model}, by {DIALS[curve.dial].meaning}"
+    return Table(f"curve_{curve.dial}", title, header, rows, curve.notes, owner=curve.model)

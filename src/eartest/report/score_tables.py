@@ -1,10 +1,13 @@
 """Tables of scores. A function gives None where its table would have no rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import median
 
 from eartest.notes import Note, remark_on, warning
+from eartest.report.naming import best_first, standing
 from eartest.report.tables import Cell, Table, interval, number, percent
+from eartest.runs.settings import Condition
 from eartest.scoring.agreement import JudgeScore
 from eartest.scoring.caveats import protocol_warnings
 from eartest.scoring.listeners import Listening, Tally
@@ -14,20 +17,23 @@ from eartest.scoring.score import Score, subset_study
 from eartest.tasks.names import TASK_FOLDERS, in_task_order
 
 _ACCURACY_COLUMNS = ("n", "accuracy", "95% low", "95% high")
+_GENERAL = ("general low", "general high")
 _WORST_SHOWN = 20
 _WORST_IN_A_SUMMARY = 5
-
-
-def best_first(scores: Iterable[Score]) -> list[Score]:
-    return sorted(scores, key=lambda score: -(score.overall.accuracy or 0))
 
 
 def _accuracy_cells(metrics: Metrics) -> list[Cell]:
     return [number(metrics.n), percent(metrics.accuracy), *interval(metrics.ci95)]
 
 
-def _metrics_table(
-    name: str, title: str, *, first_column: str, rows: Mapping[str, Metrics], notes: Sequence[str]
+def metrics_table(
+    name: str,
+    title: str,
+    *,
+    first_column: str,
+    rows: Mapping[str, Metrics],
+    notes: Sequence[str],
+    owner: str | None = None,
 ) -> Table:
     # Each further column, with the field of `Metrics` that it shows.
     shares = {
@@ -41,34 +47,47 @@ def _metrics_table(
         shares["repeat sd"] = "repeat_sd"
     if any(metrics.coverage < 1 for metrics in rows.values()):
         shares["coverage"] = "coverage"
-    cells: list[list[Cell]] = [
-        [label, *_accuracy_cells(metrics), *(percent(getattr(metrics, f)) for f in shares.values())]
+    has_general = any(metrics.ci95_general for metrics in rows.values())
+    header = [first_column, *_ACCURACY_COLUMNS, *shares, *(_GENERAL if has_general else ())]
+    lines: list[list[Cell]] = [
+        [
+            label,
+            *_accuracy_cells(metrics),
+            *(percent(getattr(metrics, field)) for field in shares.values()),
+            *(interval(metrics.ci95_general) if has_general else ()),
+        ]
         for label, metrics in rows.items()
     ]
-    return Table(name, title, [first_column, *_ACCURACY_COLUMNS, *shares], cells, notes)
+    return Table(name, title, header, lines, notes, owner)
 
 
 def task_table(score: Score) -> Table:
-    return _metrics_table(
+    return metrics_table(
         "tasks",
         f"{score.name} on {score.edition}" if score.edition else score.name,
         first_column="task",
         rows={**score.tasks, "overall": score.overall},
         notes=[*paper_notes(score), *score.notes, *_usage_notes(score)],
+        owner=score.name,
     )
 
 
 def template_table(score: Score) -> Table:
     title = f"{score.name}, by template"
-    return _metrics_table(
-        "templates", title, first_column="template", rows=score.templates, notes=()
+    return metrics_table(
+        "templates",
+        title,
+        first_column="template",
+        rows=score.templates,
+        notes=(),
+        owner=score.name,
     )
 
 
 def crossed_fours(score: Score) -> Table | None:
     if not score.crossed_fours:
         return None
-    return _metrics_table(
+    return metrics_table(
         "crossed_fours",
         f"{score.name}, on crossed fours only",
         first_column="task",
@@ -79,16 +98,27 @@ def crossed_fours(score: Score) -> Table | None:
 
 def leaderboard(scores: Sequence[Score]) -> Table:
     """The scores must have distinct names."""
-    rows = {score.name: score.overall for score in best_first(scores)}
-    return _metrics_table(
+    ranked = best_first(scores)
+    rows = {score.name: score.overall for score in ranked}
+    table = metrics_table(
         "leaderboard", "Leaderboard", first_column="run", rows=rows, notes=shared_notes(scores)
     )
+    return _with_standing(table, ranked)
+
+
+def _with_standing(table: Table, scores: Sequence[Score]) -> Table:
+    """Add a column that marks the rows which are not ranked, if there are any."""
+    if not any(map(standing, scores)):
+        return table
+    rows = [[*row, standing(score)] for row, score in zip(table.rows, scores, strict=True)]
+    return replace(table, header=[*table.header, "standing"], rows=rows)
 
 
 def shared_notes(scores: Sequence[Score]) -> list[str]:
     """Each note once, with the runs that it is about unless that is all of them."""
     notes: list[str] = []
-    if len(scores) > 1 and not _same_items(scores):
+    ranked = [score for score in scores if standing(score) != "control"]
+    if len(ranked) > 1 and not _same_items(ranked):
         notes.append(
             warning(
                 "these runs were not asked the same items, so their scores do not compare directly."
@@ -119,7 +149,8 @@ def by_task(scores: Sequence[Score]) -> Table:
         accuracies = [score.tasks[code].accuracy if code in score.tasks else None for code in codes]
         rows.append([score.name, percent(score.overall.accuracy), *map(percent, accuracies)])
     header = ["run", "overall", *codes]
-    return Table("by_task", "Accuracy by task", header, rows, shared_notes(scores))
+    table = Table("by_task", "Accuracy by task", header, rows, shared_notes(scores))
+    return _with_standing(table, scores)
 
 
 def paper_notes(score: Score) -> list[Note]:
@@ -231,7 +262,9 @@ def listening(score: Score, items: bool = True, *, brief: bool = False) -> list[
     def table(first_column: str, title: str, tallies: Sequence[Tally]) -> Table:
         header = [first_column, "answers", "wrong", "unclear", "missed"]
         rows = [_tally_cells(tally) for tally in tallies]
-        return Table(f"listening_{first_column}s", f"{score.name}: {title}", header, rows)
+        return Table(
+            f"listening_{first_column}s", f"{score.name}: {title}", header, rows, owner=score.name
+        )
 
     shown = _WORST_IN_A_SUMMARY if brief else _WORST_SHOWN
     worst_templates = score.listening.templates[:shown]
@@ -276,12 +309,18 @@ def controls(scores: Sequence[Score]) -> Table | None:
     runs = [(score, score.run) for score in scores if score.run]
     tested = {run.name for _, run in runs if run.identity.condition.control}
     rows: list[list[Cell]] = [
-        [run.name, run.identity.condition.control or "none", *_accuracy_cells(score.overall)]
+        [run.name, _control(run.identity.condition), *_accuracy_cells(score.overall)]
         for score, run in runs
         if run.name in tested
     ]
     header = ["model", "control", *_ACCURACY_COLUMNS]
     return Table("controls", "Controls", header, rows) if rows else None
+
+
+def _control(condition: Condition) -> str:
+    if condition.control == "noisy":
+        return f"noisy {condition.noise_snr:g} dB"
+    return condition.control or "none"
 
 
 def subsets(scores: Sequence[Score]) -> Table | None:

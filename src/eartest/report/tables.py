@@ -32,6 +32,8 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = ()
+    owner: str | None = None
+    """The run that it is about, if it is about one."""
 
     def is_numeric(self, column: int) -> bool:
         return all(isinstance(row[column], Number) for row in self.rows)

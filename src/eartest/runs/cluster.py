@@ -3,14 +3,22 @@
 import logging
 import os
 import queue
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from eartest.audio.io import Seconds
 from eartest.errors import EartestError, needs_extra
-from eartest.models.interface import Backend, FatalModelError, Model, Reply, Request, RetryableError
+from eartest.models.interface import (
+    Backend,
+    Decoding,
+    FatalModelError,
+    Model,
+    Reply,
+    Request,
+    RetryableError,
+)
 from eartest.models.loading import load_model
 from eartest.models.options import ModelOptions
 from eartest.runs.placement import Reservation, reserve
@@ -33,13 +41,17 @@ class _Limits(NamedTuple):
 class _Replica:
     """Returns our errors as values, because Ray would wrap them in its own."""
 
-    def __init__(self, model: str | Model, options: ModelOptions) -> None:
-        self._model, self._options = model, options
+    def __init__(
+        self, model: str | Model, options: ModelOptions, earlier: Mapping[str, Any] | None
+    ) -> None:
+        self._model, self._options, self._earlier_identity = model, options, earlier
         self._backend: Backend | None = None
 
     def _started(self) -> Backend:
         if self._backend is None:  # Also after Ray has restarted this worker.
             backend = load_model(self._model, self._options)
+            if self._earlier_identity is not None:
+                backend.continue_from(self._earlier_identity)
             backend.start()
             self._backend = backend
         return self._backend
@@ -78,6 +90,7 @@ class RayBackend(Backend):
         self.name = self._local.name
         self._arguments = model, _for_replica(options, gpus)
         self._address, self._replicas, self._gpus = address, replicas, gpus
+        self._earlier_identity: Mapping[str, Any] | None = None
         self._reservation: Reservation | None = None
         self._actors: list[Any] = []
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -85,6 +98,13 @@ class RayBackend(Backend):
 
     def identity(self) -> dict[str, Any]:
         return self._local.identity()
+
+    def continue_from(self, identity: Mapping[str, Any]) -> None:
+        self._local.continue_from(identity)
+        self._earlier_identity = identity
+
+    def check_decoding(self, decoding: Decoding) -> None:
+        self._local.check_decoding(decoding)
 
     def served_as(self) -> str | None:
         return self._local.served_as()
@@ -112,7 +132,7 @@ class RayBackend(Backend):
             placed = replica_class.options(
                 max_restarts=_RESTARTS, max_task_retries=_RESTART_POLLS, **place
             )
-            self._actors.append(placed.remote(*self._arguments))
+            self._actors.append(placed.remote(*self._arguments, self._earlier_identity))
         # All are asked before any is waited for, so that they load side by side.
         for loading in [actor.limits.remote() for actor in self._actors]:
             self._adopt(self._await(loading))

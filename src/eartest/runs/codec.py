@@ -1,7 +1,7 @@
 """The stored form of a run: its manifest, its items, and the lines of its log.
 
-Format 2 adds each item's facets, the tokens that a failed request was billed for, and a mark on a
-run whose dataset was edited.
+Format 2 adds each item's facets and slots, each reply's P(yes), and the tokens that a failed
+request was billed for. Whatever it adds to the manifest is left out where it has its default.
 """
 
 import json
@@ -43,6 +43,9 @@ class _StoredIdentity:
     temperature: _Number | None = None
     top_p: _Number | None = None
     seed: int | None = None
+    logprobs: bool = False
+    reverb: _Number | None = None
+    telephone: int | None = None
 
 
 @dataclass
@@ -59,6 +62,8 @@ class _StoredManifest:
     prices: Prices | None = None
     versions: dict[str, str] = field(default_factory=dict)
     dataset_edited: bool = False
+    dataset_dials: dict[str, _Number] = field(default_factory=dict)
+    begun: str | None = None
 
 
 def encode_identity(identity: RunIdentity) -> Json:
@@ -76,6 +81,11 @@ def encode_identity(identity: RunIdentity) -> Json:
 def encode_manifest(manifest: RunManifest) -> Json:
     served = {"listed": manifest.listed_model, "replied": manifest.replying_model}
     prices = manifest.prices
+    optional = {
+        "dataset_edited": manifest.dataset_edited,
+        "dataset_dials": dict(manifest.dataset_dials),
+        "begun": manifest.begun,
+    }
     return {
         "format": FORMAT,
         "identity": encode_identity(manifest.identity),
@@ -90,7 +100,7 @@ def encode_manifest(manifest: RunManifest) -> Json:
         "prices": prices
         and {"input": prices.input, "output": prices.output, "audio": prices.audio},
         "versions": manifest.versions,
-        **({"dataset_edited": True} if manifest.dataset_edited else {}),
+        **{name: value for name, value in optional.items() if value},
     }
 
 
@@ -115,6 +125,8 @@ def decode_manifest(record: Json, source: str) -> RunManifest:
         prices=stored.prices,
         versions=stored.versions,
         dataset_edited=stored.dataset_edited,
+        dataset_dials=stored.dataset_dials,
+        begun=stored.begun,
     )
 
 
@@ -124,6 +136,7 @@ def _model_identity(stored: _StoredIdentity) -> RunIdentity:
         temperature=stored.temperature,
         top_p=stored.top_p,
         seed=stored.seed,
+        logprobs=stored.logprobs,
     )
     condition = Condition(
         mode=stored.mode,
@@ -133,6 +146,8 @@ def _model_identity(stored: _StoredIdentity) -> RunIdentity:
         control=stored.control,
         snr=stored.snr,
         decoding=decoding,
+        reverb=stored.reverb,
+        telephone=stored.telephone,
     )
     return RunIdentity(stored.model, stored.dataset, stored.name, stored.model_settings, condition)
 
@@ -157,14 +172,17 @@ def encode_item(item: Item) -> Json:
     }
     if facets := dict(item.facets.items()):
         record["facets"] = facets
+    if item.slots:
+        record["slots"] = dict(item.slots)
     return record
 
 
 def decode_items(records: Iterable[Json]) -> Iterator[Item]:
     """Texts and facets that recur are held once, since a run may have 90,000 items."""
     known_facets: dict[str, Facets] = {}
+    known_slots: dict[str, Json] = {}
     for record in records:
-        stored = record.get("facets", {})
+        slots, stored = record.get("slots", {}), record.get("facets", {})
         if (key := repr(stored)) not in known_facets:
             known_facets[key] = {
                 sys.intern(name): tuple(map(sys.intern, values)) for name, values in stored.items()
@@ -175,6 +193,7 @@ def decode_items(records: Iterable[Json]) -> Iterator[Item]:
             template=sys.intern(record["template"]),
             question=sys.intern(record["question"]),
             answer=checked_answer(record["answer"], record["id"]),
+            slots=known_slots.setdefault(repr(slots), slots),
             pair_id=interned(record["pair_id"]),
             four_id=interned(record["four_id"]),
             transcript=interned(record["transcript"]),
@@ -199,6 +218,7 @@ def encode_entry(entry: LogEntry) -> Json:
         "example": entry.example,
         "details": dict(entry.details) if entry.details else None,
         "plays": entry.plays,
+        "p_yes": entry.p_yes,
     }
     return _without_nulls(record)
 
@@ -226,6 +246,7 @@ def decode_entry(record: Json) -> LogEntry | None:
         example=record.get("example"),
         details=record.get("details"),
         plays=record.get("plays"),
+        p_yes=record.get("p_yes"),
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from eartest.audio.degrading import over_telephone, with_reverb
 from eartest.audio.io import Samples
 from eartest.audio.mix import with_noise
 from eartest.datasets.base import Dataset
@@ -11,9 +12,9 @@ from eartest.errors import EartestError
 from eartest.items import Item
 from eartest.models.interface import Backend
 from eartest.ordering import rank
+from eartest.runs.settings import TEXT_ONLY as TEXT_ONLY
 from eartest.runs.settings import Condition
 
-TEXT_ONLY = ("transcript", "described")
 _FROM_RECIPES = ("question-only", "described", "text-question")
 _QUESTION_SLOT = re.compile(r"\{\{ *question *\}\}|\{ *question *\}", re.IGNORECASE)
 
@@ -50,12 +51,23 @@ def with_question(text: str, item: Item) -> str:
 
 def stimulus(dataset: Dataset, item: Item, condition: Condition) -> Stimulus:
     """The dataset must have passed `require_support`."""
+    prompt, audio = _controlled(dataset, item, condition)
+    if audio is None:
+        return Stimulus(prompt, audio)
+    seed = rank(item.pair_id or item.id)  # Twins get the same room and the same noise.
+    if condition.reverb:
+        audio = with_reverb(audio, condition.reverb, seed)
+    if condition.control == "noisy":
+        audio = with_noise(audio, condition.noise_snr, seed)
+    if condition.telephone:
+        audio = over_telephone(audio, condition.telephone)
+    return Stimulus(prompt, audio)
+
+
+def _controlled(dataset: Dataset, item: Item, condition: Condition) -> Stimulus:
     prompt, control = with_question(condition.text, item), condition.control
-    if control is None:
+    if control in (None, "noisy"):
         return Stimulus(prompt, dataset.audio(item))
-    if control == "noisy":
-        seed = rank(item.pair_id or item.id)  # Twins get the same noise.
-        return Stimulus(prompt, with_noise(dataset.audio(item), condition.noise_snr, seed))
     if control == "transcript":
         written = f"In place of the audio, here is its transcript: {item.transcript}"
         return Stimulus(f"{prompt}\n\n{written}", audio=None)

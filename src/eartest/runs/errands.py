@@ -78,6 +78,7 @@ class ItemErrand(Errand[LoggedReply]):
                 audio_cut=self._is_cut(),
                 example=example.id if example else None,
                 details=reply.details,
+                p_yes=reply.p_yes,
             )
             for repeat, reply in zip(self._repeats, replies, strict=False)
         ]

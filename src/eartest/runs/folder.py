@@ -135,8 +135,12 @@ def _read_items(folder: Path) -> list[Item]:
 
 
 def _with_facets(items: Sequence[Item], dataset: Dataset) -> list[Item]:
-    facets = {item.id: item.facets for item in dataset.items}
-    return [replace(item, facets=facets.get(item.id, item.facets)) for item in items]
+    whole = {item.id: item for item in dataset.items}
+    sources = (whole.get(item.id, item) for item in items)
+    return [
+        replace(item, facets=source.facets, slots=source.slots)
+        for item, source in zip(items, sources, strict=True)
+    ]
 
 
 def read_manifest(folder: Path) -> RunManifest | None:

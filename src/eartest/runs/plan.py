@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
@@ -46,6 +47,8 @@ class RunPlan:
     show_progress: bool = False
     max_clips: int | None = None
     """The user's own limit, as opposed to one that the model reports."""
+    spent_elsewhere: float = 0
+    """What other runs that share `max_cost` have cost."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.repeats <= MAX_REPEATS:
@@ -96,10 +99,13 @@ class Backlog:
             for doubt in earlier.doubts():
                 plan.say(doubt)
         else:
-            manifest = RunManifest(plan.identity(), versions=_versions())
+            manifest = RunManifest(
+                plan.identity(), versions=_versions(), begun=date.today().isoformat()
+            )
         manifest.dataset_location = plan.dataset.location
         manifest.dataset_origin = plan.dataset.origin
         manifest.dataset_items = len(plan.dataset)
+        manifest.dataset_dials = plan.dataset.dials
         manifest.repeats = plan.repeats
         manifest.paper_protocol = plan.paper_protocol
         manifest.prices = plan.prices or manifest.prices

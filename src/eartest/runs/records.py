@@ -54,6 +54,10 @@ class RunManifest:
     versions: dict[str, str] = field(default_factory=dict)
     dataset_edited: bool = False
     """Whether the dataset was edited after it was generated."""
+    dataset_dials: Mapping[str, float] = field(default_factory=dict)
+    """The dials that were set when the dataset was generated."""
+    begun: str | None = None
+    """The day of its first request, as in `2026-01-31`."""
 
 
 class LoggedReply(NamedTuple):
@@ -74,6 +78,7 @@ class LoggedReply(NamedTuple):
     details: Mapping[str, Any] | None = None
     plays: int | None = None
     """How often a listener played the item."""
+    p_yes: float | None = None
 
     @property
     def tokens(self) -> Tokens:

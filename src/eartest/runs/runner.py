@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from eartest.audio.io import SAMPLE_RATE
 from eartest.progress import progress
 from eartest.runs import folder as run_folder
 from eartest.runs.controls import require_support
@@ -16,8 +15,6 @@ from eartest.runs.requests import RequestBuilder
 from eartest.runs.stop_rules import stop_rules_for
 from eartest.runs.symptoms import EarlyWarnings
 
-_FRAMES_AN_HOUR = SAMPLE_RATE * 3600
-
 
 class Execution(NamedTuple):
     run: Run
@@ -27,42 +24,11 @@ class Execution(NamedTuple):
     """Why replies are missing, if any are."""
 
 
-class Estimate(NamedTuple):
-    items: int
-    replies: int
-    reused: int
-    fewest_requests: int
-    """Where one request brings all of an item's repeats. Otherwise there is one for each reply."""
-    audio_hours: float
-    most_audio_hours: float
-
-
-def estimate(plan: RunPlan) -> Estimate:
-    """What the plan would ask. Nothing is sent or written."""
-    _settle_settings(plan)
-    backlog = Backlog(plan)
-    builder = RequestBuilder(plan.dataset, plan.items, plan.condition)
-    requests = frames_once = frames_each_repeat = 0
-    for item, repeats in backlog.missing_repeats():
-        frames = builder.frames(item, plan.backend.max_clips)
-        requests += 1
-        frames_once += frames
-        frames_each_repeat += frames * len(repeats)
-    return Estimate(
-        items=len(plan.items),
-        replies=backlog.missing,
-        reused=backlog.stored,
-        fewest_requests=requests,
-        audio_hours=frames_once / _FRAMES_AN_HOUR,
-        most_audio_hours=frames_each_repeat / _FRAMES_AN_HOUR,
-    )
-
-
 def execute(plan: RunPlan) -> Execution:
     """Ask for what is missing. A failing model raises only if there is nothing to score."""
     builder = RequestBuilder(plan.dataset, plan.items, plan.condition)
     run_folder.require_run_or_empty(plan.folder)
-    _settle_settings(plan)
+    settle_settings(plan)
     with run_folder.sole_writer(plan.folder):
         backlog = Backlog(plan)
         if backlog.missing:
@@ -85,7 +51,7 @@ def execute(plan: RunPlan) -> Execution:
     return Execution(backlog.run, reused=backlog.stored, asked=ending.stored, stopped=stopped)
 
 
-def _settle_settings(plan: RunPlan) -> None:
+def settle_settings(plan: RunPlan) -> None:
     """Before anything is sent or written."""
     plan.backend.check_decoding(plan.condition.decoding)
     if plan.fresh or not run_folder.has_replies(plan.folder):

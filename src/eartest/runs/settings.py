@@ -1,17 +1,21 @@
 """How a model is asked, and what its tokens cost."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from eartest.audio.io import Decibels
+from eartest.audio.degrading import LONGEST_REVERB, TELEPHONE_RATES
+from eartest.audio.io import Decibels, Seconds
 from eartest.errors import EartestError, unknown
 from eartest.models.interface import Decoding
+from eartest.models.tokens import Tokens
 
 DESCRIPTIVE_PROMPT = "Answer the question from the audio."
 YESNO_PROMPT = f'{DESCRIPTIVE_PROMPT} Answer only "Yes" or "No".'
 PROMPTS = {"yesno": YESNO_PROMPT, "descriptive": DESCRIPTIVE_PROMPT}
 SHOTS = ("same-template", "other-template")
 CONTROLS = ("question-only", "transcript", "described", "text-question", "noisy")
+TEXT_ONLY = ("transcript", "described")
 PAPER_REPEATS = 5
 MAX_REPEATS = 1000
 _DEFAULT_SNR: Decibels = 10
@@ -30,9 +34,12 @@ class Condition:
             `text-question` or `noisy`.
         snr: Decibels of signal over noise for the `noisy` control. The default is 10.
         decoding: The limit on new tokens, and the sampling settings.
+        reverb: Play the audio in a room whose echo takes so many seconds to fall by 60 dB.
+        telephone: Send the audio over a telephone line of 64, 40, 32, 24 or 16 kbit/s.
 
     Raises:
-        EartestError: If a name is unknown, or `snr` is given without the `noisy` control.
+        EartestError: If a name is unknown, an amount is out of range or has no audio to act on,
+            or `snr` is given without the `noisy` control.
     """
 
     mode: str = "yesno"
@@ -42,6 +49,8 @@ class Condition:
     control: str | None = None
     snr: Decibels | None = None
     decoding: Decoding = Decoding()
+    reverb: Seconds | None = None
+    telephone: int | None = None
 
     def __post_init__(self) -> None:
         _require_known("mode", self.mode, PROMPTS)
@@ -49,6 +58,14 @@ class Condition:
         _require_known("control", self.control, CONTROLS)
         if self.snr is not None and self.control != "noisy":
             raise EartestError("--snr applies only with --control noisy.")
+        if self.snr is not None and not math.isfinite(self.snr):
+            raise EartestError(f"--snr must be a number of decibels, not {self.snr}.")
+        if self.reverb is not None and not 0 < self.reverb <= LONGEST_REVERB:
+            raise EartestError(f"--reverb takes over 0 and up to {LONGEST_REVERB} seconds.")
+        if self.telephone is not None and self.telephone not in TELEPHONE_RATES:
+            raise unknown("telephone rate", f"{self.telephone:g}", map(str, TELEPHONE_RATES))
+        if self.control in TEXT_ONLY and (self.reverb or self.telephone):
+            raise EartestError(f"The control {self.control} sends no audio to alter.")
 
     @property
     def text(self) -> str:
@@ -61,12 +78,22 @@ class Condition:
         return _DEFAULT_SNR if self.snr is None else self.snr
 
     def variants(self) -> list[str]:
-        """Its mode, shot and control where they are not the usual ones, to tell runs apart."""
+        """Its settings that are not the usual ones, as words for the name of a run's folder."""
         mode = None if self.mode == "yesno" else self.mode
-        return [variant for variant in (mode, self.shot, self.control) if variant]
+        reverb = self.reverb and f"reverb-{self.reverb:g}"
+        telephone = self.telephone and f"telephone-{self.telephone}"
+        logprobs = "logprobs" if self.decoding.logprobs else None
+        variants = (mode, self.shot, self.control, reverb, telephone, logprobs)
+        return [variant for variant in variants if variant]
 
     def identity(self) -> dict[str, object]:
-        """Every setting with its default filled in, as a run folder stores it."""
+        """Its settings with their defaults filled in, as a run folder stores it."""
+        # These are left out unless they are set, so that a run without them keeps its identity.
+        optional = {
+            "logprobs": self.decoding.logprobs,
+            "reverb": self.reverb,
+            "telephone": self.telephone,
+        }
         return {
             "mode": self.mode,
             "prompt": self.text,
@@ -78,6 +105,7 @@ class Condition:
             "temperature": self.decoding.temperature,
             "top_p": self.decoding.top_p,
             "seed": self.decoding.seed,
+            **{name: value for name, value in optional.items() if value},
         }
 
 
@@ -110,3 +138,7 @@ class Prices:
         text_tokens = max(input_tokens - audio_tokens, 0)
         total = text_tokens * self.input + audio_tokens * audio_price + output_tokens * self.output
         return total / 1e6
+
+    def cost_of(self, billed: Iterable[Tokens]) -> float:
+        """What the tokens of several requests cost. A count that was not reported is free."""
+        return sum(self.cost(each.input or 0, each.output or 0, each.audio or 0) for each in billed)

@@ -16,17 +16,19 @@ def stop_rules_for(plan: RunPlan, run: Run) -> list[StopRule[LoggedReply]]:
     rules: list[StopRule[LoggedReply]] = []
     if plan.prices and plan.max_cost is not None:
         earlier = (entry.tokens for entry in run.log())
-        rules.append(CostCap(plan.prices, plan.max_cost, earlier))
+        rules.append(CostCap(plan.prices, plan.max_cost, earlier, plan.spent_elsewhere))
     return rules
 
 
 class CostCap(StopRule[LoggedReply]):
     """Stops once the whole run, with its earlier parts and failed tries, has cost `limit`."""
 
-    def __init__(self, prices: Prices, limit: float, earlier: Iterable[Tokens]) -> None:
+    def __init__(
+        self, prices: Prices, limit: float, earlier: Iterable[Tokens], elsewhere: float = 0
+    ) -> None:
         self._prices = prices
         self._limit = limit
-        self._spent = self._cost(earlier)
+        self._spent = elsewhere + self._prices.cost_of(earlier)
 
     def observe(self, results: Sequence[LoggedReply]) -> None:
         # The first reply to a request carries the request's tokens.
@@ -34,10 +36,10 @@ class CostCap(StopRule[LoggedReply]):
             raise FatalModelError(
                 "The model reports no token counts, so --max-cost cannot be kept."
             )
-        self._spent += self._cost(reply.tokens for reply in results)
+        self._spent += self._prices.cost_of(reply.tokens for reply in results)
 
     def observe_billed_try(self, tokens: Tokens) -> None:
-        self._spent += self._cost([tokens])
+        self._spent += self._prices.cost_of([tokens])
 
     def reason_to_stop(self) -> str | None:
         if self._spent < self._limit:
@@ -45,10 +47,4 @@ class CostCap(StopRule[LoggedReply]):
         return (
             f"The run has cost {self._spent:.4g}, which reaches --max-cost {self._limit:g}. "
             "Raise it to go on."
-        )
-
-    def _cost(self, billed: Iterable[Tokens]) -> float:
-        return sum(
-            self._prices.cost(tokens.input or 0, tokens.output or 0, tokens.audio or 0)
-            for tokens in billed
         )

@@ -9,6 +9,7 @@ from eartest.runs.records import LoggedReply, RunIdentity
 _ENOUGH_WORDLESS = 3
 _WORDLESS_SHARE = 0.02
 _ENOUGH_ITEMS = 4
+_ENOUGH_WITHOUT_PROBABILITY = 16
 # The usual prompt and a chat template stay below this, and 30 s of audio do not.
 _MOST_TOKENS_OF_TEXT = 80
 
@@ -29,6 +30,13 @@ def wordless_warnings(
             "If the model thinks before it answers, raise --max-tokens."
         )
     return warnings
+
+
+def no_probabilities(model: str) -> Note:
+    return warning(
+        f"{model} gave no probability of yes or no, so there is no AUC. It may ignore the request "
+        "for logprobs, as `transformers serve` and the bundled workers do."
+    )
 
 
 class AudioCheck:
@@ -74,6 +82,8 @@ class EarlyWarnings:
         self._audio = AudioCheck(identity)
         self._replies = self._cut_off = self._empty = self._cut_off_unanswered = 0
         self._given: set[str] = set()
+        self._model = identity.model
+        self._awaits_probability = identity.condition.decoding.logprobs
 
     def after(self, reply: LoggedReply) -> Iterator[Note]:
         self._audio.observe(reply)
@@ -84,6 +94,9 @@ class EarlyWarnings:
             self._cut_off_unanswered += reply.answer is None
 
         due: dict[str, Note | None] = {"audio": self._audio.warning()}
+        self._awaits_probability &= reply.p_yes is None
+        if self._awaits_probability and self._replies >= _ENOUGH_WITHOUT_PROBABILITY:
+            due["probability"] = no_probabilities(self._model)
         if self._cut_off_unanswered + self._empty >= _ENOUGH_WORDLESS:
             due |= wordless_warnings(
                 replies=self._replies,

@@ -91,7 +91,7 @@ def judging_of(run: Run, outcomes: Outcomes) -> Judging | None:
         }
         if not verdicts:
             continue
-        name = rater.name if rater.source == "judge" else f"{rater.name} (person)"
+        name = rater.title
         rulings[name] = {cell: verdict.ruling for cell, verdict in verdicts.items()}
         judges[name] = _judge_score(rater.source, verdicts.values(), outcomes.statuses.total())
         if rater.source == "judge" and (lineage := shared_lineage(rater.name, run)):

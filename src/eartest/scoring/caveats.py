@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
 from eartest.datasets.base import Origin
 from eartest.datasets.editions import DEFAULT_EDITION, Edition
 from eartest.datasets.provenance import were_generated
 from eartest.notes import Note, incomplete, warning
 from eartest.runs.folder import Run
 from eartest.runs.records import LoggedReply, RunIdentity
-from eartest.runs.symptoms import AudioCheck, wordless_warnings
+from eartest.runs.symptoms import AudioCheck, no_probabilities, wordless_warnings
+from eartest.scoring.intervals import family_totals
 from eartest.scoring.metrics import Metrics
-from eartest.scoring.outcomes import MISSING, NO_ANSWER, Outcomes
+from eartest.scoring.outcomes import MISSING, NO_ANSWER, RIGHT, WRONG, Outcomes
 from eartest.scoring.paper import Standing
 
-_ONE_SIDED = 0.9
+_LEAST_LEAN = 0.03
+_SIGNIFICANT_Z = 2.576  # p < 0.01.
 _ENOUGH_ANSWERS = 18
 
 
@@ -47,9 +51,12 @@ def caveats(
         ).values()
     yield from _one_sided(outcomes, overall)
     yield from _zero_width({"overall": overall, **tasks})
+    general = (
+        " The general interval is for other sounds and voices." if overall.ci95_general else ""
+    )
     yield Note(
         "95% intervals treat twins and repeats as one observation, "
-        "and hold for this set's sounds and voices only."
+        f"and hold for this set's sounds and voices only.{general}"
     )
     # Format 1 stored any set that has pairs as generated.
     if origin == "generated" and were_generated(outcomes.items):
@@ -116,15 +123,34 @@ def _what_is_missing(outcomes: Outcomes, overall: Metrics) -> Note:
 
 
 def _one_sided(outcomes: Outcomes, overall: Metrics) -> Iterator[Note]:
-    answers = outcomes.statuses.total() * (overall.relevance or 0)
-    if overall.yes_rate is None or answers < _ENOUGH_ANSWERS:
+    """A warning if the answers lean to one side, significantly and against the labels."""
+    wrong = (outcomes.grid == WRONG).sum(axis=1)
+    answers = wrong + (outcomes.grid == RIGHT).sum(axis=1)
+    if overall.yes_rate is None or answers.sum() < _ENOUGH_ANSWERS:
         return
-    for word, share in (("yes", overall.yes_rate), ("no", 1 - overall.yes_rate)):
-        if share >= _ONE_SIDED:
-            yield warning(
-                f'{share:.0%} of the answers are "{word}", '
-                "so accuracy mostly reflects the balance of labels."
-            )
+    surplus_yeses = family_totals(np.where(outcomes.labels, -wrong, wrong), outcomes.families)
+    lean = surplus_yeses.sum() / answers.sum()
+    # If it leaned neither way, each family's surplus would as likely have had the other sign.
+    by_chance = np.sqrt(np.square(surplus_yeses).sum())
+    if abs(lean) < _LEAST_LEAN or abs(surplus_yeses.sum()) < _SIGNIFICANT_Z * by_chance:
+        return
+    word, share = ("yes", overall.yes_rate) if lean > 0 else ("no", 1 - overall.yes_rate)
+    measure = "AUC does" if overall.auc is not None else "d′, and the AUC from --logprobs, do"
+    yield warning(
+        f'{share:.0%} of the answers are "{word}", against {share - abs(lean):.0%} of the labels, '
+        f"so accuracy may understate what it hears. {measure} not depend on such a leaning."
+    )
+
+
+def probability_notes(run: Run, outcomes: Outcomes) -> Iterator[Note]:
+    replies, known = outcomes.statuses.total(), int((~np.isnan(outcomes.p_yes)).sum())
+    if replies and not known and run.identity.condition.decoding.logprobs:
+        yield no_probabilities(run.identity.model)
+    elif 0 < known < replies:
+        yield Note(
+            f"{replies - known:,} of {replies:,} replies have no P(yes). "
+            "AUC and twin ranking leave them out."
+        )
 
 
 def _zero_width(rows: Mapping[str, Metrics]) -> Iterator[Note]:

@@ -1,7 +1,7 @@
 """A paired comparison of two runs on the same items."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -17,6 +17,7 @@ from eartest.runs.folder import Run, open_run
 from eartest.scoring.intervals import (
     Difference,
     Interval,
+    Key,
     Variance,
     family_totals,
     holm,
@@ -25,6 +26,7 @@ from eartest.scoring.intervals import (
 )
 from eartest.scoring.likelihood import Totals
 from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes, Rows
+from eartest.scoring.sources import between_sources
 from eartest.scoring.usage import Usage, usage_of
 from eartest.tasks.names import in_task_order
 
@@ -44,6 +46,14 @@ class Contrast:
     p_adjusted: float | None
     """Holm's correction over the tasks. The overall test is one test, and stands as it is."""
     detectable: float | None
+    ci95_general: Interval | None = None
+    """For the difference on other sounds and voices of the same kinds."""
+    p_general: float | None = None
+    """Its p-value, corrected as `p_adjusted` is."""
+
+    @property
+    def significant_in_general(self) -> bool:
+        return self.p_general is not None and self.p_general < 0.05
 
     @property
     def significant(self) -> bool:
@@ -142,14 +152,51 @@ class Paired:
         shared = {code: self.shared_among(all_rows[code]) for code in in_task_order(all_rows)}
         return {code: rows for code, rows in shared.items() if len(rows)}
 
-    def test(self, rows: Rows) -> Difference:
+    def test(self, rows: Rows, further: Sequence[Variance] = ()) -> Difference:
         families = self._smaller.families[rows]
-        gains = self.second.by_item(rows) - self.first.by_item(rows)
+        listeners = self.first.between_listeners(rows) + self.second.between_listeners(rows)
         return paired_difference(
-            sums=family_totals(gains, families),
+            sums=family_totals(self._gains(rows), families),
             counts=family_totals(np.ones(len(rows)), families),
-            listeners=self.first.between_listeners(rows) + self.second.between_listeners(rows),
+            further=[*listeners, *further],
         )
+
+    def general_test(self, rows: Rows) -> Difference | None:
+        """For other sounds and voices, on which each model would be stronger and weaker anew."""
+        further = between_sources(self._smaller.grouping, rows, self._gains(rows))
+        return None if further is None else self.test(rows, further)
+
+    def contrasts(self, groups: Mapping[str, Rows]) -> dict[str, Contrast]:
+        """One for each group of rows, corrected for the number of groups."""
+        return corrected({name: self.contrast(rows) for name, rows in groups.items()})
+
+    def contrast(self, rows: Rows) -> Contrast:
+        test, general = self.test(rows), self.general_test(rows)
+        return Contrast(
+            n=len(rows),
+            first=self.first.accuracy(rows),
+            second=self.second.accuracy(rows),
+            difference=test.difference,
+            ci95=test.ci95,
+            p_value=test.p_value,
+            p_adjusted=test.p_value,
+            detectable=test.detectable,
+            ci95_general=general.ci95 if general else None,
+            p_general=general.p_value if general else None,
+        )
+
+    def _gains(self, rows: Rows) -> Totals:
+        return self.second.by_item(rows) - self.first.by_item(rows)
+
+
+def corrected(contrasts: Mapping[Key, Contrast]) -> dict[Key, Contrast]:
+    """With Holm's correction for their number."""
+    here = holm({key: c.p_value for key, c in contrasts.items() if c.p_value is not None})
+    general = holm({key: c.p_general for key, c in contrasts.items() if c.p_general is not None})
+    return {
+        key: replace(contrast, p_adjusted=here.get(key), p_general=general.get(key))
+        for key, contrast in contrasts.items()
+    }
 
 
 def compare(first: PathLike | Run, second: PathLike | Run) -> Comparison:
@@ -173,17 +220,10 @@ def compare(first: PathLike | Run, second: PathLike | Run) -> Comparison:
     if not paired.shared.any():
         raise EartestError("No item has a reply in both runs. Finish them first.")
 
-    all_rows, task_rows = np.flatnonzero(paired.shared), paired.rows_by_task()
-    overall = paired.test(all_rows)
-    tests = {code: paired.test(rows) for code, rows in task_rows.items()}
-    adjusted = holm({code: t.p_value for code, t in tests.items() if t.p_value is not None})
     return Comparison(
         names=(one.name, other.name),
-        overall=_contrast(paired, all_rows, overall, p_adjusted=overall.p_value),
-        tasks={
-            code: _contrast(paired, task_rows[code], test, p_adjusted=adjusted.get(code))
-            for code, test in tests.items()
-        },
+        overall=paired.contrast(np.flatnonzero(paired.shared)),
+        tasks=paired.contrasts(paired.rows_by_task()),
         usage=(usage_of(one), usage_of(other)),
         complete=paired.complete,
         notes=list(_notes(one, other, paired)),
@@ -197,19 +237,6 @@ def _require_one_edition(first: Run, second: Run) -> None:
             f"{first.folder} is on {one.name} and {second.folder} on {other.name}, which share no "
             f"items. Run the second model again with --dataset {one.name} and another --out."
         )
-
-
-def _contrast(paired: Paired, rows: Rows, test: Difference, p_adjusted: float | None) -> Contrast:
-    return Contrast(
-        n=len(rows),
-        first=paired.first.accuracy(rows),
-        second=paired.second.accuracy(rows),
-        difference=test.difference,
-        ci95=test.ci95,
-        p_value=test.p_value,
-        p_adjusted=p_adjusted,
-        detectable=test.detectable,
-    )
 
 
 def _notes(first: Run, second: Run, paired: Paired) -> Iterator[Note]:
@@ -230,7 +257,8 @@ def _notes(first: Run, second: Run, paired: Paired) -> Iterator[Note]:
     if both_models and (changed := differences(_how_asked(first), _how_asked(second))):
         yield Note(f"The runs were asked differently: {changed}.")
     yield Note(
-        "Intervals hold for this set's sounds and voices only. "
+        "The 95% interval and p hold for this set's sounds and voices only. To say that one model "
+        "is the better on other sounds and voices, use the general interval. "
         "Task p-values carry Holm's correction."
     )
 
@@ -238,4 +266,5 @@ def _notes(first: Run, second: Run, paired: Paired) -> Iterator[Note]:
 def _how_asked(run: Run) -> dict[str, object]:
     settings = run.identity.condition.identity()
     del settings["seed"]  # Another seed is another sample under the same condition.
+    settings.pop("logprobs", None)
     return settings

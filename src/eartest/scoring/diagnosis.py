@@ -1,12 +1,14 @@
 """Where accuracy is lost, from runs that take one difficulty away at a time."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from eartest.notes import Note, warning
+from eartest.ordering import grouped
+from eartest.runs.folder import Run
 from eartest.scoring.compare import Paired
 from eartest.scoring.intervals import Difference, Interval
 from eartest.scoring.metrics import Metrics
@@ -84,6 +86,20 @@ def diagnose_scores(scores: Mapping[str, Score], notes: list[Note]) -> Diagnosis
         complete=all(score.complete for score in scores.values()),
         notes=[*notes, *_void_notes(overall, tasks), caveat],
     )
+
+
+def diagnoses_among(scores: Sequence[Score]) -> Iterator[tuple[str, Diagnosis]]:
+    """One for each model that was asked the same items plainly and under a control that helps."""
+    runs = [(score, score.run) for score in scores if score.run]
+    for alike in grouped(runs, lambda scored: _all_but_control(scored[1])).values():
+        by_control = {run.identity.condition.control or PLAIN: score for score, run in alike}
+        if PLAIN in by_control and by_control.keys() & {"text-question", "described"}:
+            yield by_control[PLAIN].name, diagnose_scores(by_control, [])
+
+
+def _all_but_control(run: Run) -> str:
+    condition = replace(run.identity.condition, control=None, snr=None)
+    return repr((run.name, run.identity.dataset, condition, hash(tuple(run.positions))))
 
 
 def _tests(steps: Mapping[Step, Paired], rows: Rows) -> dict[Step, Difference]:

@@ -1,8 +1,8 @@
 """Intervals and tests on totals per family, since its items and repeats are not independent."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from scipy.special import stdtr, stdtrit
 from eartest.scoring.likelihood import Totals, gain_interval, gain_p_value
 
 Interval = tuple[float, float]
+Key = TypeVar("Key")
 
 _POWER = 0.8
 _ROUNDING = 1e-18
@@ -19,7 +20,7 @@ _ROUNDING = 1e-18
 class Variance(NamedTuple):
     value: float
     units: int
-    """The number of families, or of listeners, that it was estimated from."""
+    """The number of families, listeners or sources that it was estimated from."""
 
 
 class Difference(NamedTuple):
@@ -44,9 +45,9 @@ def ratio_variance(sums: Totals, counts: Totals) -> Variance:
     return Variance(0.0 if variance < _ROUNDING else variance, units)
 
 
-def _combined(items: Variance, listeners: Sequence[Variance]) -> tuple[float, float]:
+def _combined(items: Variance, further: Sequence[Variance]) -> tuple[float, float]:
     """The sum of the variances, and Satterthwaite's degrees of freedom for it."""
-    varying = [part for part in (items, *listeners) if part.value > 0]
+    varying = [part for part in (items, *further) if part.value > _ROUNDING]
     if not varying:
         return 0, items.units - 1
     total = sum(part.value for part in varying)
@@ -54,14 +55,22 @@ def _combined(items: Variance, listeners: Sequence[Variance]) -> tuple[float, fl
 
 
 def share_interval(
-    sums: Totals, counts: Totals, listeners: Sequence[Variance] = ()
+    sums: Totals, counts: Totals, further: Sequence[Variance] = ()
 ) -> Interval | None:
-    """Wilson's interval at the effective sample size. None for fewer than two families."""
+    """For `sums.sum() / counts.sum()`. `further` is what varies besides, such as the listeners."""
     between_families = ratio_variance(sums, counts)
     if between_families.units < 2:
         return None
-    share = float(sums.sum() / counts.sum())
-    variance, freedom = _combined(between_families, listeners)
+    return wilson(float(sums.sum() / counts.sum()), between_families, further)
+
+
+def wilson(
+    share: float, between_families: Variance, further: Sequence[Variance] = ()
+) -> Interval | None:
+    """Wilson's interval at the effective sample size. None for fewer than two families."""
+    if between_families.units < 2:
+        return None
+    variance, freedom = _combined(between_families, further)
     if variance == 0 and 0 < share < 1:
         return share, share
     effective_size = share * (1 - share) / variance if variance else between_families.units
@@ -72,9 +81,14 @@ def share_interval(
     return max(0.0, min(low, share)), min(1.0, max(high, share))
 
 
-def paired_difference(
-    sums: Totals, counts: Totals, listeners: Sequence[Variance] = ()
-) -> Difference:
+def spanning(one: Interval | None, other: Interval | None) -> Interval | None:
+    """The narrowest interval that holds both. None if either is."""
+    if one is None or other is None:
+        return None
+    return min(*one, *other), max(*one, *other)
+
+
+def paired_difference(sums: Totals, counts: Totals, further: Sequence[Variance] = ()) -> Difference:
     """Test the differences between two runs, item by item, summed by family."""
     between_families = ratio_variance(sums, counts)
     difference = float(sums.sum() / counts.sum())
@@ -83,10 +97,10 @@ def paired_difference(
     gains, sizes = sums[counts > 0], counts[counts > 0]
     (low, high), p_value = gain_interval(gains, sizes), gain_p_value(gains, sizes)
 
-    variance, freedom = _combined(between_families, listeners)
+    variance, freedom = _combined(between_families, further)
     error, quantile = math.sqrt(variance), float(stdtrit(freedom, 0.975))
-    if any(part.value > 0 for part in listeners):
-        # A t-test can add the variance between listeners. The more cautious of the two stands.
+    if any(part.value > _ROUNDING for part in further):
+        # A t-test can add further variances. The more cautious of the two stands.
         low = max(-1.0, min(low, difference - quantile * error))
         high = min(1.0, max(high, difference + quantile * error))
         p_value = max(p_value, 2 * float(stdtr(freedom, -abs(difference) / error)))
@@ -99,7 +113,7 @@ def paired_difference(
     )
 
 
-def holm(p_values: dict[str, float]) -> dict[str, float]:
+def holm(p_values: Mapping[Key, float]) -> dict[Key, float]:
     """Holm's correction: the smallest p is multiplied by their number, the next by one less."""
     adjusted = {}
     highest = 0.0

@@ -1,12 +1,22 @@
 """The numbers for one group of items."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eartest.scoring.intervals import Interval, family_totals, ratio_variance, share_interval
+from eartest.scoring.discrimination import auc, d_prime, twin_ranking
+from eartest.scoring.intervals import (
+    Interval,
+    Variance,
+    family_totals,
+    ratio_variance,
+    share_interval,
+    spanning,
+)
 from eartest.scoring.outcomes import MISSING, RIGHT, WRONG, Outcomes, Rows
+from eartest.scoring.sources import between_sources
 
 Cells = NDArray[np.bool_]
 
@@ -27,6 +37,14 @@ class Metrics:
     strict_ci95: Interval | None
     repeat_sd: float | None
     """The standard deviation of accuracy between repeats, or between listeners."""
+    ci95_general: Interval | None = None
+    """For accuracy on other sounds and voices of the same kinds. `ci95` is for this set's own."""
+    auc: float | None = None
+    auc_ci95: Interval | None = None
+    twin_ranking: float | None = None
+    twin_ranking_ci95: Interval | None = None
+    d_prime: float | None = None
+    d_prime_ci95: Interval | None = None
 
 
 def measure(outcomes: Outcomes, rows: Rows) -> Metrics:
@@ -41,6 +59,9 @@ def measure(outcomes: Outcomes, rows: Rows) -> Metrics:
         expected, covered = replied, replied.any(axis=1)
     else:
         expected, covered = np.ones_like(replied), replied
+    ci95 = _interval(outcomes, rows, right, replied)
+    area, ranking = auc(outcomes, rows), twin_ranking(outcomes, rows)
+    sensitivity = d_prime(outcomes, rows)
     return Metrics(
         n=len(rows),
         coverage=float(covered.mean()),
@@ -50,9 +71,16 @@ def measure(outcomes: Outcomes, rows: Rows) -> Metrics:
         relative_accuracy=_share(right, answered),
         yes_rate=_share(said_yes, answered),
         pair_accuracy=_pair_accuracy(outcomes, rows),
-        ci95=_interval(outcomes, rows, right, replied),
+        ci95=ci95,
         strict_ci95=_interval(outcomes, rows, strictly_right, expected),
         repeat_sd=_spread_between_repeats(right, replied),
+        ci95_general=spanning(ci95, _general_interval(outcomes, rows, right, replied)),
+        auc=area.value,
+        auc_ci95=area.ci95,
+        twin_ranking=ranking.value,
+        twin_ranking_ci95=ranking.ci95,
+        d_prime=sensitivity.value,
+        d_prime_ci95=sensitivity.ci95,
     )
 
 
@@ -62,21 +90,31 @@ def _share(part: Cells, whole: Cells) -> float | None:
 
 
 def _pair_accuracy(outcomes: Outcomes, rows: Rows) -> float | None:
-    pairs = outcomes.twins[np.isin(outcomes.twins[:, 0], rows)]
-    cells = outcomes.grid[pairs]  # By pair, twin and repeat.
+    cells = outcomes.grid[outcomes.pairs_among(rows)]  # By pair, twin and repeat.
     return _share((cells == RIGHT).all(axis=1), (cells != MISSING).all(axis=1))
 
 
-def _interval(outcomes: Outcomes, rows: Rows, hits: Cells, asked: Cells) -> Interval | None:
+def _interval(
+    outcomes: Outcomes, rows: Rows, hits: Cells, asked: Cells, further: Sequence[Variance] = ()
+) -> Interval | None:
     families = outcomes.families[rows]
-    between_listeners = []
     if outcomes.people:
-        between_listeners.append(ratio_variance(hits.sum(axis=0), asked.sum(axis=0)))
+        further = [*further, ratio_variance(hits.sum(axis=0), asked.sum(axis=0))]
     return share_interval(
         family_totals(hits.sum(axis=1), families),
         family_totals(asked.sum(axis=1), families),
-        between_listeners,
+        further,
     )
+
+
+def _general_interval(
+    outcomes: Outcomes, rows: Rows, right: Cells, replied: Cells
+) -> Interval | None:
+    replies = replied.sum(axis=1)
+    asked = replies > 0
+    accuracies = right.sum(axis=1)[asked] / replies[asked]
+    further = between_sources(outcomes.grouping, rows[asked], accuracies)
+    return None if further is None else _interval(outcomes, rows, right, replied, further)
 
 
 def _spread_between_repeats(right: Cells, replied: Cells) -> float | None:

@@ -13,14 +13,14 @@ from eartest.items import Item
 from eartest.reader import strict_reading
 from eartest.runs.folder import Run
 from eartest.runs.records import CountedReply, LoggedReply
+from eartest.scoring.facet_rows import FacetRows, facet_rows
+from eartest.scoring.facet_rows import Rows as Rows
 from eartest.scoring.failures import failure_kind
+from eartest.scoring.sources import Grouping
 
 MISSING, NO_ANSWER, WRONG, RIGHT = range(4)
 _EXAMPLES = 3
 _EXAMPLE_LENGTH = 300
-
-Rows = NDArray[np.intp]
-"""Positions in a run's list of items."""
 
 
 class Failure(NamedTuple):
@@ -38,7 +38,7 @@ class Outcomes:
     """`grid` has a row for each item and a column for each repeat or listener.
 
     Each cell is MISSING, NO_ANSWER, WRONG or RIGHT. `strict` says which cells are right by the
-    official rule.
+    official rule, and `p_yes` holds each reply's P(yes), or NaN.
     """
 
     def __init__(
@@ -52,6 +52,7 @@ class Outcomes:
         self.people = people
         self.grid = np.full((len(items), repeats), MISSING, np.int8)
         self.strict = np.zeros(self.grid.shape, bool)
+        self.p_yes = np.full(self.grid.shape, np.nan)
         self.audio_cut = 0
         self.statuses: Counter[str] = Counter()
         self.kinds: Counter[str] = Counter()
@@ -73,6 +74,8 @@ class Outcomes:
         else:
             self.grid[row, reply.repeat] = RIGHT if answer == item.answer else WRONG
         self.strict[row, reply.repeat] = strict_reading(reply.shown_text) == item.answer
+        if reply.p_yes is not None:
+            self.p_yes[row, reply.repeat] = reply.p_yes
         self.audio_cut += reply.audio_cut
         self.statuses[reply.status] += 1
 
@@ -94,6 +97,19 @@ class Outcomes:
         """For each item, the number of its family."""
         return _numbered(item.family for item in self.items)
 
+    @cached_property
+    def likes(self) -> NDArray[np.intp]:
+        """For each item, a number that it shares with those of the same template and label."""
+        return _numbered(f"{item.template} {item.answer}" for item in self.items)
+
+    @cached_property
+    def facets(self) -> FacetRows:
+        return facet_rows(self.items)
+
+    @property
+    def grouping(self) -> Grouping:
+        return Grouping(self.families, self.likes, self.facets)
+
     @property
     def clusters(self) -> NDArray[np.intp]:
         """The released name of `families`."""
@@ -110,6 +126,12 @@ class Outcomes:
             elif item.pair_id:
                 first_rows[item.pair_id] = row
         return np.array(rows, np.intp).reshape(-1, 2)
+
+    def pairs_among(self, rows: Rows) -> NDArray[np.intp]:
+        """The two rows of each whole pair of which either twin is among `rows`."""
+        is_among = np.zeros(len(self.items), bool)
+        is_among[rows] = True
+        return self.twins[is_among[self.twins].any(axis=1)]
 
     def rows_by(self, attribute: str) -> dict[str, Rows]:
         """The rows under each value of an attribute of the items, such as `task`."""

@@ -46,6 +46,7 @@ def standing(manifest: RunManifest, items: int, coverage: float, audio_cut: int)
         return None
     ruling_out = list(_ruling_out(manifest, items, coverage))
     decoding = asdict(manifest.identity.condition.decoding)
+    del decoding["logprobs"]  # Asking for them changes no reply.
     return Standing(
         comparable=not ruling_out,
         decoding=", ".join(
@@ -70,6 +71,8 @@ def _ruling_out(manifest: RunManifest, items: int, coverage: float) -> Iterator[
         yield "a system prompt"
     if condition.control is not None:
         yield f"the control {condition.control}"
+    if condition.reverb or condition.telephone:
+        yield "altered audio"
     if coverage < 1:
         yield "the run is incomplete"
 

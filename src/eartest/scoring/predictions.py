@@ -1,5 +1,6 @@
 """The official client's file of predictions: one JSON object from instance id to raw reply."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from eartest.datasets.sources import DatasetSource, open_dataset
@@ -12,12 +13,15 @@ from eartest.scoring.outcomes import Outcomes
 from eartest.scoring.score import Score, score_outcomes
 
 
-def score_predictions(predictions: PathLike, dataset: DatasetSource) -> Score:
+def score_predictions(
+    predictions: PathLike, dataset: DatasetSource, *, by: Sequence[str] = ()
+) -> Score:
     """Score a predictions file of the official client. It needs no audio.
 
     Args:
         predictions: A JSON file with one object from item id to reply. Null is a missing reply.
         dataset: The dataset that holds the labels, as `open_dataset` takes it.
+        by: Facets by which to break the score down. Those of the official data are its slots.
 
     Returns:
         The score over the whole dataset. Ids that the dataset lacks are ignored, with a warning.
@@ -49,7 +53,7 @@ def score_predictions(predictions: PathLike, dataset: DatasetSource) -> Score:
             row = rows[item_id]
             counted.append(CountedReply(row, opened.items[row], LoggedReply(item_id, 0, text)))
     outcomes = Outcomes(opened.items, repeats=1, replies=counted)
-    result = score_outcomes(path.name, outcomes, opened.origin, opened.fingerprint)
+    result = score_outcomes(path.name, outcomes, opened.origin, opened.fingerprint, by)
     if foreign := replies.keys() - rows.keys():
         ignored = f"{len(foreign):,} ids are not in the dataset and were ignored"
         result.notes.insert(0, warning(f"{ignored}, such as {min(foreign)}."))

@@ -1,5 +1,9 @@
 """Every single reply of a run, as a table."""
 
+import json
+from collections.abc import Mapping
+from typing import Any
+
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.runs.folder import Run, open_run
@@ -13,13 +17,15 @@ def responses_csv(run: PathLike | Run) -> str:
         run: A run or its folder.
 
     Returns:
-        CSV text with a header, in which no cell can run as a spreadsheet formula.
+        CSV text with a header, in which no cell can run as a spreadsheet formula. Slots and a
+        reply's details are JSON. Each facet has a column, with `|` between its values.
 
     Raises:
         EartestError: If the folder is not a run, or holds no replies.
     """
     opened = open_run(run)
     listeners = opened.manifest.listeners
+    facets = sorted({facet for item in opened.items for facet in item.facets})
     header: list[str] = []
     rows = []
     for _, item, reply in opened.counted_replies():
@@ -37,9 +43,21 @@ def responses_csv(run: PathLike | Run) -> str:
             "correct": int(answer == item.answer),
             "seconds": reply.seconds,
             "plays": reply.plays,
+            "p_yes": reply.p_yes,
+            "status": reply.status,
+            "pair_id": item.pair_id,
+            "four_id": item.four_id,
+            "slots": _as_json(item.slots),
+            "details": _as_json(reply.details),
         }
-        header = header or list(cells)
-        rows.append(list(cells.values()))
+        of_item = dict(item.facets.items())
+        # An imported set's facet may have the name of another column.
+        header = header or [*cells, *(f"facet_{f}" if f in cells else f for f in facets)]
+        rows.append([*cells.values(), *("|".join(of_item.get(facet, ())) for facet in facets)])
     if not rows:
         raise EartestError(f"{opened.folder} holds no replies yet.")
     return format_table(header, rows)
+
+
+def _as_json(values: Mapping[str, Any] | None) -> str | None:
+    return json.dumps(dict(values), ensure_ascii=False) if values else None

@@ -1,5 +1,6 @@
 """A run's score: metrics overall, by task and by template, and notes on them."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -7,19 +8,31 @@ import numpy as np
 
 from eartest.datasets.base import Origin
 from eartest.datasets.editions import edition_with
+from eartest.datasets.facets import FACETS
 from eartest.datasets.subsets import HUMAN_PER_TASK, whole_fours
+from eartest.errors import EartestError, unknown
 from eartest.files import PathLike
 from eartest.notes import Note
 from eartest.runs.folder import Run, open_run
 from eartest.runs.settings import Prices
 from eartest.scoring.agreement import Judging, judging_of
-from eartest.scoring.caveats import caveats, protocol_warnings, run_warnings, words_only_caveat
+from eartest.scoring.caveats import (
+    caveats,
+    probability_notes,
+    protocol_warnings,
+    run_warnings,
+    words_only_caveat,
+)
 from eartest.scoring.listeners import Listening, listening_of
 from eartest.scoring.metrics import Metrics, measure
 from eartest.scoring.outcomes import MISSING, RIGHT, Failure, Outcomes, Rows
 from eartest.scoring.paper import Standing, standing
 from eartest.scoring.usage import Usage, usage_of
+from eartest.scoring.weak_spots import WeakSpot, weak_spots
 from eartest.tasks.names import in_task_order, in_template_order
+
+_ITEM_FIELDS = {"task": "task", "template": "template", "question": "question", "label": "answer"}
+"""What a score can be broken down by, besides facets."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +66,8 @@ class Score:
         edition: The name of the dataset, if it is an edition of the default set.
         crossed_fours: The metrics on only those items that come in crossed fours, by task code and
             `overall`. Neither the words nor the sound alone can answer them.
+        by: The metrics by facet and value, for the facets that were asked for.
+        weak_spots: The few facets on which it is reliably worse than on like items.
     """
 
     name: str
@@ -68,6 +83,8 @@ class Score:
     listening: Listening | None = None
     edition: str | None = None
     crossed_fours: dict[str, Metrics] = field(default_factory=dict)
+    by: dict[str, dict[str, Metrics]] = field(default_factory=dict)
+    weak_spots: list[WeakSpot] = field(default_factory=list)
 
     @property
     def complete(self) -> bool:
@@ -94,6 +111,11 @@ class Score:
             "overall": asdict(self.overall),
             "edition": self.edition,
             "tasks": {code: asdict(metrics) for code, metrics in self.tasks.items()},
+            "by": {
+                facet: {value: asdict(metrics) for value, metrics in values.items()}
+                for facet, values in self.by.items()
+            },
+            "weak_spots": [asdict(spot) for spot in self.weak_spots],
             "notes": [*self.notes, *protocol_warnings(self.paper)],
         }
         if not details:
@@ -114,23 +136,24 @@ class Score:
         }
 
 
-def score(run: PathLike | Run, *, prices: Prices | None = None) -> Score:
+def score(run: PathLike | Run, *, prices: Prices | None = None, by: Sequence[str] = ()) -> Score:
     """Score a stored run. It needs neither the model nor the dataset.
 
     Args:
         run: A run or its folder.
         prices: Prices of tokens, in place of those that the run was given.
+        by: Facets by which to break the score down, such as `sound`, `voice` or `count`.
 
     Returns:
         The score, on the items and repeats that the run was last asked for.
 
     Raises:
-        EartestError: If the folder is not a run, or is damaged.
+        EartestError: If the folder is not a run or is damaged, or no item has such a facet.
     """
     opened = open_run(run)
     outcomes = Outcomes.of(opened)
     result = score_outcomes(
-        opened.name, outcomes, opened.manifest.dataset_origin, opened.identity.dataset
+        opened.name, outcomes, opened.manifest.dataset_origin, opened.identity.dataset, by
     )
     result.run = opened
     result.usage = usage_of(opened, prices)
@@ -139,7 +162,7 @@ def score(run: PathLike | Run, *, prices: Prices | None = None) -> Score:
     )
     result.judging = judging_of(opened, outcomes)
     result.listening = listening_of(opened, outcomes)
-    result.notes[:0] = run_warnings(opened)
+    result.notes[:0] = [*run_warnings(opened), *probability_notes(opened, outcomes)]
     if caveat := words_only_caveat(opened.identity, outcomes):
         result.notes.insert(0, caveat)
     if result.judging:
@@ -147,7 +170,9 @@ def score(run: PathLike | Run, *, prices: Prices | None = None) -> Score:
     return result
 
 
-def score_outcomes(name: str, outcomes: Outcomes, origin: Origin, fingerprint: str) -> Score:
+def score_outcomes(
+    name: str, outcomes: Outcomes, origin: Origin, fingerprint: str, by: Sequence[str] = ()
+) -> Score:
     task_rows, template_rows = outcomes.rows_by("task"), outcomes.rows_by("template")
     overall = measure(outcomes, np.arange(len(outcomes.items)))
     tasks = {code: measure(outcomes, task_rows[code]) for code in in_task_order(task_rows)}
@@ -165,7 +190,31 @@ def score_outcomes(name: str, outcomes: Outcomes, origin: Origin, fingerprint: s
         notes=list(caveats(outcomes, overall, tasks, origin, edition)),
         edition=edition.name if edition else None,
         crossed_fours=_crossed_fours(outcomes, task_rows),
+        by=_by_facets(outcomes, by),
+        weak_spots=weak_spots(outcomes),
     )
+
+
+def _by_facets(outcomes: Outcomes, wanted: Sequence[str]) -> dict[str, dict[str, Metrics]]:
+    spellings = {facet.casefold(): facet for facet in outcomes.facets}
+    entries = [wanted] if isinstance(wanted, str) else wanted
+    found = {}
+    for name in (name.strip().casefold() for entry in entries for name in entry.split(",")):
+        if name in spellings:
+            facet, rows_of = spellings[name], outcomes.facets[spellings[name]]
+        elif name in _ITEM_FIELDS:
+            facet, rows_of = name, outcomes.rows_by(_ITEM_FIELDS[name])
+        elif name in FACETS and outcomes.facets:
+            facet, rows_of = name, {}  # None of the items that were asked has it.
+        elif outcomes.facets:
+            raise unknown("facet", name, [*outcomes.facets, *_ITEM_FIELDS])
+        else:
+            raise EartestError(
+                f"This run's items have no facets, so there is no {name!r}. A run of release 0.1.0 "
+                "takes them from its dataset, which must be where it was."
+            )
+        found[facet] = {value: measure(outcomes, rows) for value, rows in rows_of.items()}
+    return found
 
 
 def _crossed_fours(outcomes: Outcomes, task_rows: dict[str, Rows]) -> dict[str, Metrics]:

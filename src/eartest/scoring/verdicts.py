@@ -59,6 +59,10 @@ class Rater(NamedTuple):
     source: Source
     log: Path
 
+    @property
+    def title(self) -> str:
+        return self.name if self.source == "judge" else f"{self.name} (person)"
+
     def verdicts(self, run: Run) -> dict[Cell, Verdict]:
         """Its verdict on each reply in the run's scope, in the order in which it came to them.
 

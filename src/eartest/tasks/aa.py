@@ -6,8 +6,8 @@ sizes, and only telling which kind is which gives the answer.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations, permutations, product
 from random import Random
@@ -51,25 +51,35 @@ class _Swap(NamedTuple):
     target: int
 
 
-def _swaps(kinds: int) -> Iterator[_Swap]:
-    for before in product(_COUNTS, repeat=kinds):
+def _swaps(kinds: int, events: int | None) -> Iterator[_Swap]:
+    """`events` is their total, if a dial sets it."""
+    counts = _COUNTS if events is None else range(1, (events + 1) // 2 + 1)
+    for before in product(counts, repeat=kinds):
         for source, target in permutations(range(kinds), 2):
             after = list(before)
             after[source] -= 1
             after[target] += 1
-            in_range = sum(before) <= _MOST_EVENTS and all(count in _COUNTS for count in after)
-            # Two kinds cannot be equal in one twin and keep their sizes in the other.
-            if in_range and (kinds == 2 or sorted(after) == sorted(before)):
+            if events is None:
+                # Two kinds cannot be equal in one twin and keep their sizes in the other.
+                keeps_sizes = kinds == 2 or sorted(after) == sorted(before)
+                is_wanted = keeps_sizes and sum(before) <= _MOST_EVENTS
+            else:
+                is_wanted = sum(before) == events  # Few totals would let twins keep their sizes.
+            if is_wanted and all(count in counts for count in after):
                 yield _Swap(before, tuple(after), source, target)
 
 
 @cache
-def _twin_orders(holds: Callable[[Counts], bool], kinds: int) -> list[tuple[Order, Order]]:
+def _twin_orders(
+    holds: Callable[[Counts], bool], kinds: int, events: int | None
+) -> list[tuple[Order, Order]]:
     """A few orders of events for each swap that turns a yes into a no. None is used twice."""
     fixed = Random(kinds)  # Not the set's seed, on which the number of items must not depend.
     twins = []
     used: set[Order] = set()
-    deciding = [swap for swap in _swaps(kinds) if holds(swap.before) and not holds(swap.after)]
+    deciding = [
+        swap for swap in _swaps(kinds, events) if holds(swap.before) and not holds(swap.after)
+    ]
     for swap in deciding * _ORDERS_PER_SWAP:
         kept = [kind for kind, count in enumerate(swap.before) for _ in range(count)]
         kept.remove(swap.source)
@@ -87,19 +97,24 @@ class _Counting(Template):
     id: str
     wording: str
     holds: Callable[[Counts], bool]
+    events: int | None = None
     needs = "two countable sounds, or better three, whose `events` are named in things.csv"
 
     @abstractmethod
     def counted(self, slots: Slots) -> list[str]:
         """The labels that the question names."""
 
+    def tuned(self, dials: Mapping[str, float]) -> Template:
+        return replace(self, events=int(dials["events"])) if "events" in dials else self
+
     def pools(self, bank: Bank, slots: Slots) -> Sequence[_Pool]:
         counted = self.counted(slots)
         others = sorted(_takes(bank).keys() - counted)
-        for kinds in (3, 2):  # A small bank may have no third kind.
+        # A small bank may have no third kind, and three events leave no room for one.
+        for kinds in (2,) if self.events == 3 else (3, 2):
             casts = [(*counted, *rest) for rest in combinations(others, kinds - len(counted))]
             if casts := [labels for labels in casts if can_tell_apart(bank, labels)]:
-                orders = _twin_orders(self.holds, kinds)
+                orders = _twin_orders(self.holds, kinds, self.events)
                 return [_Pool(labels, twins) for labels, twins in product(casts, orders)]
         return []
 

@@ -94,6 +94,10 @@ class Template(ABC):
         Return None where it is unclear, and no item is made.
         """
 
+    def tuned(self, dials: Mapping[str, float]) -> "Template":
+        """The template to use when `dials` are set, such as `{"events": 6}`. By default, itself."""
+        return self
+
     def is_hard(self, bank: Bank, slots: Slots, yes: Evidence, no: Evidence) -> bool:
         """Whether `no` is a near miss for `yes`, given `bank` and the question's `slots`.
 

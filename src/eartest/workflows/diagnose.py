@@ -3,23 +3,32 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
+from typing import NamedTuple
 
 from eartest.datasets.sources import DatasetSource
+from eartest.datasets.subsets import select
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.models.interface import FatalModelError, Model
 from eartest.models.options import ModelOptions
-from eartest.notes import Level, Note, incomplete, remark_on
+from eartest.notes import Note
 from eartest.report.html import write_report
 from eartest.runs.controls import TEXT_ONLY, UnsupportedControlError
 from eartest.runs.dispatch import DEFAULT_RETRIES
 from eartest.runs.plan import RunPlan
 from eartest.runs.settings import CONTROLS, Condition, Prices
 from eartest.scoring.diagnosis import PLAIN, Diagnosis, diagnose_scores
-from eartest.workflows.evaluate import run_and_score
-from eartest.workflows.planning import Cluster, one_condition, plan_run, warn_of_unasked_object
+from eartest.workflows.planning import (
+    Cluster,
+    Layout,
+    one_condition,
+    plan_run,
+    warn_of_unasked_object,
+)
+from eartest.workflows.series import Series
 
 DEFAULT_LIMIT = 540
+LAYOUT = Layout(suffix="-diagnosis", first_part=PLAIN)
 
 
 def diagnose(
@@ -65,7 +74,7 @@ def diagnose(
         options: Where and how a named model runs.
         cluster: Run copies of the model on this Ray cluster.
         prices: Prices of tokens, with which the report gives each run's cost.
-        max_cost: Must be None, because a cap could leave the runs with different items.
+        max_cost: Stop, resumably, once all the runs together have cost this much.
         retries: Further tries for a request that fails.
         show_progress: Show progress on stderr.
         protocol: The released name of `condition`.
@@ -75,7 +84,7 @@ def diagnose(
         name the controls that could not be run.
 
     Raises:
-        EartestError: If a control or a cost limit is given, or for the reasons of `evaluate`.
+        EartestError: If a control is given, or for the reasons of `evaluate`.
     """
     plain = plan_run(
         model,
@@ -83,7 +92,7 @@ def diagnose(
         out=out,
         name=name,
         fresh=fresh,
-        limit=limit or DEFAULT_LIMIT,
+        limit=None,
         tasks=tasks,
         subset=subset,
         repeats=repeats,
@@ -95,45 +104,52 @@ def diagnose(
         max_cost=max_cost,
         retries=retries,
         show_progress=show_progress,
-        suffix="-diagnosis",
-        part=PLAIN,
+        layout=LAYOUT,
     )
-    if plain.condition.control or plain.max_cost is not None:
-        raise EartestError(
-            "diagnose runs every control itself, and takes neither a control nor a cost limit."
-        )
+    plans, notes = plans_of_controls(plain, limit=limit, snr=snr)
+    series = Series(plans)
     with closing(plain.backend):
-        diagnosis, asked_any = _run_every_control(plain, snr)
-    if not asked_any:
-        diagnosis.notes.extend(warn_of_unasked_object(model, plain.folder.parent))
-    return diagnosis
+        for control in plans:
+            try:
+                series.run(control)
+            except (UnsupportedControlError, FatalModelError) as error:
+                # A model may turn out to refuse requests without audio. Any other failure is real.
+                if isinstance(error, FatalModelError) and control not in TEXT_ONLY:
+                    raise
+                notes.append(_not_run(control, error))
 
-
-def _run_every_control(plain: RunPlan, snr: float | None) -> tuple[Diagnosis, bool]:
-    """The diagnosis, and whether the model was asked anything."""
+    scores = {control: each.score for control, each in series.evaluations.items()}
     folder = plain.folder.parent
-    scores = {}
-    notes = []
-    asked_any = False
-    for control in (None, *CONTROLS):
-        name = control or PLAIN
-        plain.say(f"Condition: {name}")
+    report = write_report(list(scores.values()), folder / "report", datasets=[plain.dataset])
+    notes += [*series.notes(), Note(f"Report: {report}")]
+    if not series.asked_any:
+        notes += warn_of_unasked_object(model, folder)
+    return diagnose_scores(scores, notes)
+
+
+class ControlPlans(NamedTuple):
+    plans: dict[str, RunPlan]
+    notes: list[Note]
+    """On the controls that cannot be run."""
+
+
+def plans_of_controls(plain: RunPlan, *, limit: int | None, snr: float | None) -> ControlPlans:
+    if plain.condition.control:
+        raise EartestError("diagnose runs every control itself, so it takes no control.")
+    plain = replace(plain, items=select(plain.items, limit=limit or DEFAULT_LIMIT))
+    plans, notes = {PLAIN: plain}, []
+    for control in CONTROLS:
         condition = replace(
             plain.condition, control=control, snr=snr if control == "noisy" else None
         )
         try:
-            evaluation = run_and_score(replace(plain, condition=condition, folder=folder / name))
-        except (UnsupportedControlError, FatalModelError) as error:
-            # A model may turn out to refuse requests without audio. Any other failure is real.
-            if isinstance(error, FatalModelError) and control not in TEXT_ONLY:
-                raise
-            notes.append(Note(f"Not run: {name}. {error}"))
-            continue
-        scores[name] = evaluation.score
-        warnings = (note for note in evaluation.score.notes if note.level is Level.WARNING)
-        notes += [remark_on(note, name) for note in warnings]
-        asked_any = asked_any or bool(evaluation.asked or evaluation.stopped)
-        if evaluation.stopped:
-            notes.append(incomplete(f"{name}. {evaluation.stopped}"))
-    report = write_report(list(scores.values()), folder / "report", datasets=[plain.dataset])
-    return diagnose_scores(scores, [*notes, Note(f"Report: {report}")]), asked_any
+            plans[control] = replace(
+                plain, condition=condition, folder=plain.folder.parent / control
+            )
+        except UnsupportedControlError as error:
+            notes.append(_not_run(control, error))
+    return ControlPlans(plans, notes)
+
+
+def _not_run(control: str, error: EartestError) -> Note:
+    return Note(f"Not run: {control}. {error}")

@@ -1,31 +1,22 @@
 """Run a model, score it, and leave a report in the run folder."""
 
 from collections.abc import Sequence
-from contextlib import closing, suppress
-from pathlib import Path
-from typing import NamedTuple
+from contextlib import closing
 
 from eartest.datasets.sources import DatasetSource
+from eartest.dials import read_range
+from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.models.interface import Model
 from eartest.models.options import ModelOptions
-from eartest.report.html import write_light_report
 from eartest.runs.dispatch import DEFAULT_RETRIES
-from eartest.runs.plan import RunPlan
-from eartest.runs.runner import Estimate, estimate, execute
+from eartest.runs.estimate import Estimate, estimate
 from eartest.runs.settings import Condition, Prices
-from eartest.scoring.score import Score, score
+from eartest.workflows import diagnose, stress
+from eartest.workflows.planning import ONE_RUN, one_condition, plan_run, warn_of_unasked_object
 from eartest.workflows.planning import Cluster as Cluster
-from eartest.workflows.planning import one_condition, plan_run, warn_of_unasked_object
-
-
-class Evaluation(NamedTuple):
-    score: Score
-    folder: Path
-    reused: int
-    asked: int
-    stopped: str | None
-    """Why replies are missing, if any are."""
+from eartest.workflows.running import Evaluation as Evaluation
+from eartest.workflows.running import run_and_score
 
 
 def evaluate(
@@ -132,8 +123,11 @@ def dry_run(
     retries: int = DEFAULT_RETRIES,
     show_progress: bool = False,
     protocol: Condition | None = None,
+    diagnosis: bool = False,
+    snr: float | None = None,
+    vary: str | None = None,
 ) -> Estimate:
-    """Say what `evaluate` would ask with the same arguments. Nothing is sent or written.
+    """Say what `evaluate`, `diagnose` or `stress` would ask. Nothing is sent or written.
 
     Args:
         model: The model, which is not loaded.
@@ -150,27 +144,36 @@ def dry_run(
         paper: Default to the official data and five repeats.
         options: Where and how a named model would run.
         cluster: Has no effect on the estimate.
-        prices: Has no effect on the estimate.
+        prices: Prices of tokens, with which the estimate has a cost.
         max_cost: Has no effect on the estimate, but needs `prices` as in `evaluate`.
         retries: Has no effect on the estimate.
         show_progress: Show warnings on stderr.
         protocol: The released name of `condition`.
+        diagnosis: Count all the runs of `diagnose`.
+        snr: For a diagnosis, the decibels of signal over noise in its `noisy` control.
+        vary: Count all the runs of `stress` along this dial.
 
     Returns:
         The numbers of `items`, of `replies` to ask and of those `reused`. If one request brings
         all of an item's repeats it takes `fewest_requests` with `audio_hours` of audio, and
-        otherwise one request a reply with `most_audio_hours`.
+        otherwise one request a reply with `most_audio_hours`. Given prices, those two cases have
+        a `cost` and a `most_cost`, which rest on its `assumptions`.
 
     Raises:
         EartestError: If the folder holds another run, or a setting is wrong.
     """
+    if diagnosis and vary:
+        raise EartestError("Give `diagnosis` or `vary`, and not both.")
+    dial, settings = read_range(vary) if vary else (None, [])
+    without_dial = diagnose.LAYOUT if diagnosis else ONE_RUN
+    layout = stress.layout(dial, settings) if dial else without_dial
     plan = plan_run(
         model,
         dataset,
         out=out,
         name=name,
         fresh=fresh,
-        limit=limit,
+        limit=limit if layout is ONE_RUN else None,
         tasks=tasks,
         subset=subset,
         repeats=repeats,
@@ -182,20 +185,12 @@ def dry_run(
         max_cost=max_cost,
         retries=retries,
         show_progress=show_progress,
+        layout=layout,
     )
-    return estimate(plan)
-
-
-def run_and_score(plan: RunPlan) -> Evaluation:
-    """The back end is left open, so that a caller can run it under another condition."""
-    execution = execute(plan)
-    result = score(execution.run)
-    with suppress(OSError):  # On a full disk the score is still worth printing.
-        write_light_report(result, plan.folder)
-    return Evaluation(
-        result,
-        plan.folder,
-        reused=execution.reused,
-        asked=execution.asked,
-        stopped=execution.stopped,
-    )
+    if dial:
+        return estimate(
+            stress.plans_along(plan, dial, settings, limit=limit, subset=subset).values()
+        )
+    if diagnosis:
+        return estimate(diagnose.plans_of_controls(plan, limit=limit, snr=snr).plans.values())
+    return estimate([plan])

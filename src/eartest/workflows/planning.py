@@ -38,6 +38,18 @@ class Cluster(NamedTuple):
     gpus_per_replica: float | None = None
 
 
+class Layout(NamedTuple):
+    """Where a workflow of several runs keeps them."""
+
+    suffix: str
+    """What it adds to the default folder's name."""
+    first_part: str
+    """The subfolder of its first run."""
+
+
+ONE_RUN = Layout(suffix="", first_part="")
+
+
 def plan_run(
     model: str | Model,
     dataset: DatasetSource,
@@ -57,14 +69,10 @@ def plan_run(
     max_cost: float | None,
     retries: int,
     show_progress: bool,
-    suffix: str = "",
-    part: str = "",
+    layout: Layout = ONE_RUN,
 ) -> RunPlan:
-    """No argument of `evaluate` has a default here, so that a caller cannot forget one.
-
-    A workflow of several runs adds `suffix` to the default folder's name, and keeps its first run
-    in the subfolder `part`.
-    """
+    """No argument of `evaluate` has a default here, so that a caller cannot forget one."""
+    suffix, part = layout
     options, condition = options or ModelOptions(), condition or Condition()
     backend = _backend(model, options, cluster)
     may_resume = has_identity(model) or bool(name) or out is not None

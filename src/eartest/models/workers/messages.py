@@ -8,6 +8,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -42,6 +43,7 @@ class _WorkerReply(_Message):
     audio_tokens: NonNegativeInt | None = None
     served_model: str | None = None
     details: dict[str, Any] = {}
+    p_yes: Annotated[float, Field(ge=0, le=1)] | None = None
 
     def to_reply(self) -> Reply:
         text = self.text or ""
@@ -54,6 +56,7 @@ class _WorkerReply(_Message):
             audio_tokens=self.audio_tokens,
             served_model=self.served_model,
             details=self.details,
+            p_yes=self.p_yes,
         )
 
 
@@ -77,6 +80,9 @@ def first_fault(error: ValidationError) -> str:
 
 def request_message(request: Request, request_id: str, folder: Path) -> dict[str, Any]:
     """Writes the request's audio into `folder`."""
+    decoding = asdict(request.decoding)
+    if not decoding["logprobs"]:
+        del decoding["logprobs"]  # A worker may pass on all that it is given.
     example = None
     if request.example:
         example = {
@@ -91,7 +97,7 @@ def request_message(request: Request, request_id: str, folder: Path) -> dict[str
         "system": request.system,
         "example": example,
         "n": request.n,
-        "decoding": asdict(request.decoding),
+        "decoding": decoding,
     }
 
 

@@ -4,8 +4,9 @@ const units = JSON.parse(document.getElementById("data").textContent);
 const items = units.flat();
 const replies = items.flatMap((item) => item.replies);
 const itemFilters = [...(items.some((item) => item.dataset) ? ["dataset"] : []), "task", "template"];
+if (items.some((item) => item.spots.length)) itemFilters.push("spots");
 const filters = {};
-let shown = PAGE;
+let found = [];
 
 // Everything is set as text, never as markup: replies come from models.
 function element(tag, className, text, parent) {
@@ -15,16 +16,16 @@ function element(tag, className, text, parent) {
 }
 
 function addFilter(name, from) {
-  const label = element("label", "", name + " ", document.getElementById("filters"));
+  const label = element("label", "", (name === "spots" ? "weak spot" : name) + " ", document.getElementById("filters"));
   const select = (filters[name] = Object.assign(element("select", "", "", label), { name }));
-  const values = [...new Set(from.map((entry) => entry[name]).filter(Boolean))];
+  const values = [...new Set(from.flatMap((entry) => entry[name]).filter(Boolean))];
   values.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
   select.append(new Option("all", ""), ...values.map((value) => new Option(value, value)));
-  select.onchange = () => { shown = PAGE; draw(); };
+  select.onchange = remember;
 }
 
 function matches(item) {
-  const fits = (entry) => (name) => !filters[name].value || entry[name] === filters[name].value;
+  const fits = (entry) => (name) => !filters[name].value || [entry[name]].flat().includes(filters[name].value);
   const candidates = item.replies.length ? item.replies : [{}];
   return itemFilters.every(fits(item)) && candidates.some((reply) => ["run", "outcome", "kind"].every(fits(reply)));
 }
@@ -51,35 +52,54 @@ function drawAudio(item, parent) {
 
 function drawItem(item, parent) {
   const box = element("div", "item", "", parent);
-  const about = [item.dataset && `dataset ${item.dataset}`, item.id, `the answer is ${item.answer}`];
+  const about = [item.dataset && `dataset ${item.dataset}`, item.id, `the answer is ${item.answer}`, ...item.spots.map((spot) => `weak spot: ${spot}`)];
   element("p", "note", about.filter(Boolean).join(" · "), box);
   if (item.audio) drawAudio(item, box);
   for (const reply of item.replies) {
     const row = element("div", "reply", "", box);
     row.dataset.outcome = reply.outcome;
-    const about = [reply.run, reply.outcome, reply.kind, reply.times > 1 && `${reply.times} times`];
+    const about = [reply.run, reply.outcome, reply.kind, reply.p_yes && `P(yes) ${reply.p_yes}`, reply.times > 1 && `${reply.times} times`];
     element("div", "note", about.filter(Boolean).join(" · "), row);
     element("div", "text", reply.text, row);
+    reply.rulings.forEach((ruling) => element("div", "note ruling", "Ruling of " + ruling, row));
     if (reply.heard) element("div", "note", "Transcript: " + reply.heard, row);
   }
 }
 
-function draw() {
-  const found = units.filter((unit) => unit.some(matches));
+// Adds to the list, so that whatever is playing goes on.
+function showMore() {
   const list = document.getElementById("units");
-  list.replaceChildren();
-  for (const unit of found.slice(0, shown)) {
+  for (const unit of found.slice(list.children.length, list.children.length + PAGE)) {
     const section = element("section", "unit", "", list);
     section.dataset.template = unit[0].template;
     element("h3", "", unit[0].question, section);
     const twins = element("div", "twins", "", section);
     unit.forEach((item) => drawItem(item, twins));
   }
+  document.getElementById("more").hidden = found.length <= list.children.length;
+}
+
+// The address holds the filters, so Back, a reload and a shared link all show what they say.
+function remember() {
+  const chosen = Object.entries(filters).filter(([, select]) => select.value).map(([name, select]) => [name, select.value]);
+  history.pushState(null, "", "#" + new URLSearchParams(chosen));
+  drawFromAddress();
+}
+
+function drawFromAddress() {
+  const chosen = new URLSearchParams(location.hash.slice(1));
+  for (const [name, select] of Object.entries(filters)) {
+    select.value = chosen.get(name) ?? "";
+    if (select.selectedIndex < 0) select.value = "";
+  }
+  found = units.filter((unit) => unit.some(matches));
+  document.getElementById("units").replaceChildren();
   document.getElementById("count").textContent = `${items.filter(matches).length} items match.`;
-  document.getElementById("more").hidden = found.length <= shown;
+  showMore();
 }
 
 itemFilters.forEach((name) => addFilter(name, items));
 ["run", "outcome", "kind"].forEach((name) => addFilter(name, replies));
-document.getElementById("more").onclick = () => { shown += PAGE; draw(); };
-draw();
+document.getElementById("more").onclick = showMore;
+addEventListener("popstate", drawFromAddress);
+drawFromAddress();

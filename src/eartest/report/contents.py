@@ -1,0 +1,111 @@
+"""Everything that a report says, before it is laid out as a page or exported."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from eartest.ordering import grouped
+from eartest.report import facet_tables, findings, glossary, score_tables, sentences
+from eartest.report.figures import Figure, curve_figure, figures
+from eartest.report.naming import best_first, standing
+from eartest.report.tables import Table
+from eartest.scoring.curves import Curve, curves_among
+from eartest.scoring.diagnosis import Diagnosis, diagnoses_among
+from eartest.scoring.score import Score
+
+
+class Described(NamedTuple):
+    """Runs of which one sentence says how they were run."""
+
+    names: list[str]
+    text: str
+
+
+class ShownCurve(NamedTuple):
+    name: str
+    figure: Figure
+    table: Table
+
+
+@dataclass(frozen=True)
+class Contents:
+    names: list[str]
+    what_was_run: list[Described]
+    what_was_found: list[str]
+    leaderboard: Table
+    by_task: Table
+    """On the page, the heat map stands for it."""
+    figures: dict[str, Figure]
+    curves: list[ShownCurve]
+    explanations: list[Table]
+    """Diagnoses, weak spots and probabilities."""
+    further: list[Table]
+    per_run: list[Table]
+    tasks: dict[str, str]
+    columns: dict[str, str]
+
+
+def contents_of(
+    scores: Sequence[Score], *, items: bool, subsets: bool, curves: Sequence[Curve] | None
+) -> Contents:
+    """The scores must have distinct names. Without `items`, no reply is quoted."""
+    curves = list(curves_among(scores)) if curves is None else curves
+    diagnoses = dict(diagnoses_among(scores))
+    explanations = [
+        *(
+            replace(table, title=f"{model}: {table.title}", owner=model)
+            for model, diagnosis in diagnoses.items()
+            for table in findings.diagnosis_tables(diagnosis)[::-1]
+        ),
+        facet_tables.weak_spots(scores),
+        facet_tables.discrimination(
+            {score.name: score.overall for score in best_first(scores)}, first_column="run"
+        ),
+    ]
+    further = [
+        score_tables.beside_the_paper(scores),
+        score_tables.failures(scores, examples=3 if items else 0),  # A reply may quote its item.
+        score_tables.judges(scores),
+        score_tables.agreement(scores),
+        score_tables.controls(scores),
+    ]
+    per_run = []
+    for score in scores:
+        further += score_tables.listening(score, items=items)
+        per_run += [score_tables.task_table(score), score_tables.template_table(score)]
+    if subsets:
+        further.append(score_tables.subsets(scores))
+
+    leaderboard, by_task = score_tables.leaderboard(scores), score_tables.by_task(scores)
+    alike = grouped(scores, sentences.what_was_run)
+    return Contents(
+        names=[score.name for score in scores],
+        what_was_run=[Described([s.name for s in runs], text) for text, runs in alike.items()],
+        what_was_found=list(_what_was_found(scores, diagnoses, curves)),
+        leaderboard=leaderboard,
+        by_task=by_task,
+        figures=figures(scores),
+        curves=[
+            ShownCurve(f"{c.dial}-{c.model}", curve_figure(c), findings.curve_table(c))
+            for c in curves
+        ],
+        explanations=list(filter(None, explanations)),
+        further=list(filter(None, further)),
+        per_run=per_run,
+        tasks={code: text for code, text in glossary.TASKS.items() if code in by_task.header},
+        columns=glossary.columns_of([leaderboard, *per_run, *filter(None, explanations)]),
+    )
+
+
+def _what_was_found(
+    scores: Sequence[Score], diagnoses: dict[str, Diagnosis], curves: Sequence[Curve]
+) -> Iterator[str]:
+    for score in best_first(scores):
+        if standing(score) == "control" and (diagnoses or curves):
+            continue  # The diagnosis or the curve speaks for it.
+        verdict = sentences.against_guessing(score)
+        spots = sentences.weak_spots(score) if score.complete else None
+        yield f"{verdict} {spots}" if spots else verdict
+    for model, diagnosis in diagnoses.items():
+        yield sentences.diagnosis(model, diagnosis)
+    yield from map(sentences.curve, curves)

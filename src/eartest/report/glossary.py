@@ -1,0 +1,40 @@
+"""What the tasks ask and what the columns mean, for whoever reads a result."""
+
+from collections.abc import Iterable
+
+from eartest.report.tables import Table
+
+TASKS = {
+    "aa": "Count sounds of one kind, or compare two counts.",
+    "atd": "Say how one tune differs from another.",
+    "crli": "Tell languages apart, or say where one comes from.",
+    "crsi": "Say whether speakers are the same.",
+    "sti": "Report what the man, or the woman, says.",
+    "sr": "Recognise a sound, and apply common knowledge to it.",
+    "sfc": "Compare the accent, gender or age of speakers.",
+    "tsr": "Relate a thing that is spoken of to a thing that is heard.",
+    "ttlr": "Relate speech to the background behind it.",
+}
+COLUMNS = {
+    "n": "The number of items.",
+    "accuracy": "The share of replies that are right. A reply with no answer is not right.",
+    "95% low, high": "The interval for more questions on the same sounds and voices.",
+    "general low, high": "The 95% interval for other sounds and voices of the same kinds.",
+    "strict": "Accuracy by the official rule: the reply is the one word, and nothing more.",
+    "relevance": "The share of replies that give an answer.",
+    "relative": "Accuracy among those replies.",
+    "yes rate": "The share of answers that are yes.",
+    "pairs": "How often both twins are right. Guessing gives 25%.",
+    "repeat sd": "The standard deviation of accuracy between repeats.",
+    "coverage": "The share of the wanted replies that are stored.",
+    "AUC": "How often a yes item gets a higher P(yes) than a no item. Guessing gives 50%.",
+    "twin ranking": "The same, between twins only.",
+    "d′": "How well the answers tell yes from no, whichever is favoured. Guessing is 0.",
+    "standing": "Why a run is not ranked: it is a control, or replies are missing.",
+}
+
+
+def columns_of(tables: Iterable[Table]) -> dict[str, str]:
+    """The meanings of those columns that occur in `tables`."""
+    present = {name for table in tables for name in table.header}
+    return {name: text for name, text in COLUMNS.items() if name.partition(",")[0] in present}

@@ -1,0 +1,132 @@
+"""What was run and what was found, in words."""
+
+from collections.abc import Iterator
+
+from eartest.datasets.editions import dataset_title
+from eartest.dials import DIALS
+from eartest.notes import Note, incomplete
+from eartest.scoring.curves import CRITERION, Curve
+from eartest.scoring.diagnosis import CANNOT_TELL, NO_FAILURE, Diagnosis
+from eartest.scoring.intervals import Interval
+from eartest.scoring.outcomes import MISSING
+from eartest.scoring.score import Score
+from eartest.scoring.weak_spots import WeakSpot
+
+_GUESSING = 0.5
+
+
+def what_was_run(score: Score) -> str:
+    run = score.run
+    if run is None:
+        return f"{score.overall.n:,} items."
+    manifest, condition = run.manifest, run.identity.condition
+    dataset = dataset_title(run.identity.dataset)
+    where = f"{score.overall.n:,} items of {'' if score.edition else 'the dataset '}{dataset}"
+    when = f"begun on {manifest.begun}" if manifest.begun else "on a day that was not recorded"
+    if manifest.listeners is not None:
+        return f"{len(manifest.listeners):,} listeners heard {where}."
+    repeats = "one reply" if manifest.repeats == 1 else f"{manifest.repeats} replies"
+    control = f"the control {condition.control}" if condition.control else "no control"
+    system = f" The system prompt was “{condition.system}”" if condition.system else ""
+    return (
+        f"{where}, with {repeats} each, {when}. The mode was {condition.mode}, with {control}. "
+        f"The prompt was “{condition.text}”{system}"
+    )
+
+
+def against_guessing(score: Score) -> Note:
+    overall = score.overall
+    if overall.accuracy is None:
+        return incomplete(f"{score.name} has no replies yet.")
+    if not score.complete:
+        stored = int((score.outcomes.grid != MISSING).sum())
+        return incomplete(
+            f"{score.name} is not ranked. It scores {overall.accuracy:.1%} on the {stored:,} "
+            f"replies that it has, which are {overall.coverage:.1%} of those wanted."
+        )
+    figure = f"{score.name} scores {overall.accuracy:.1%}{_within(overall.ci95)}"
+    # Where one label is the more common, always giving it beats a coin.
+    yes_share = float(score.outcomes.labels.mean())
+    guessing = max(yes_share, 1 - yes_share)
+    low, high = overall.ci95 or (0, 1)
+    if low > guessing:
+        verdict = "beats guessing"
+    elif high < _GUESSING:
+        verdict = "is worse than guessing"
+    else:
+        verdict = "cannot be told from guessing"
+    parts = [f"{figure}, which {verdict} ({guessing:.0%})."]
+    if overall.ci95_general:
+        parts.append(f"On other sounds and voices, expect {_span(overall.ci95_general)}.")
+    if overall.auc is not None:
+        parts.append(
+            f"Its probabilities have an AUC of {overall.auc:.1%}{_within(overall.auc_ci95)}."
+        )
+    return Note(" ".join(parts))
+
+
+def _span(interval: Interval) -> str:
+    low, high = interval
+    return f"{low:.1%} to {high:.1%}"
+
+
+def _within(interval: Interval | None) -> str:
+    return f" (95% interval {_span(interval)})" if interval else ""
+
+
+def weak_spot(spot: WeakSpot) -> str:
+    return (
+        f"{spot.facet} {spot.title}: {spot.accuracy:.0%} on {spot.n:,} items, "
+        f"against {spot.like_items:.0%} on like items"
+    )
+
+
+def weak_spots(score: Score) -> str | None:
+    """None where there was nothing to search."""
+    if score.weak_spots:
+        return f"Weak spots: {'; '.join(map(weak_spot, score.weak_spots))}."
+    if score.outcomes.facets and score.overall.accuracy is not None:
+        return f"No weak spot shows in these {score.overall.n:,} items."
+    return None
+
+
+def diagnosis(model: str, found: Diagnosis) -> str:
+    overall = found.overall
+    caution = "" if found.complete else " Replies are missing, so this may change."
+    if overall.void_because:
+        return f"There is no diagnosis of {model}, because {overall.void_because}"
+    if overall.verdict in (NO_FAILURE, CANNOT_TELL):
+        return f"The diagnosis of {model}: {overall.verdict}.{caution}"
+    causes = (f"{c}, which costs {100 * overall.losses[c].size:.0f} points" for c in overall.causes)
+    return f"The diagnosis of {model}: it {', and it '.join(causes)}.{caution}"
+
+
+def curve(found: Curve) -> str:
+    dial = DIALS[found.dial]
+    easiest, hardest = (dial.shown(found.points[end].setting) for end in (0, -1))
+    about = f"Along {dial.name}, {dial.meaning}, {found.model}"
+    if found.verdict == "incomplete":
+        return f"{about} lacks replies, so it has no threshold yet."
+    if found.verdict == "never falls":
+        verdict = f"never falls below {CRITERION:.0%}, as far as {hardest}"
+    elif found.verdict == "never reaches":
+        verdict = f"never reaches {CRITERION:.0%}, even at its easiest, {easiest}"
+    elif found.threshold is None:
+        verdict = f"falls through {CRITERION:.0%} by the first setting that is not off"
+    else:
+        verdict = f"falls through {CRITERION:.0%} at about {found.threshold:.3g} {dial.unit}"
+    return f"{about} {verdict}. {' '.join(_certainty(found))}"
+
+
+def _certainty(found: Curve) -> Iterator[str]:
+    dial = DIALS[found.dial]
+    above, below = found.threshold_ci95 if dial.harder_upwards else found.threshold_ci95[::-1]
+    if above is not None and below is not None:
+        low, high = sorted((above, below))
+        yield f"The 95% interval is {low:g} to {dial.shown(high)}."
+    elif above is not None:
+        yield f"It is clearly above at {dial.shown(above)}, and at no setting clearly below."
+    elif below is not None:
+        yield f"It is clearly below at {dial.shown(below)}, and at no number clearly above."
+    else:
+        yield "At no numbered setting is it clearly above or below."

@@ -1,0 +1,133 @@
+"""Accuracy along one dial, and where it falls through 75%."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+from eartest.dials import DIALS, Dial, Setting
+from eartest.notes import Note
+from eartest.ordering import grouped
+from eartest.runs.folder import Run
+from eartest.scoring.metrics import Metrics
+from eartest.scoring.score import Score
+
+CRITERION = 0.75
+"""Halfway between guessing and no error."""
+Verdict = Literal["falls", "never falls", "never reaches", "incomplete"]
+
+
+@dataclass(frozen=True)
+class Point:
+    setting: Setting
+    metrics: Metrics
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A model's accuracy at each setting of a dial.
+
+    Args:
+        model: The model's name.
+        dial: The dial's name.
+        unit: The unit of its settings.
+        points: Each `setting` with its `metrics`, from easy to hard. A setting of None is off.
+        verdict: Whether accuracy `falls` through 75%, `never falls` below it or `never reaches`
+            it. With replies missing, it is `incomplete`.
+        threshold: The setting at which it falls, by interpolation. None if it does not, or if it
+            does so between off and the first setting.
+        threshold_ci95: The settings between which it falls, the lower number first. At one,
+            accuracy is clearly above 75%, and at the other clearly below. An end is None where no
+            setting that was tried shows that.
+        notes: What to know before citing it.
+    """
+
+    model: str
+    dial: str
+    unit: str
+    points: list[Point]
+    verdict: Verdict
+    threshold: float | None
+    threshold_ci95: tuple[float | None, float | None]
+    notes: list[Note] = field(default_factory=list)
+
+    @property
+    def complete(self) -> bool:
+        """Whether every wanted reply is stored."""
+        return self.verdict != "incomplete"
+
+    def to_json(self) -> dict[str, Any]:
+        """What `eartest stress --json` prints."""
+        return asdict(self)
+
+
+def curve_of(model: str, dial: Dial, scores: Mapping[Setting, Score]) -> Curve:
+    settings = sorted(scores, key=dial.hardness)
+    points = [Point(setting, scores[setting].overall) for setting in settings]
+    undecided = Curve(model, dial.name, dial.unit, points, "incomplete", None, (None, None))
+    if not all(score.complete for score in scores.values()):
+        return undecided
+
+    fitted = _never_rising(points)
+    first_below = next((i for i, value in enumerate(fitted) if value < CRITERION), len(points))
+    bounds = _bounds(points, first_below)
+    curve = replace(undecided, threshold_ci95=bounds if dial.harder_upwards else bounds[::-1])
+    if first_below == len(points):
+        return replace(curve, verdict="never falls")
+    if first_below == 0:
+        return replace(curve, verdict="never reaches")
+    easier, harder = settings[first_below - 1], settings[first_below]
+    if easier is None or harder is None:
+        return replace(curve, verdict="falls")
+    above, below = fitted[first_below - 1], fitted[first_below]
+    threshold = easier + (harder - easier) * (above - CRITERION) / (above - below)
+    return replace(curve, verdict="falls", threshold=threshold)
+
+
+def _never_rising(points: Sequence[Point]) -> list[float]:
+    """The closest fit that does not rise as the dial gets harder, so it crosses 75% only once."""
+    from scipy.optimize import isotonic_regression
+
+    accuracies = [point.metrics.accuracy or 0 for point in points]
+    sizes = [point.metrics.n for point in points]
+    return list(isotonic_regression(accuracies, weights=sizes, increasing=False).x.tolist())
+
+
+def _bounds(points: Sequence[Point], first_below: int) -> tuple[float | None, float | None]:
+    """Nothing is known of the curve between two settings, so the ends are settings too."""
+    above = (p for p in points[:first_below][::-1] if min(p.metrics.ci95 or (0, 1)) > CRITERION)
+    below = (p for p in points[first_below:] if max(p.metrics.ci95 or (0, 1)) < CRITERION)
+    return next((p.setting for p in above), None), next((p.setting for p in below), None)
+
+
+def settings_of(run: Run) -> dict[str, float]:
+    """The dials that were set for a run or for its dataset."""
+    condition = run.identity.condition
+    snr = condition.noise_snr if condition.control == "noisy" else None
+    on_audio = {"snr": snr, "reverb": condition.reverb, "telephone": condition.telephone}
+    return {
+        **run.manifest.dataset_dials,
+        **{name: value for name, value in on_audio.items() if value is not None},
+    }
+
+
+def curves_among(scores: Sequence[Score]) -> Iterator[Curve]:
+    """A curve for each set of runs of one model that differ in one dial and nothing else."""
+    runs = [(score, score.run) for score in scores if score.run]
+    for dial in DIALS.values():
+        for alike in grouped(runs, lambda scored: _all_but(dial, scored[1])).values():  # noqa: B023
+            by_setting = {settings_of(run).get(dial.name): score for score, run in alike}
+            if dial.in_recipes:
+                by_setting.pop(None, None)  # That is the usual mixture of amounts, and not off.
+            # One noisy run beside a plain one is a control, as in a diagnosis.
+            if len(by_setting.keys() - {None}) >= 2:
+                yield curve_of(alike[0][1].name, dial, by_setting)
+
+
+def _all_but(dial: Dial, run: Run) -> str:
+    condition = run.identity.condition
+    control = None if condition.control == "noisy" else condition.control
+    plain = replace(condition, control=control, snr=None, reverb=None, telephone=None)
+    others = {name: value for name, value in settings_of(run).items() if name != dial.name}
+    asked = len(run.items) if dial.name == "events" else hash(frozenset(run.positions))
+    dataset = None if dial.in_recipes else run.identity.dataset
+    return repr((run.name, plain.identity(), others, asked, dataset))
