@@ -1,29 +1,18 @@
 """Generating and rendering, and how they scale to a larger bank."""
 
-import shutil
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from common import BIN, measure
 
 
-def write_large_bank(folder: Path) -> None:
-    """The bundled bank, with copies of every sound and tune under new ids."""
-    from eartest.bank.clips import write_index
-    from eartest.bank.store import BUNDLED, open_bank, write_manifest
+def write_bank(folder: Path) -> None:
+    sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+    from large_bank import write_large_bank
 
-    copies = []
-    for clip in open_bank().of_kind("sound", "tune"):
-        for number in range(4):
-            label = f"{clip.label}_{number}" if clip.kind == "tune" else clip.label
-            copies.append(copy := replace(clip, id=f"{clip.id}-copy{number}", label=label))
-            (folder / copy.file).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(BUNDLED / clip.file, folder / copy.file)
-    write_index(folder, copies)
-    write_manifest(folder, "everything")
+    write_large_bank(folder, sounds=10_000, speakers=200, link_audio=True)
 
 
 def rendering(folder: Path) -> None:
@@ -48,23 +37,17 @@ def main() -> None:
         folder = Path(name)
         measure(sys.executable, Path(__file__).resolve(), "large-bank", cwd=folder)
         usual = measure(BIN / "eartest", "generate", "usual", cwd=folder)
-        large = measure(
-            BIN / "eartest",
-            "generate",
-            "large",
-            "--bank",
-            "large-bank",
-            "--per-task",
-            10_000,
-            cwd=folder,
-        )
         print(f"9,000 items: {usual.seconds:.1f} s, {usual.megabytes:.0f} MB")
+        from_large = (BIN / "eartest", "generate", "--bank", "large-bank")
+        large = measure(*from_large, "large", cwd=folder)
         print(
-            f"90,000 items: {large.seconds:.1f} s ({large.seconds / usual.seconds:.1f} "
-            f"times), {large.megabytes:.0f} MB"
+            f"From 10,000 sounds and 200 speakers: {large.seconds:.1f} s "
+            f"({large.seconds / usual.seconds:.1f} times), {large.megabytes:.0f} MB"
         )
+        refusal = measure(*from_large, "huge", "--per-task", 10**9, cwd=folder, status=2)
+        print(f"A refusal: {refusal.seconds:.1f} s")
         rendering(folder / "usual")
 
 
 if __name__ == "__main__":
-    write_large_bank(Path(sys.argv[1])) if sys.argv[1:] else main()
+    write_bank(Path(sys.argv[1])) if sys.argv[1:] else main()

@@ -10,8 +10,8 @@ import eartest
 GROUPS = {
     "Running a model": "evaluate dry_run diagnose stress judge Condition Decoding Prices Cluster",
     "Models": "load_model ModelOptions Model Backend Request Reply RequestError RetryableError",
-    "Results": "score Score WeakSpot Curve compare build_report open_run responses_csv "
-    "subset_study score_predictions write_predictions read_answer",
+    "Results": "score Score WeakSpot Curve compare compare_many Ranking build_report open_run "
+    "responses_csv subset_study score_predictions write_predictions read_answer",
     "Datasets": "open_dataset generate audit export download Dataset Item",
     "Banks": "open_bank Bank add_to_bank bank_script speak_bank check_bank bank_summary",
     "Templates": "Template Question Recording sounds speech",

@@ -37,6 +37,8 @@ from .scoring.curves import Curve as Curve
 from .scoring.judges import judge as judge
 from .scoring.predictions import score_predictions as score_predictions
 from .scoring.predictions import write_predictions as write_predictions
+from .scoring.ranking import Ranking as Ranking
+from .scoring.ranking import compare_many as compare_many
 from .scoring.responses import responses_csv as responses_csv
 from .scoring.score import Score as Score
 from .scoring.score import score as score

@@ -96,6 +96,21 @@ class Bank:
         view._whole = whole
         return view
 
+    def with_only(self, clips: Iterable[Clip]) -> "Bank":
+        """Give a view that holds some of its clips.
+
+        Args:
+            clips: The clips to keep.
+
+        Returns:
+            A bank with all its facts and lines, and the speakers who are heard in those clips.
+        """
+        view = Bank({clip.id: clip for clip in clips}, self.facts, self.folders)
+        heard = {clip.speaker for clip in view.clips.values()}
+        view._lines = self._lines
+        view._speakers = [speaker for speaker in self._speakers if speaker.speaker in heard]
+        return view
+
     def _is_own(self, clip: Clip) -> bool:
         return clip.split != RETIRED and self.folders.get(clip.id) != BUNDLED
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 DATASET_HELP = "edition-1, edition-2, a dataset folder, the official layout, Parquet, or a hub id."
 
 run_argument = click.argument("run", type=PATH)
+labels_flag = click.option("--dataset", help="For a predictions file, the dataset with its labels.")
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 task_flag = click.option(
     "--task", "tasks", metavar="CODE", multiple=True, help="Only this task. May be repeated."

@@ -11,6 +11,7 @@ from eartest.cli.options import (
     PriceFlags,
     build_prices,
     json_flag,
+    labels_flag,
     price_flags,
     run_argument,
 )
@@ -22,7 +23,7 @@ from eartest.notes import is_urgent
 if TYPE_CHECKING:
     from eartest.scoring.score import Score
 
-_GATE_EXIT_CODES = {"pass": 0, "incomplete": 1, "regression": 3, "inconclusive": 4}
+GATE_EXIT_CODES = {"pass": 0, "incomplete": 1, "regression": 3, "inconclusive": 4}
 
 
 def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None:
@@ -109,30 +110,48 @@ def score(
 
 
 @click.command()
-@click.argument("first", metavar="RUN", type=PATH)
-@click.argument("second", metavar="RUN", type=PATH)
+@click.argument("runs", metavar="RUN RUN [RUN]...", type=PATH, nargs=-1, required=True)
+@click.option("--baseline", metavar="RUN", type=PATH, help="Set each run against this one.")
 @click.option(
     "--max-drop",
     type=float,
-    help="Gate on the second run's drop (0.02 is two points). Exit 3: regression, 4: inconclusive.",
+    help="Gate on the drop from the first run, or the baseline (0.02 is two points). "
+    "Exit 3: regression, 4: inconclusive.",
 )
+@labels_flag
 @json_flag
-def compare(first: Path, second: Path, max_drop: float | None, as_json: bool) -> None:
-    """Test whether two runs differ, on the same items. Exits 1 if either is incomplete."""
-    from eartest.report.findings import comparison_tables
-    from eartest.report.terminal import show
-    from eartest.scoring.compare import compare
+def compare(
+    runs: tuple[Path, ...],
+    baseline: Path | None,
+    max_drop: float | None,
+    dataset: str | None,
+    as_json: bool,
+) -> None:
+    """Test whether runs differ, on the same items, and rank them. Exits 1 if any is incomplete.
 
-    result = compare(first, second)
+    A predictions file may stand for a run.
+    """
+    from eartest.report.findings import comparison_tables, ranking_tables
+    from eartest.report.terminal import show
+    from eartest.scoring.compare import Comparison, compare
+    from eartest.scoring.ranking import Ranking, compare_many
+
+    result: Comparison | Ranking
+    if len(runs) == 2 and baseline is None:
+        result = compare(runs[0], runs[1], dataset=dataset)
+        tables = comparison_tables(result)
+    else:
+        result = compare_many(runs, baseline=baseline, dataset=dataset)
+        tables = ranking_tables(result)
     gate = None if max_drop is None else result.gate(max_drop)
     if as_json:
         print_json(result.to_json() | {"gate": gate})
     else:
-        show(comparison_tables(result))
+        show(tables)
         if gate:
             print_result(f"Gate, at a drop of {max_drop:.1%}: {gate}")
     if gate:
-        sys.exit(_GATE_EXIT_CODES[gate])
+        sys.exit(GATE_EXIT_CODES[gate])
     if not result.complete:
         sys.exit(1)
 
@@ -141,7 +160,9 @@ def compare(first: Path, second: Path, max_drop: float | None, as_json: bool) ->
 @click.argument("runs", metavar="RUN...", type=PATH, nargs=-1, required=True)
 @click.option("--out", type=PATH, required=True, help="The report's folder.")
 @click.option("--no-items", is_flag=True, help="Leave out audio, labels and replies.")
-@click.option("--dataset", help="Where the dataset is now, if it has moved.")
+@click.option(
+    "--dataset", help="Where the dataset is now, if it has moved, or a predictions file's."
+)
 def report(runs: tuple[Path, ...], out: Path, no_items: bool, dataset: str | None) -> None:
     """Write an offline HTML report, with tables in Markdown, LaTeX and CSV, and figures in SVG."""
     from eartest.report.html import build_report
@@ -163,8 +184,10 @@ def predictions(run: Path, out: Path, repeat: int) -> None:
 
 @click.command()
 @run_argument
-def responses(run: Path) -> None:
+@labels_flag
+def responses(run: Path, dataset: str | None) -> None:
     """Print each single response of a run, by a model or by people, as CSV."""
+    from eartest.runs.folder import open_run
     from eartest.scoring.responses import responses_csv
 
-    print_result(responses_csv(run), end="")
+    print_result(responses_csv(open_run(run, dataset=dataset)), end="")

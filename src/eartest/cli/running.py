@@ -22,6 +22,7 @@ from eartest.cli.options import (
     cluster_flags,
     decoding_flags,
     json_flag,
+    labels_flag,
     model_flags,
     price_flags,
     run_argument,
@@ -29,8 +30,8 @@ from eartest.cli.options import (
     selection_flags,
 )
 from eartest.cli.output import print_json, print_result, say
-from eartest.cli.parsing import NumberRange, option_group
-from eartest.cli.results import show_score
+from eartest.cli.parsing import PATH, NumberRange, option_group
+from eartest.cli.results import GATE_EXIT_CODES, show_score
 from eartest.errors import unknown
 
 if TYPE_CHECKING:
@@ -139,12 +140,29 @@ def _arguments(flags: _AskingFlags) -> _Arguments:
     "--telephone", type=int, metavar="KBIT/S", help="Use a telephone line: 64, 40, 32, 24 or 16."
 )
 @click.option("--protocol", help="`paper`: the official data, the paper's prompt, five runs.")
+@click.option(
+    "--until-width",
+    type=float,
+    metavar="W",
+    help="Stop once the overall interval is this narrow (0.05 is five points, end to end).",
+)
+@click.option(
+    "--against", type=PATH, metavar="RUN", help="Stop once it is clearly better or worse than RUN."
+)
+@click.option(
+    "--max-drop",
+    type=float,
+    help="With --against, stop once this gate is decided. Exit 3: regression, 4: inconclusive.",
+)
 def run(
     control: str | None,
     snr: float | None,
     reverb: float | None,
     telephone: int | None,
     protocol: str | None,
+    until_width: float | None,
+    against: Path | None,
+    max_drop: float | None,
     **flags: Unpack[_AskingFlags],
 ) -> None:
     """Ask a model the spoken questions and score it. The same command again resumes."""
@@ -152,20 +170,31 @@ def run(
 
     if protocol is not None and protocol != "paper":
         raise unknown("protocol", protocol, ["paper"])
-    arguments = _arguments(flags)
+    paper, arguments = protocol == "paper", _arguments(flags)
     arguments["condition"] = replace(
         arguments["condition"], control=control, snr=snr, reverb=reverb, telephone=telephone
     )
     if flags["dry_run"]:
-        _show_estimate(dry_run(paper=protocol == "paper", **arguments), as_json=flags["as_json"])
+        estimate = dry_run(
+            paper=paper, until_width=until_width, against=against, max_drop=max_drop, **arguments
+        )
+        _show_estimate(estimate, as_json=flags["as_json"])
         return
-    result = evaluate(paper=protocol == "paper", **arguments)
+    result = evaluate(
+        paper=paper, until_width=until_width, against=against, max_drop=max_drop, **arguments
+    )
     show_score(result.score, as_json=flags["as_json"])
     say(f"Run folder: {result.folder} (open report.html there)")
     if result.stopped:
         say(f"Incomplete: {result.stopped} The same command resumes.")
     if result.stopped or not result.score.complete:
         sys.exit(1)
+    if max_drop is not None and (conclusion := result.score.conclusion):
+        gate = (
+            conclusion.finding if conclusion.finding in ("pass", "regression") else "inconclusive"
+        )
+        say(f"Gate, at a drop of {max_drop:.1%}: {gate}")
+        sys.exit(GATE_EXIT_CODES[gate])
 
 
 def _show_estimate(estimate: "Estimate", *, as_json: bool) -> None:
@@ -275,26 +304,33 @@ def stress(vary: str, **flags: Unpack[_AskingFlags]) -> None:
     default=1024,
     help="New tokens for a verdict, thinking included.",
 )
+@labels_flag
 @json_flag
 @model_flags
 def judge(
-    run: Path, judges: tuple[str, ...], max_tokens: int, as_json: bool, **flags: Unpack[ModelFlags]
+    run: Path,
+    dataset: str | None,
+    judges: tuple[str, ...],
+    max_tokens: int,
+    as_json: bool,
+    **flags: Unpack[ModelFlags],
 ) -> None:
     """Have language models rule on a run's replies. The same command again resumes."""
     from eartest.models.loading import options_by_judge
     from eartest.report.html import write_light_report
+    from eartest.runs.folder import open_run
     from eartest.scoring.judges import judge
     from eartest.scoring.score import score
 
-    complete = True
+    opened, complete = open_run(run, dataset=dataset), True
     for model, options in options_by_judge(judges, build_model_options(flags)).items():
-        result = judge(run, model, options=options, max_tokens=max_tokens, show_progress=True)
+        result = judge(opened, model, options=options, max_tokens=max_tokens, show_progress=True)
         counts = f"{model}: {result.asked:,} new verdicts, {result.reused:,} reused."
         say(f"{counts} {result.stopped or ''}".strip())
         if result.stopped is not None:
             complete = False
-    scored = score(run)
-    write_light_report(scored, run)
+    scored = score(opened)
+    write_light_report(scored, opened.folder)
     show_score(scored, as_json=as_json, details=as_json)
     if not complete:
         sys.exit(1)

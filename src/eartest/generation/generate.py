@@ -16,6 +16,7 @@ from eartest.files import PathLike, require_unused
 from eartest.generation.drawing import draw, open_supply, share_notices, shortfall
 from eartest.generation.layout import Recipe, lay_out
 from eartest.generation.pairing import Family
+from eartest.generation.sampling import is_sampled
 from eartest.items import Answer, Item
 from eartest.ordering import grouped
 from eartest.tasks.names import select_tasks
@@ -24,6 +25,7 @@ from eartest.tasks.template import Evidence, Recording, Template
 
 # The same evidence sounded otherwise in edition 1, so it must not get the same id.
 _ID_SALT = "edition-2"
+_MOST_SAMPLED = 100_000
 
 
 def generate(
@@ -74,6 +76,12 @@ def generate(
     named_tasks, named_templates = list(tasks), list(only)
     wanted = _named(all_templates(templates, plug_ins), named_templates)
     templates_of = grouped((template.tuned(settings) for template in wanted), lambda t: t.task)
+
+    if per_task > _MOST_SAMPLED and any(is_sampled(bank, template) for template in wanted):
+        raise EartestError(
+            f"A large bank gives at most {_MOST_SAMPLED:,} items a task, and {per_task:,} were "
+            "asked for. For more, generate sets with other seeds."
+        )
 
     notices: list[str] = []
     drawn: list[Family] = []

@@ -20,13 +20,17 @@ from itertools import combinations, islice
 from random import Random
 from typing import Any, NamedTuple, cast
 
+from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
 from eartest.generation.layout import fits
+from eartest.generation.sampling import is_sampled, sample_for
 from eartest.ordering import in_turn, shuffled
 from eartest.tasks.template import Evidence, Question, Template
 
 _HARD_SHARE = 0.9
 _HARD_SEARCH = 400  # Bounds the cost of a pair in a large pool.
+_FAMILIES_A_SAMPLE = 3
+_PATIENCE = 40
 
 
 class Twins(NamedTuple):
@@ -56,9 +60,9 @@ def families(
 
     A pool is opened only when its first turn comes, so taking only a few families is cheap.
     """
+    of_question = _sampled_families if is_sampled(bank, template) else _all_families
     return in_turn(
-        _families_of_question(bank, template, question, random)
-        for question in shuffled(questions, random)
+        of_question(bank, template, question, random) for question in shuffled(questions, random)
     )
 
 
@@ -67,21 +71,56 @@ def has_items(bank: Bank, template: Template, question: Question) -> bool:
     return next(families(bank, template, [question], Random(0)), None) is not None
 
 
-def _families_of_question(
+def _all_families(
     bank: Bank, template: Template, question: Question, random: Random
+) -> Iterator[Family]:
+    return _families_of_question(bank, template, question, bank.question(question.text), random)
+
+
+def _sampled_families(
+    bank: Bank, template: Template, question: Question, random: Random
+) -> Iterator[Family]:
+    """A few from each of many small samples of the bank, until samples bring nothing new."""
+    spoken = bank.question(question.text)
+    used: set[Evidence] = set()
+    barren_samples = 0
+    while barren_samples < _PATIENCE:
+        sample = sample_for(bank, template, random)
+        offered = _families_of_question(sample, template, question, spoken, random)
+        new: list[Family] = []
+        for family in offered:
+            evidence = [twin for twins in family.pairs for twin in twins]
+            if used.isdisjoint(evidence):
+                used.update(evidence)
+                new.append(family)
+                if len(new) == _FAMILIES_A_SAMPLE:
+                    break
+        barren_samples = 0 if new else barren_samples + 1
+        yield from new
+
+
+def _families_of_question(
+    bank: Bank, template: Template, question: Question, spoken: Clip | None, random: Random
 ) -> Iterator[Family]:
     """One from each of the question's pools in turn. Twins always come from the same pool.
 
     The template names each pool with a value of its own choice, which it gets back as `pool`.
     """
     pools = shuffled(template.pools(bank, question.slots), random)
-    return in_turn(_families_of_pool(bank, template, question, pool, random) for pool in pools)
+    return in_turn(
+        _families_of_pool(bank, template, question, spoken, pool, random) for pool in pools
+    )
 
 
 def _families_of_pool(
-    bank: Bank, template: Template, question: Question, pool: Any, random: Random
+    bank: Bank,
+    template: Template,
+    question: Question,
+    spoken: Clip | None,
+    pool: Any,
+    random: Random,
 ) -> Iterator[Family]:
-    labels = _labelled_candidates(bank, template, question, pool)
+    labels = _labelled_candidates(bank, template, question, spoken, pool)
     if template.crossed:
         return (Family(template, question, four) for four in _crossed_fours(labels, random))
     is_hard = partial(template.is_hard, bank, question.slots)
@@ -90,17 +129,16 @@ def _families_of_pool(
 
 
 def _labelled_candidates(
-    bank: Bank, template: Template, question: Question, pool: Any
+    bank: Bank, template: Template, question: Question, spoken: Clip | None, pool: Any
 ) -> dict[Evidence, bool]:
     """Whether the rule says yes, for each candidate that is recorded, clear and short enough."""
-    spoken_question = bank.question(question.text)
     labels = {}
     for candidate in template.candidates(bank, question.slots, pool):
         if None in candidate:  # The bank has no recording of one of its lines.
             continue
         evidence = cast(Evidence, candidate)
         label = template.rule(bank, question.slots, evidence)
-        if label is not None and fits(spoken_question, evidence):
+        if label is not None and fits(spoken, evidence):
             labels[evidence] = bool(label)
     return labels
 

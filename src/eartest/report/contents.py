@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from eartest.ordering import grouped
 from eartest.report import facet_tables, findings, glossary, score_tables, sentences
-from eartest.report.figures import Figure, curve_figure, figures
+from eartest.report.checkpoints import checkpoint_series
+from eartest.report.figures import Figure, curve_figure, figures, line_figure
+from eartest.report.leaderboard import by_task_table, groups, leaderboard_table
 from eartest.report.naming import best_first, standing
 from eartest.report.tables import Table
 from eartest.scoring.curves import Curve, curves_among
@@ -37,6 +39,7 @@ class Contents:
     """On the page, the heat map stands for it."""
     figures: dict[str, Figure]
     curves: list[ShownCurve]
+    checkpoints: list[ShownCurve]
     explanations: list[Table]
     """Diagnoses, weak spots and probabilities."""
     further: list[Table]
@@ -76,12 +79,14 @@ def contents_of(
     if subsets:
         further.append(score_tables.subsets(scores))
 
-    leaderboard, by_task = score_tables.leaderboard(scores), score_tables.by_task(scores)
+    letters = groups(scores)
+    leaderboard = leaderboard_table(scores, letters)
+    by_task = by_task_table(scores, letters)
     alike = grouped(scores, sentences.what_was_run)
     return Contents(
         names=[score.name for score in scores],
         what_was_run=[Described([s.name for s in runs], text) for text, runs in alike.items()],
-        what_was_found=list(_what_was_found(scores, diagnoses, curves)),
+        what_was_found=[*_leaders(letters), *_what_was_found(scores, diagnoses, curves)],
         leaderboard=leaderboard,
         by_task=by_task,
         figures=figures(scores),
@@ -89,12 +94,27 @@ def contents_of(
             ShownCurve(f"{c.dial}-{c.model}", curve_figure(c), findings.curve_table(c))
             for c in curves
         ],
+        checkpoints=[
+            ShownCurve(series.name, line_figure(series.line), series.table)
+            for series in checkpoint_series(scores)
+        ],
         explanations=list(filter(None, explanations)),
         further=list(filter(None, further)),
         per_run=per_run,
         tasks={code: text for code, text in glossary.TASKS.items() if code in by_task.header},
         columns=glossary.columns_of([leaderboard, *per_run, *filter(None, explanations)]),
     )
+
+
+def _leaders(letters: dict[str, str]) -> Iterator[str]:
+    if not letters:
+        return
+    best, *others = letters
+    tied = [name for name in others if set(letters[name]) & set(letters[best]) - {"'"}]
+    if tied:
+        yield f"{best} scores highest, but cannot be told apart from {', '.join(tied)}."
+    else:
+        yield f"{best} is clearly the best on this set."
 
 
 def _what_was_found(

@@ -21,7 +21,10 @@ def export_tables(contents: Contents, folder: Path) -> None:
     for table in positional:
         if table.owner:
             stems[_unused(f"{table.name}-{table.owner}", stems)] = table
-    for table in (*contents.explanations, *(curve.table for curve in contents.curves)):
+    for table in (
+        *contents.explanations,
+        *(curve.table for curve in (*contents.curves, *contents.checkpoints)),
+    ):
         stems[_unused(f"{table.name}-{table.owner}" if table.owner else table.name, stems)] = table
 
     for stem, table in stems.items():
@@ -32,7 +35,7 @@ def export_tables(contents: Contents, folder: Path) -> None:
 
 def export_figures(contents: Contents, folder: Path) -> None:
     stems = dict(contents.figures)
-    for curve in contents.curves:
+    for curve in (*contents.curves, *contents.checkpoints):
         stems[_unused(f"curve-{curve.name}", stems)] = curve.figure
     for stem, figure in stems.items():
         write_file(folder / f"{stem}.svg", figure.wide)

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from eartest.dials import DIALS
 from eartest.report.naming import best_first, standing
 from eartest.report.rendering import render
 from eartest.report.tables import one_line
 from eartest.scoring.curves import CRITERION, Curve
+from eartest.scoring.metrics import Metrics
 from eartest.scoring.score import Score
 from eartest.tasks.names import in_task_order
 
@@ -21,6 +21,18 @@ _LINE_HEIGHT = 17
 class Figure(NamedTuple):
     wide: str
     narrow: str
+
+
+class Line(NamedTuple):
+    """Accuracies along one axis."""
+
+    title: str
+    axis: str
+    labels: list[str]
+    metrics: list[Metrics]
+    places: list[float]
+    """Where each lies on the axis, from 0 to 1."""
+    criterion: float | None = None
 
 
 class _Row(NamedTuple):
@@ -46,22 +58,21 @@ def figures(scores: Sequence[Score]) -> dict[str, Figure]:
 
 
 def curve_figure(curve: Curve) -> Figure:
-    labels = ["off" if point.setting is None else f"{point.setting:g}" for point in curve.points]
+    line = Line(
+        title=curve.model,
+        axis=f"{curve.dial} ({curve.unit}), from easy to hard",
+        labels=["off" if point.setting is None else f"{point.setting:g}" for point in curve.points],
+        metrics=[point.metrics for point in curve.points],
+        places=[place / (len(curve.points) - 1) for place in range(len(curve.points))],
+        criterion=CRITERION,
+    )
+    return line_figure(line)
 
-    def drawn(width: int) -> str:
-        title = _wrapped(curve.model, width)
-        dial = DIALS[curve.dial]
-        return render(
-            "curve.svg",
-            curve=curve,
-            dial=dial,
-            labels=labels,
-            title=title,
-            width=width,
-            criterion=CRITERION,
-        )
 
-    return _twice(drawn)
+def line_figure(line: Line) -> Figure:
+    return _twice(
+        lambda width: render("curve.svg", line=line, title=_wrapped(line.title, width), width=width)
+    )
 
 
 def _twice(draw: Callable[[int], str]) -> Figure:

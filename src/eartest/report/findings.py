@@ -11,6 +11,7 @@ from eartest.scoring.compare import Comparison, Contrast
 from eartest.scoring.curves import Curve
 from eartest.scoring.diagnosis import HEARING, REASONING, SPEECH, Diagnosis, Finding
 from eartest.scoring.intervals import Interval
+from eartest.scoring.ranking import Ranking
 from eartest.scoring.usage import Usage
 
 if TYPE_CHECKING:  # It imports scikit-learn, which only an audit should wait for.
@@ -130,6 +131,40 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
         [[name, *_usage_cells(usage)] for name, usage in usages],
     )
     return [differences, costs]
+
+
+def ranking_tables(ranking: Ranking) -> list[Table]:
+    header = ["run", "n", "accuracy", "95% low", "95% high", "group", ""]
+    places: list[list[Cell]] = [
+        [
+            run.name,
+            number(run.n),
+            percent(run.accuracy),
+            *interval(run.ci95),
+            run.groups,
+            "" if run.complete else "incomplete",
+        ]
+        for run in ranking.runs
+    ]
+    notes = [] if ranking.baseline else ["Runs that share a letter cannot be told apart."]
+    tests = Table(
+        "pairs",
+        f"Each run against {ranking.baseline}" if ranking.baseline else "Each two runs",
+        [
+            "between",
+            "and",
+            "n",
+            "first",
+            "second",
+            "difference",
+            "95% low",
+            "95% high",
+            *_TEST_COLUMNS,
+        ],
+        [[pair.first, pair.second, *_contrast_cells(pair.contrast)] for pair in ranking.pairs],
+        ranking.notes,
+    )
+    return [tests, Table("ranking", "The runs, best first", header, places, notes)]
 
 
 def _contrast_cells(contrast: Contrast) -> list[Cell]:

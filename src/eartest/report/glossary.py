@@ -30,6 +30,7 @@ COLUMNS = {
     "AUC": "How often a yes item gets a higher P(yes) than a no item. Guessing gives 50%.",
     "twin ranking": "The same, between twins only.",
     "d′": "How well the answers tell yes from no, whichever is favoured. Guessing is 0.",
+    "group": "Runs that share a letter cannot be told apart by corrected paired tests.",
     "standing": "Why a run is not ranked: it is a control, or replies are missing.",
 }
 

@@ -15,6 +15,7 @@ from eartest.report.folder import PAGE, replacing_report
 from eartest.report.naming import distinctly_named
 from eartest.report.rendering import render
 from eartest.runs.folder import MANIFEST_FILE, Run
+from eartest.runs.predictions import open_runs
 from eartest.scoring.curves import Curve
 from eartest.scoring.score import Score, score
 
@@ -34,12 +35,13 @@ def build_report(
     warning says so if the audio of the sample cannot be found.
 
     Args:
-        runs: Runs or their folders. The folder of a diagnosis or a stress test stands for its runs.
+        runs: Runs, their folders or predictions files. The folder of a diagnosis or a stress test
+            stands for its runs.
         out: A new folder, or that of an earlier report, which is replaced. Files that were added
             to it are kept.
         items: Include a sample of items to listen to. Without it, no audio, label or reply is
             written.
-        dataset: Where the runs' dataset is now, if it has moved.
+        dataset: Where the runs' dataset is now, if it has moved, or the labels of predictions.
 
     Returns:
         The path of the page, which works offline.
@@ -51,7 +53,8 @@ def build_report(
     if not runs:
         raise EartestError("Name at least one run to report on.")
     datasets = [] if dataset is None else [open_dataset(dataset)]
-    scores = [score(run) for source in runs for run in _runs_in(source)]
+    sources = [run for source in runs for run in _runs_in(source)]
+    scores = [score(run) for run in open_runs(sources, next(iter(datasets), None))]
     return write_report(scores, Path(out), items=items, datasets=datasets)
 
 

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from eartest.report.tables import Cell, Table, one_line
+from eartest.report.tables import Cell, Number, Table, one_line
 
 _ESCAPES = str.maketrans(
     {
@@ -107,6 +107,9 @@ def _row(row: Row, widths: Sequence[int | None]) -> str:
 
 
 def _cell(cell: Cell, width: int | None) -> str:
+    if isinstance(cell, Number):
+        figure = rf"\textbf{{{_escaped(cell)}}}" if cell.is_best else _escaped(cell)
+        return rf"{figure}\,{{\scriptsize {_escaped(cell.aside)}}}" if cell.aside else figure
     if width is None:
         return _escaped(cell)
     # A box and not a p column, which only the package array can set ragged.

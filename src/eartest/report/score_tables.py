@@ -1,11 +1,9 @@
 """Tables of scores. A function gives None where its table would have no rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from statistics import median
 
-from eartest.notes import Note, remark_on, warning
-from eartest.report.naming import best_first, standing
+from eartest.notes import Note
 from eartest.report.tables import Cell, Table, interval, number, percent
 from eartest.runs.settings import Condition
 from eartest.scoring.agreement import JudgeScore
@@ -14,7 +12,7 @@ from eartest.scoring.listeners import Listening, Tally
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.paper import HUMAN_ACCURACY, PUBLISHED
 from eartest.scoring.score import Score, subset_study
-from eartest.tasks.names import TASK_FOLDERS, in_task_order
+from eartest.tasks.names import TASK_FOLDERS
 
 _ACCURACY_COLUMNS = ("n", "accuracy", "95% low", "95% high")
 _GENERAL = ("general low", "general high")
@@ -94,63 +92,6 @@ def crossed_fours(score: Score) -> Table | None:
         rows=score.crossed_fours,
         notes=["These items need both the words and the sound: either alone scores 50%."],
     )
-
-
-def leaderboard(scores: Sequence[Score]) -> Table:
-    """The scores must have distinct names."""
-    ranked = best_first(scores)
-    rows = {score.name: score.overall for score in ranked}
-    table = metrics_table(
-        "leaderboard", "Leaderboard", first_column="run", rows=rows, notes=shared_notes(scores)
-    )
-    return _with_standing(table, ranked)
-
-
-def _with_standing(table: Table, scores: Sequence[Score]) -> Table:
-    """Add a column that marks the rows which are not ranked, if there are any."""
-    if not any(map(standing, scores)):
-        return table
-    rows = [[*row, standing(score)] for row, score in zip(table.rows, scores, strict=True)]
-    return replace(table, header=[*table.header, "standing"], rows=rows)
-
-
-def shared_notes(scores: Sequence[Score]) -> list[str]:
-    """Each note once, with the runs that it is about unless that is all of them."""
-    notes: list[str] = []
-    ranked = [score for score in scores if standing(score) != "control"]
-    if len(ranked) > 1 and not _same_items(ranked):
-        notes.append(
-            warning(
-                "these runs were not asked the same items, so their scores do not compare directly."
-            )
-        )
-    runs_with: dict[Note, list[str]] = {}
-    for score in scores:
-        for note in (*paper_notes(score), *score.notes):
-            runs_with.setdefault(note, []).append(score.name)
-    for note, names in runs_with.items():
-        notes.append(note if len(names) == len(scores) else remark_on(note, ", ".join(names)))
-    return notes
-
-
-def _same_items(scores: Sequence[Score]) -> bool:
-    """Ids are not enough, since two imported sets may share them."""
-    asked = {
-        frozenset((item.id, item.question, item.answer) for item in score.outcomes.items)
-        for score in scores
-    }
-    return len(asked) == 1
-
-
-def by_task(scores: Sequence[Score]) -> Table:
-    codes = in_task_order(code for score in scores for code in score.tasks)
-    rows: list[list[Cell]] = []
-    for score in scores:
-        accuracies = [score.tasks[code].accuracy if code in score.tasks else None for code in codes]
-        rows.append([score.name, percent(score.overall.accuracy), *map(percent, accuracies)])
-    header = ["run", "overall", *codes]
-    table = Table("by_task", "Accuracy by task", header, rows, shared_notes(scores))
-    return _with_standing(table, scores)
 
 
 def paper_notes(score: Score) -> list[Note]:

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from eartest.datasets.editions import dataset_title
 from eartest.dials import DIALS
 from eartest.notes import Note, incomplete
+from eartest.runs.predictions import Predictions
 from eartest.scoring.curves import CRITERION, Curve
 from eartest.scoring.diagnosis import CANNOT_TELL, NO_FAILURE, Diagnosis
 from eartest.scoring.intervals import Interval
 from eartest.scoring.outcomes import MISSING
 from eartest.scoring.score import Score
+from eartest.scoring.stopped import why_it_stopped
 from eartest.scoring.weak_spots import WeakSpot
 
 _GUESSING = 0.5
@@ -25,6 +27,8 @@ def what_was_run(score: Score) -> str:
     when = f"begun on {manifest.begun}" if manifest.begun else "on a day that was not recorded"
     if manifest.listeners is not None:
         return f"{len(manifest.listeners):,} listeners heard {where}."
+    if isinstance(run, Predictions):
+        return f"{where}, from a predictions file, which does not say how they were asked."
     repeats = "one reply" if manifest.repeats == 1 else f"{manifest.repeats} replies"
     control = f"the control {condition.control}" if condition.control else "no control"
     system = f" The system prompt was “{condition.system}”" if condition.system else ""
@@ -56,6 +60,8 @@ def against_guessing(score: Score) -> Note:
     else:
         verdict = "cannot be told from guessing"
     parts = [f"{figure}, which {verdict} ({guessing:.0%})."]
+    if score.conclusion:
+        parts.append(why_it_stopped(score.conclusion, overall.n))
     if overall.ci95_general:
         parts.append(f"On other sounds and voices, expect {_span(overall.ci95_general)}.")
     if overall.auc is not None:

@@ -17,6 +17,10 @@ class Number:
 
     value: float | None
     text: str
+    is_best: bool = False
+    """It is set in bold."""
+    aside: str = ""
+    """Its interval, which Markdown and LaTeX add in a table that has no columns for one."""
 
     def __str__(self) -> str:
         return self.text
@@ -67,6 +71,12 @@ def as_csv(table: Table) -> str:
 
 
 def as_markdown(table: Table) -> str:
+    def marked(cell: Cell) -> str:
+        if isinstance(cell, str):
+            return escaped(cell)
+        figure = f"**{escaped(cell)}**" if cell.is_best else escaped(cell)
+        return f"{figure} {escaped(cell.aside)}".strip()
+
     def escaped(cell: Cell) -> str:
         text = one_line(cell).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
         return re.sub(r"([\\`*_\[\]|~$]|:(?=//))", r"\\\1", text)
@@ -74,6 +84,6 @@ def as_markdown(table: Table) -> str:
     rule = "|".join(
         "---:" if table.is_numeric(column) else "---" for column in range(len(table.header))
     )
-    header, *rows = (f"| {' | '.join(map(escaped, row))} |" for row in (table.header, *table.rows))
+    header, *rows = (f"| {' | '.join(map(marked, row))} |" for row in (table.header, *table.rows))
     notes = [f"\n{escaped(note)}" for note in table.notes]
     return "\n".join([f"## {escaped(table.title)}", "", header, f"|{rule}|", *rows, *notes, ""])

@@ -15,7 +15,14 @@ from eartest.datasets.codec import interned
 from eartest.items import Facets, Item, checked_answer
 from eartest.models.interface import Decoding
 from eartest.models.tokens import Tokens
-from eartest.runs.records import LogEntry, LoggedFailure, LoggedReply, RunIdentity, RunManifest
+from eartest.runs.records import (
+    Conclusion,
+    LogEntry,
+    LoggedFailure,
+    LoggedReply,
+    RunIdentity,
+    RunManifest,
+)
 from eartest.runs.settings import Condition, Prices
 from eartest.validation import validated
 
@@ -64,6 +71,7 @@ class _StoredManifest:
     dataset_edited: bool = False
     dataset_dials: dict[str, _Number] = field(default_factory=dict)
     begun: str | None = None
+    conclusion: Conclusion | None = None
 
 
 def encode_identity(identity: RunIdentity) -> Json:
@@ -85,6 +93,7 @@ def encode_manifest(manifest: RunManifest) -> Json:
         "dataset_edited": manifest.dataset_edited,
         "dataset_dials": dict(manifest.dataset_dials),
         "begun": manifest.begun,
+        "conclusion": manifest.conclusion and _encode_conclusion(manifest.conclusion),
     }
     return {
         "format": FORMAT,
@@ -102,6 +111,18 @@ def encode_manifest(manifest: RunManifest) -> Json:
         "versions": manifest.versions,
         **{name: value for name, value in optional.items() if value},
     }
+
+
+def _encode_conclusion(conclusion: Conclusion) -> Json:
+    record = {
+        "until_width": conclusion.until_width,
+        "against": conclusion.against,
+        "max_drop": conclusion.max_drop,
+        "finding": conclusion.finding,
+        "difference": conclusion.difference,
+        "ci95": conclusion.ci95,
+    }
+    return _without_nulls(record)
 
 
 def decode_manifest(record: Json, source: str) -> RunManifest:
@@ -127,6 +148,7 @@ def decode_manifest(record: Json, source: str) -> RunManifest:
         dataset_edited=stored.dataset_edited,
         dataset_dials=stored.dataset_dials,
         begun=stored.begun,
+        conclusion=stored.conclusion,
     )
 
 

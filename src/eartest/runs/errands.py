@@ -45,7 +45,7 @@ class ItemErrand(Errand[LoggedReply]):
 
     def __init__(self, context: RunContext, item: Item, repeats: list[int]) -> None:
         self._context = context
-        self._item = item
+        self.item = item
         self._repeats = repeats
 
     @property
@@ -53,7 +53,7 @@ class ItemErrand(Errand[LoggedReply]):
         return len(self._repeats)
 
     def prepare(self) -> None:
-        self._request = self._context.builder.build(self._item, self._context.backend.max_clips)
+        self._request = self._context.builder.build(self.item, self._context.backend.max_clips)
 
     def next_request(self) -> Request:
         decoding = self._request.decoding
@@ -64,10 +64,10 @@ class ItemErrand(Errand[LoggedReply]):
 
     def receive(self, replies: Sequence[Reply], seconds: Seconds) -> list[LoggedReply]:
         self._require_same_model(replies[0].served_model)
-        example = self._context.builder.examples.get(self._item.id)
+        example = self._context.builder.examples.get(self.item.id)
         logged = [
             LoggedReply(
-                self._item.id,
+                self.item.id,
                 repeat,
                 reply.text,
                 status=reply.status,
@@ -91,11 +91,11 @@ class ItemErrand(Errand[LoggedReply]):
 
     def record_billed_try(self, error: RequestError) -> None:
         tokens = error.tokens or Tokens()
-        failure = LoggedFailure(self._item.id, self._repeats[0], str(error), tokens)
+        failure = LoggedFailure(self.item.id, self._repeats[0], str(error), tokens)
         self._context.log.append([encode_entry(failure)])
 
     def record_failure(self, error: EartestError) -> None:
-        failure = LoggedFailure(self._item.id, self._repeats[0], str(error))
+        failure = LoggedFailure(self.item.id, self._repeats[0], str(error))
         self._context.log.append([encode_entry(failure)])
 
     def _is_cut(self) -> bool:

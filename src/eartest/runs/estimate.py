@@ -8,7 +8,7 @@ from eartest.audio.io import SAMPLE_RATE, Seconds
 from eartest.runs.plan import Backlog, RunPlan
 from eartest.runs.records import LoggedReply
 from eartest.runs.requests import RequestBuilder
-from eartest.runs.runner import settle_settings
+from eartest.runs.runner import goal_rule, settle_settings
 
 _SECONDS_AN_HOUR = 3600
 # Guesses for a model of which no token count is stored. Gemini and Qwen take 32 and 25 a second.
@@ -82,12 +82,18 @@ def estimate(plans: Iterable[RunPlan]) -> Estimate:
             _cost(w, usual, w.backlog.missing, w.seconds_each_repeat) for w, usual in priced
         )
         result.assumptions = tuple(dict.fromkeys(_assumption(*each) for each in priced))
+    if result.replies and any(work.plan.goal for work in works):
+        result.assumptions += ("These are the most that it can take: it may stop long before.",)
     return result
 
 
 def _work(plan: RunPlan) -> _Work:
     settle_settings(plan)
     work = _Work(plan, Backlog(plan))
+    until_known = goal_rule(plan, work.backlog)
+    if until_known and until_known.finding:
+        work.backlog.missing = 0
+        return work
     builder = RequestBuilder(plan.dataset, plan.items, plan.condition)
     for item, repeats in work.backlog.missing_repeats():
         seconds = builder.frames(item, plan.backend.max_clips) / SAMPLE_RATE

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from eartest.datasets.base import Dataset
 from eartest.datasets.editions import DEFAULT_EDITION, EDITIONS, Edition
 from eartest.datasets.fingerprints import same_dataset
-from eartest.datasets.sources import find_dataset
+from eartest.datasets.sources import DatasetSource, find_dataset
 from eartest.datasets.transfers import is_macos_litter
 from eartest.errors import EartestError
 from eartest.files import PathLike, json_line, read_versioned, write_json, write_lines
@@ -98,11 +98,13 @@ class Run:
             yield StoredReply(row, reply.repeat, codec.encode_entry(reply))
 
 
-def open_run(folder: PathLike | Run) -> Run:
+def open_run(folder: PathLike | Run, *, dataset: DatasetSource = None) -> Run:
     """Open a run to read its items and replies. It needs neither the model nor the dataset.
 
     Args:
-        folder: The run's folder. A run that is open already is returned as it is.
+        folder: The run's folder, or a predictions file of the official client. A run that is open
+            already is returned as it is.
+        dataset: For a predictions file, the dataset that holds its labels.
 
     Returns:
         The run, with its `manifest`, its `items` and its `counted_replies()`. If it was stored
@@ -114,12 +116,16 @@ def open_run(folder: PathLike | Run) -> Run:
     if isinstance(folder, Run):
         return folder
     path = Path(folder)
+    if path.is_file():
+        from eartest.runs.predictions import open_runs  # It builds on this module.
+
+        return open_runs([path], dataset)[0]
     if not (path / MANIFEST_FILE).is_file():
         raise EartestError(f"{path} is not a run folder: it has no {MANIFEST_FILE}.")
     stored = read_versioned(path / MANIFEST_FILE, codec.FORMAT)
     run = Run(path, codec.decode_manifest(stored, str(path / MANIFEST_FILE)), _read_items(path))
-    if stored["format"] < codec.FIRST_WITH_FACETS and (dataset := run.dataset()):
-        run.items = _with_facets(run.items, dataset)
+    if stored["format"] < codec.FIRST_WITH_FACETS and (asked_on := run.dataset()):
+        run.items = _with_facets(run.items, asked_on)
     return run
 
 

@@ -60,6 +60,9 @@ class StopRule(ABC, Generic[Result]):
     def observe_billed_try(self, tokens: Tokens) -> None:
         """Take note of tokens that were billed for a try that brought no result."""
 
+    def observe_failure(self, errand: Errand[Result]) -> None:
+        """Take note of an errand that has been given up."""
+
     @abstractmethod
     def reason_to_stop(self) -> str | None:
         """A sentence for the user, or None to go on."""
@@ -168,6 +171,9 @@ class _Loop(Generic[Result]):
             self._ending.last_failure = str(error)
             errand.record_failure(error)
             self._advance(errand.owed)
+            for rule in self._stop_rules:
+                rule.observe_failure(errand)
+            self._consult_rules()
 
     def _consult_rules(self) -> None:
         for rule in self._stop_rules:

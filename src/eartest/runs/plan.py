@@ -20,6 +20,7 @@ from eartest.printable import say
 from eartest.runs.controls import require_support
 from eartest.runs.dispatch import DEFAULT_RETRIES
 from eartest.runs.folder import Run
+from eartest.runs.goals import Goal
 from eartest.runs.records import LoggedFailure, RunIdentity, RunManifest
 from eartest.runs.resuming import earlier_run, joins_example, records_hash, stimulus_checksums
 from eartest.runs.settings import MAX_REPEATS, Condition, Prices
@@ -47,6 +48,8 @@ class RunPlan:
     show_progress: bool = False
     max_clips: int | None = None
     """The user's own limit, as opposed to one that the model reports."""
+    goal: Goal | None = None
+    """With one, `items` are in the order of their rounds, and the run stops once it is met."""
     spent_elsewhere: float = 0
     """What other runs that share `max_cost` have cost."""
 
@@ -106,6 +109,7 @@ class Backlog:
         manifest.dataset_origin = plan.dataset.origin
         manifest.dataset_items = len(plan.dataset)
         manifest.dataset_dials = plan.dataset.dials
+        manifest.conclusion = plan.goal.conclusion() if plan.goal else None
         manifest.repeats = plan.repeats
         manifest.paper_protocol = plan.paper_protocol
         manifest.prices = plan.prices or manifest.prices
@@ -119,12 +123,15 @@ class Backlog:
 
     def missing_repeats(self) -> Iterator[tuple[Item, list[int]]]:
         """Each item that lacks a reply, with the repeats that it lacks, in the order to ask."""
+        for item in self.run.items if self._plan.goal else self._in_cheapest_order():
+            if repeats := np.flatnonzero(self._lacks[self.run.positions[item.id]]).tolist():
+                yield item, repeats
+
+    def _in_cheapest_order(self) -> list[Item]:
         # Items that failed before go last, so that a few which always fail cannot stop the rest.
         failed = {entry.item_id for entry in self.run.log() if isinstance(entry, LoggedFailure)}
         in_order = self._plan.dataset.reading_order(self.run.items)
-        for item in sorted(in_order, key=lambda item: item.id in failed):
-            if repeats := np.flatnonzero(self._lacks[self.run.positions[item.id]]).tolist():
-                yield item, repeats
+        return sorted(in_order, key=lambda item: item.id in failed)
 
     def require_same_joining(self, *, started: bool) -> None:
         """A joined example comes with another prompt, so one run cannot have both kinds."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from eartest.audio.io import Seconds
 from eartest.datasets.base import Origin
@@ -33,6 +33,25 @@ class RunIdentity:
         return "asr" in self.model_settings
 
 
+Finding = Literal["narrow", "better", "worse", "pass", "regression", "undecided"]
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    """The goal of a run that may stop early, and what it found."""
+
+    until_width: float | None = None
+    against: str | None = None
+    """The name of the run that it was set against."""
+    max_drop: float | None = None
+    finding: Finding | None = None
+    """None until the run has ended."""
+    difference: float | None = None
+    """Its accuracy less that of the other run."""
+    ci95: tuple[float, float] | None = None
+    """The sequential interval of that difference."""
+
+
 @dataclass
 class RunManifest:
     """A run's identity, and what was last asked of it."""
@@ -58,6 +77,8 @@ class RunManifest:
     """The dials that were set when the dataset was generated."""
     begun: str | None = None
     """The day of its first request, as in `2026-01-31`."""
+    conclusion: Conclusion | None = None
+    """Only for a run that may stop early. Its items are then those that it counted."""
 
 
 class LoggedReply(NamedTuple):

@@ -1,5 +1,6 @@
 """A run from start to finish: work out what is missing, ask for it, and say how it ended."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from eartest.progress import progress
@@ -12,6 +13,7 @@ from eartest.runs.loop import Ending, ask_all
 from eartest.runs.plan import Backlog, RunPlan
 from eartest.runs.records import LogEntry, LoggedReply
 from eartest.runs.requests import RequestBuilder
+from eartest.runs.sequential import UntilKnown
 from eartest.runs.stop_rules import stop_rules_for
 from eartest.runs.symptoms import EarlyWarnings
 
@@ -31,14 +33,18 @@ def execute(plan: RunPlan) -> Execution:
     settle_settings(plan)
     with run_folder.sole_writer(plan.folder):
         backlog = Backlog(plan)
-        if backlog.missing:
+        until_known = goal_rule(plan, backlog)
+        has_work = backlog.missing and not (until_known and until_known.finding)
+        if has_work:
             _start_model(plan, backlog.run)
             backlog.require_same_joining(started=True)
         _require_same_listing(plan, backlog.run)
-        _write_folder(plan, backlog)
-        if not backlog.missing:
-            return Execution(backlog.run, reused=backlog.stored, asked=0)
-        ending = _ask(plan, backlog, builder)
+        _write_folder(plan, backlog, to_ask=backlog.missing if has_work else 0)
+        ending = _ask(plan, backlog, builder, until_known) if has_work else Ending()
+        run, still_missing = backlog.run, backlog.missing - ending.stored
+        if until_known and until_known.finding:
+            run, still_missing = _concluded(run, until_known), until_known.missing_replies()
+            ending.rule_reason = None
     if isinstance(ending.error, KeyboardInterrupt):
         plan.say(
             f"Interrupted with {backlog.stored + ending.stored:,} replies stored in {plan.folder}. "
@@ -47,8 +53,24 @@ def execute(plan: RunPlan) -> Execution:
     if isinstance(ending.error, OtherModelError):
         raise ending.error
     ending.raise_unless_scorable(earlier_results=backlog.stored)
-    stopped = _why_stopped(ending, still_missing=backlog.missing - ending.stored)
-    return Execution(backlog.run, reused=backlog.stored, asked=ending.stored, stopped=stopped)
+    stopped = _why_stopped(ending, still_missing)
+    return Execution(run, reused=backlog.stored, asked=ending.stored, stopped=stopped)
+
+
+def goal_rule(plan: RunPlan, backlog: Backlog) -> UntilKnown | None:
+    if plan.goal is None:
+        return None
+    stored = backlog.run.counted_replies() if backlog.stored else ()
+    return UntilKnown(plan.goal, plan.items, plan.repeats, (each.reply for each in stored))
+
+
+def _concluded(run: Run, until_known: UntilKnown) -> Run:
+    """Replies that came in beyond the deciding round stay in the log, and do not count."""
+    manifest = replace(run.manifest, conclusion=until_known.conclusion())
+    concluded = Run(run.folder, manifest, until_known.counted_items())
+    run_folder.write_items(run.folder, concluded.items)
+    run_folder.write_manifest(run.folder, manifest)
+    return concluded
 
 
 def settle_settings(plan: RunPlan) -> None:
@@ -75,7 +97,7 @@ def _require_same_listing(plan: RunPlan, run: Run) -> None:
     run.manifest.listed_model = before or now or None
 
 
-def _write_folder(plan: RunPlan, backlog: Backlog) -> None:
+def _write_folder(plan: RunPlan, backlog: Backlog, to_ask: int) -> None:
     if plan.fresh and any(map(_is_worth_keeping, run_folder.read_entries(plan.folder))):
         plan.say(f"The earlier run is now in {run_folder.set_aside(plan.folder)}.")
     backlog.run.manifest.dataset_edited = plan.dataset.was_edited()
@@ -85,7 +107,8 @@ def _write_folder(plan: RunPlan, backlog: Backlog) -> None:
     if backlog.stored:
         plan.say(
             f"Reusing {backlog.stored:,} stored replies in {plan.folder}; "
-            f"{backlog.missing:,} to ask. For a new checkpoint, use --name."
+            f"{'at most ' if plan.goal and to_ask else ''}{to_ask:,} to ask. "
+            "For a new checkpoint, use --name."
         )
 
 
@@ -93,7 +116,9 @@ def _is_worth_keeping(entry: LogEntry) -> bool:
     return isinstance(entry, LoggedReply) or any(entry.tokens)
 
 
-def _ask(plan: RunPlan, backlog: Backlog, builder: RequestBuilder) -> Ending:
+def _ask(
+    plan: RunPlan, backlog: Backlog, builder: RequestBuilder, until_known: UntilKnown | None
+) -> Ending:
     with (
         LogWriter(plan.folder / run_folder.REPLIES_FILE) as log,
         progress("Asking", backlog.missing, plan.show_progress) as advance,
@@ -103,7 +128,7 @@ def _ask(plan: RunPlan, backlog: Backlog, builder: RequestBuilder) -> Ending:
         return ask_all(
             plan.backend,
             (ItemErrand(context, item, repeats) for item, repeats in backlog.missing_repeats()),
-            stop_rules=stop_rules_for(plan, backlog.run),
+            stop_rules=[*filter(None, [until_known]), *stop_rules_for(plan, backlog.run)],
             retries=plan.retries,
             advance=advance,
             say=plan.say,

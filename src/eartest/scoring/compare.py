@@ -1,6 +1,6 @@
 """A paired comparison of two runs on the same items."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
@@ -8,12 +8,15 @@ import numpy as np
 
 from eartest.datasets.editions import edition_with
 from eartest.datasets.fingerprints import same_dataset
+from eartest.datasets.sources import DatasetSource
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.items import Item
 from eartest.notes import Note, incomplete
 from eartest.runs.codec import differences
-from eartest.runs.folder import Run, open_run
+from eartest.runs.folder import Run
+from eartest.runs.goals import require_valid_drop
+from eartest.runs.predictions import Predictions, open_runs
 from eartest.scoring.intervals import (
     Difference,
     Interval,
@@ -27,6 +30,7 @@ from eartest.scoring.intervals import (
 from eartest.scoring.likelihood import Totals
 from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes, Rows
 from eartest.scoring.sources import between_sources
+from eartest.scoring.stopped import sequence_over, widened
 from eartest.scoring.usage import Usage, usage_of
 from eartest.tasks.names import in_task_order
 
@@ -71,20 +75,20 @@ class Comparison:
 
     def gate(self, max_drop: float) -> Gate:
         """Passes only if the whole interval rules out a drop of more than `max_drop`."""
-        if not 0 <= max_drop < 1:
-            raise EartestError(
-                f"--max-drop is a share between 0 and 1, not {max_drop:g}. "
-                "For two points write 0.02."
-            )
-        if not self.complete:
-            return "incomplete"
-        low, high = self.overall.ci95 or (-1, 1)
-        if low >= -max_drop:
-            return "pass"
-        return "regression" if high < -max_drop else "inconclusive"
+        return gate_on(self.overall, max_drop, complete=self.complete)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
+
+
+def gate_on(contrast: Contrast, max_drop: float, *, complete: bool) -> Gate:
+    require_valid_drop(max_drop)
+    if not complete:
+        return "incomplete"
+    low, high = contrast.ci95 or (-1, 1)
+    if low >= -max_drop:
+        return "pass"
+    return "regression" if high < -max_drop else "inconclusive"
 
 
 class _Side:
@@ -132,11 +136,23 @@ def _rows_of(items: Sequence[Item], outcomes: Outcomes) -> list[int]:
     return [rows[item.id] for item in items]
 
 
+def _smallest(runs: Iterable[Outcomes]) -> Outcomes:
+    """Of equals, one that could stop early, since its order of items makes its blocks."""
+    return min(runs, key=lambda outcomes: (len(outcomes.items), not outcomes.is_sequential))
+
+
+def on_the_items_of(runs: Sequence[Outcomes]) -> list[Outcomes]:
+    """Each run, on only the items of the smallest."""
+    items = _smallest(runs).items
+    return [outcomes.only(_rows_of(items, outcomes)) for outcomes in runs]
+
+
 class Paired:
     """Two runs side by side. Rows are those of the run with fewer items."""
 
     def __init__(self, first: Outcomes, second: Outcomes) -> None:
-        self._smaller = min(first, second, key=lambda outcomes: len(outcomes.items))
+        self._smaller = _smallest([first, second])
+        self._is_sequential = first.is_sequential or second.is_sequential
         self.first = _Side(first, self._smaller.items)
         self.second = _Side(second, self._smaller.items)
         self.shared = self.first.has_reply & self.second.has_reply
@@ -153,6 +169,18 @@ class Paired:
         return {code: rows for code, rows in shared.items() if len(rows)}
 
     def test(self, rows: Rows, further: Sequence[Variance] = ()) -> Difference:
+        test = self._fixed_test(rows, further)
+        if not self._is_sequential or test.ci95 is None or test.p_value is None:
+            return test
+        sequence = sequence_over(self._smaller.items, rows, self._gains(rows), lowest=-1)
+        fixed = self._fixed_test(rows, ()).ci95 or test.ci95
+        low, high = widened(test.ci95, fixed, sequence.interval(), lowest=-1)
+        p_value = max(sequence.p_value(0), test.p_value if further else 0)
+        if low <= 0 <= high:
+            p_value = max(p_value, 0.05)
+        return Difference(test.difference, (low, high), p_value, detectable=None)
+
+    def _fixed_test(self, rows: Rows, further: Sequence[Variance]) -> Difference:
         families = self._smaller.families[rows]
         listeners = self.first.between_listeners(rows) + self.second.between_listeners(rows)
         return paired_difference(
@@ -199,12 +227,15 @@ def corrected(contrasts: Mapping[Key, Contrast]) -> dict[Key, Contrast]:
     }
 
 
-def compare(first: PathLike | Run, second: PathLike | Run) -> Comparison:
+def compare(
+    first: PathLike | Run, second: PathLike | Run, *, dataset: DatasetSource = None
+) -> Comparison:
     """Test whether two runs differ, overall and in each task, on the items that both answered.
 
     Args:
-        first: A run or its folder.
+        first: A run, its folder or a predictions file.
         second: Another. Differences are its accuracy less the first's.
+        dataset: Where the labels of a predictions file are. The default is that of the other run.
 
     Returns:
         The difference with its interval and p-value, `overall` and for the `tasks`. Its method
@@ -214,8 +245,8 @@ def compare(first: PathLike | Run, second: PathLike | Run) -> Comparison:
         EartestError: If neither run's items are a subset of the other's, or no item has a reply
             in both.
     """
-    one, other = open_run(first), open_run(second)
-    _require_one_edition(one, other)
+    one, other = open_runs([first, second], dataset)
+    require_one_edition(one, other)
     paired = Paired(Outcomes.of(one), Outcomes.of(other))
     if not paired.shared.any():
         raise EartestError("No item has a reply in both runs. Finish them first.")
@@ -230,7 +261,7 @@ def compare(first: PathLike | Run, second: PathLike | Run) -> Comparison:
     )
 
 
-def _require_one_edition(first: Run, second: Run) -> None:
+def require_one_edition(first: Run, second: Run) -> None:
     one, other = edition_with(first.identity.dataset), edition_with(second.identity.dataset)
     if one and other and one != other:
         raise EartestError(
@@ -249,18 +280,28 @@ def _notes(first: Run, second: Run, paired: Paired) -> Iterator[Note]:
             f"One run's {fewer:,} items are a subset of the other's {more:,}; "
             "only those are compared."
         )
-    if not same_dataset(first.identity.dataset, second.identity.dataset):
-        yield Note(
-            "The runs name different datasets, which share these items' ids, questions and labels."
-        )
-    both_models = first.manifest.listeners is None and second.manifest.listeners is None
-    if both_models and (changed := differences(_how_asked(first), _how_asked(second))):
-        yield Note(f"The runs were asked differently: {changed}.")
+    yield from remarks(first, second)
     yield Note(
         "The 95% interval and p hold for this set's sounds and voices only. To say that one model "
         "is the better on other sounds and voices, use the general interval. "
         "Task p-values carry Holm's correction."
     )
+
+
+def remarks(first: Run, second: Run) -> Iterator[Note]:
+    """How two runs differ, besides in their models."""
+    if not same_dataset(first.identity.dataset, second.identity.dataset):
+        yield Note(
+            "The runs name different datasets, which share these items' ids, questions and labels."
+        )
+    say_how_asked = not any(
+        run.manifest.listeners is not None or isinstance(run, Predictions)
+        for run in (first, second)
+    )
+    if say_how_asked and (changed := differences(_how_asked(first), _how_asked(second))):
+        yield Note(f"The runs were asked differently: {changed}.")
+    if first.manifest.conclusion or second.manifest.conclusion:
+        yield Note("A run could stop early, so the intervals and p-values are sequential.")
 
 
 def _how_asked(run: Run) -> dict[str, object]:

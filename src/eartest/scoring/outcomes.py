@@ -50,6 +50,8 @@ class Outcomes:
     ) -> None:
         self.items = items
         self.people = people
+        self.is_sequential = False
+        """Whether the run could stop early, which ordinary intervals do not allow for."""
         self.grid = np.full((len(items), repeats), MISSING, np.int8)
         self.strict = np.zeros(self.grid.shape, bool)
         self.p_yes = np.full(self.grid.shape, np.nan)
@@ -63,7 +65,16 @@ class Outcomes:
     @classmethod
     def of(cls, run: Run) -> "Outcomes":
         people = run.manifest.listeners is not None
-        return cls(run.items, run.manifest.repeats, run.counted_replies(), people)
+        outcomes = cls(run.items, run.manifest.repeats, run.counted_replies(), people)
+        outcomes.is_sequential = run.manifest.conclusion is not None
+        return outcomes
+
+    def only(self, rows: Sequence[int]) -> "Outcomes":
+        """The grids of some of the items, in this order, without the tallies of all replies."""
+        part = Outcomes([self.items[row] for row in rows], self.grid.shape[1], (), self.people)
+        part.is_sequential = self.is_sequential
+        part.grid, part.strict, part.p_yes = self.grid[rows], self.strict[rows], self.p_yes[rows]
+        return part
 
     def _add(self, row: int, item: Item, reply: LoggedReply) -> None:
         answer = reply.answer

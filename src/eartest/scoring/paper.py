@@ -73,6 +73,8 @@ def _ruling_out(manifest: RunManifest, items: int, coverage: float) -> Iterator[
         yield f"the control {condition.control}"
     if condition.reverb or condition.telephone:
         yield "altered audio"
+    if manifest.conclusion:
+        yield "the run could stop early"
     if coverage < 1:
         yield "the run is incomplete"
 

@@ -5,12 +5,10 @@ from pathlib import Path
 
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.errors import EartestError
-from eartest.files import PathLike, read_json, write_json
-from eartest.notes import warning
+from eartest.files import PathLike, write_json
 from eartest.runs.folder import Run, open_run
-from eartest.runs.records import CountedReply, LoggedReply
-from eartest.scoring.outcomes import Outcomes
-from eartest.scoring.score import Score, score_outcomes
+from eartest.runs.predictions import open_predictions
+from eartest.scoring.score import Score, score
 
 
 def score_predictions(
@@ -29,34 +27,8 @@ def score_predictions(
     Raises:
         EartestError: If the file has another shape, or shares no id with the dataset.
     """
-    path = Path(predictions)
-    replies = read_json(path)
-    if not isinstance(replies, dict):
-        raise EartestError(
-            f'{path} must hold one JSON object from instance id to reply: {{"aa_4160014": "Yes"}}.'
-        )
-    opened = open_dataset(dataset)
-    rows = {item.id: row for row, item in enumerate(opened.items)}
-    if rows.keys().isdisjoint(replies):
-        raise EartestError(
-            f"No id in {path} is in the dataset, whose ids look like {opened.items[0].id}. "
-            "Check --dataset."
-        )
-    counted = []
-    for item_id, text in replies.items():
-        if not isinstance(text, str | None):
-            raise EartestError(
-                f"In {path}, the reply for {item_id} is {text!r}; "
-                "it must be text, or null if missing."
-            )
-        if text is not None and item_id in rows:
-            row = rows[item_id]
-            counted.append(CountedReply(row, opened.items[row], LoggedReply(item_id, 0, text)))
-    outcomes = Outcomes(opened.items, repeats=1, replies=counted)
-    result = score_outcomes(path.name, outcomes, opened.origin, opened.fingerprint, by)
-    if foreign := replies.keys() - rows.keys():
-        ignored = f"{len(foreign):,} ids are not in the dataset and were ignored"
-        result.notes.insert(0, warning(f"{ignored}, such as {min(foreign)}."))
+    result = score(open_predictions(Path(predictions), open_dataset(dataset)), by=by)
+    result.run = result.usage = None
     return result
 
 

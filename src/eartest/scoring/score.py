@@ -12,8 +12,10 @@ from eartest.datasets.facets import FACETS
 from eartest.datasets.subsets import HUMAN_PER_TASK, whole_fours
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike
-from eartest.notes import Note
+from eartest.notes import Note, warning
 from eartest.runs.folder import Run, open_run
+from eartest.runs.predictions import Predictions
+from eartest.runs.records import Conclusion
 from eartest.runs.settings import Prices
 from eartest.scoring.agreement import Judging, judging_of
 from eartest.scoring.caveats import (
@@ -27,6 +29,7 @@ from eartest.scoring.listeners import Listening, listening_of
 from eartest.scoring.metrics import Metrics, measure
 from eartest.scoring.outcomes import MISSING, RIGHT, Failure, Outcomes, Rows
 from eartest.scoring.paper import Standing, standing
+from eartest.scoring.stopped import allowing_for_the_stop, why_it_stopped
 from eartest.scoring.usage import Usage, usage_of
 from eartest.scoring.weak_spots import WeakSpot, weak_spots
 from eartest.tasks.names import in_task_order, in_template_order
@@ -68,6 +71,8 @@ class Score:
             `overall`. Neither the words nor the sound alone can answer them.
         by: The metrics by facet and value, for the facets that were asked for.
         weak_spots: The few facets on which it is reliably worse than on like items.
+        conclusion: For a run that could stop early, its goal, its `finding` and any `difference`
+            from another run.
     """
 
     name: str
@@ -85,6 +90,7 @@ class Score:
     crossed_fours: dict[str, Metrics] = field(default_factory=dict)
     by: dict[str, dict[str, Metrics]] = field(default_factory=dict)
     weak_spots: list[WeakSpot] = field(default_factory=list)
+    conclusion: Conclusion | None = None
 
     @property
     def complete(self) -> bool:
@@ -116,6 +122,7 @@ class Score:
                 for facet, values in self.by.items()
             },
             "weak_spots": [asdict(spot) for spot in self.weak_spots],
+            **({"conclusion": asdict(self.conclusion)} if self.conclusion else {}),
             "notes": [*self.notes, *protocol_warnings(self.paper)],
         }
         if not details:
@@ -156,6 +163,13 @@ def score(run: PathLike | Run, *, prices: Prices | None = None, by: Sequence[str
         opened.name, outcomes, opened.manifest.dataset_origin, opened.identity.dataset, by
     )
     result.run = opened
+    if conclusion := opened.manifest.conclusion:
+        result.conclusion = conclusion
+        result.overall = allowing_for_the_stop(result.overall, outcomes)
+        result.notes.insert(0, why_it_stopped(conclusion, len(opened.items)))
+    if isinstance(opened, Predictions) and (foreign := opened.foreign_ids):
+        ignored = f"{len(foreign):,} ids are not in the dataset and were ignored"
+        result.notes.insert(0, warning(f"{ignored}, such as {foreign[0]}."))
     result.usage = usage_of(opened, prices)
     result.paper = standing(
         opened.manifest, len(opened.items), result.overall.coverage, outcomes.audio_cut

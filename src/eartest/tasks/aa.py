@@ -8,7 +8,7 @@ sizes, and only telling which kind is which gives the answer.
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations, permutations, product
 from random import Random
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from eartest.tasks.template import Candidate, Evidence, Question, Recording, Slo
 _COUNTS = range(1, 5)
 _MOST_EVENTS = 9
 _ORDERS_PER_SWAP = 4
+_MOST_OTHER_KINDS = 11  # For one question, so that a large bank takes no longer.
 
 Counts = tuple[int, ...]
 """How many events each kind has. The kinds that are counted come first."""
@@ -36,6 +37,7 @@ class _Pool(NamedTuple):
     orders: tuple[Order, Order]
 
 
+@lru_cache(maxsize=3)
 def _takes(bank: Bank) -> dict[str, list[Clip]]:
     """The countable clips of each label."""
     clips = (clip for clip in bank.of_kind("sound") if clip.countable and bank.thing(clip).events)
@@ -110,6 +112,8 @@ class _Counting(Template):
     def pools(self, bank: Bank, slots: Slots) -> Sequence[_Pool]:
         counted = self.counted(slots)
         others = sorted(_takes(bank).keys() - counted)
+        if len(others) > _MOST_OTHER_KINDS:
+            others = shuffled(others, Random(repr(counted)))[:_MOST_OTHER_KINDS]
         # A small bank may have no third kind, and three events leave no room for one.
         for kinds in (2,) if self.events == 3 else (3, 2):
             casts = [(*counted, *rest) for rest in combinations(others, kinds - len(counted))]

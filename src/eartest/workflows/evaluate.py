@@ -11,9 +11,16 @@ from eartest.models.interface import Model
 from eartest.models.options import ModelOptions
 from eartest.runs.dispatch import DEFAULT_RETRIES
 from eartest.runs.estimate import Estimate, estimate
+from eartest.runs.folder import Run
 from eartest.runs.settings import Condition, Prices
 from eartest.workflows import diagnose, stress
-from eartest.workflows.planning import ONE_RUN, one_condition, plan_run, warn_of_unasked_object
+from eartest.workflows.planning import (
+    ONE_RUN,
+    Stopping,
+    one_condition,
+    plan_run,
+    warn_of_unasked_object,
+)
 from eartest.workflows.planning import Cluster as Cluster
 from eartest.workflows.running import Evaluation as Evaluation
 from eartest.workflows.running import run_and_score
@@ -39,6 +46,9 @@ def evaluate(
     retries: int = DEFAULT_RETRIES,
     show_progress: bool = False,
     protocol: Condition | None = None,
+    until_width: float | None = None,
+    against: PathLike | Run | None = None,
+    max_drop: float | None = None,
 ) -> Evaluation:
     """Ask a model for the replies that its run still lacks, then score the run.
 
@@ -67,10 +77,15 @@ def evaluate(
         retries: Further tries for a request that fails.
         show_progress: Show progress on stderr.
         protocol: The released name of `condition`.
+        until_width: Stop once the overall 95% interval is this narrow from end to end, as in 0.05.
+        against: Stop once the model is clearly better or worse than this stored run or predictions
+            file. Only its items are asked, and its dataset is the default.
+        max_drop: With `against`, stop once a drop of more than this is ruled out or certain.
 
     Returns:
         The `score`, the run's `folder`, how many replies were `reused` and `asked`, and in
-        `stopped` why any are missing.
+        `stopped` why any are missing. A run that met its goal has `score.conclusion`, and is
+        complete.
 
     Raises:
         EartestError: If the folder holds another run, a setting is wrong or has no effect on this
@@ -95,6 +110,7 @@ def evaluate(
         max_cost=max_cost,
         retries=retries,
         show_progress=show_progress,
+        stopping=Stopping(until_width, against, max_drop),
     )
     with closing(plan.backend):
         evaluation = run_and_score(plan)
@@ -123,6 +139,9 @@ def dry_run(
     retries: int = DEFAULT_RETRIES,
     show_progress: bool = False,
     protocol: Condition | None = None,
+    until_width: float | None = None,
+    against: PathLike | Run | None = None,
+    max_drop: float | None = None,
     diagnosis: bool = False,
     snr: float | None = None,
     vary: str | None = None,
@@ -149,6 +168,9 @@ def dry_run(
         retries: Has no effect on the estimate.
         show_progress: Show warnings on stderr.
         protocol: The released name of `condition`.
+        until_width: As in `evaluate`. The estimate is then the most that the run can take.
+        against: The same.
+        max_drop: The same.
         diagnosis: Count all the runs of `diagnose`.
         snr: For a diagnosis, the decibels of signal over noise in its `noisy` control.
         vary: Count all the runs of `stress` along this dial.
@@ -185,6 +207,7 @@ def dry_run(
         max_cost=max_cost,
         retries=retries,
         show_progress=show_progress,
+        stopping=Stopping(until_width, against, max_drop),
         layout=layout,
     )
     if dial:

@@ -18,9 +18,12 @@ from eartest.models.loading import has_identity, load_model, uses
 from eartest.models.option_use import refuse_unused
 from eartest.models.options import ModelOptions
 from eartest.notes import Note, warning
-from eartest.runs.folder import edition_to_use, has_replies
+from eartest.runs.folder import Run, edition_to_use, has_replies, open_run
+from eartest.runs.goals import Goal, reference_on
 from eartest.runs.plan import RunPlan, default_folder
+from eartest.runs.predictions import is_predictions, open_runs
 from eartest.runs.resuming import earlier_run
+from eartest.runs.rounds import in_rounds, items_of
 from eartest.runs.settings import PAPER_REPEATS, Condition, Prices
 
 
@@ -50,6 +53,17 @@ class Layout(NamedTuple):
 ONE_RUN = Layout(suffix="", first_part="")
 
 
+class Stopping(NamedTuple):
+    """The arguments of `evaluate` that let a run stop early."""
+
+    until_width: float | None
+    against: PathLike | Run | None
+    max_drop: float | None
+
+
+AT_THE_END = Stopping(until_width=None, against=None, max_drop=None)
+
+
 def plan_run(
     model: str | Model,
     dataset: DatasetSource,
@@ -70,6 +84,7 @@ def plan_run(
     retries: int,
     show_progress: bool,
     layout: Layout = ONE_RUN,
+    stopping: Stopping = AT_THE_END,
 ) -> RunPlan:
     """No argument of `evaluate` has a default here, so that a caller cannot forget one."""
     suffix, part = layout
@@ -81,6 +96,11 @@ def plan_run(
         usual = default_folder(name or backend.name, condition, fingerprint)
         return Path(f"{usual}{suffix}" if out is None else out, part)
 
+    against = stopping.against
+    if against is not None and not is_predictions(against):
+        against = open_run(against)
+        if dataset is None and not paper:
+            dataset = against.dataset(download=True)
     if dataset is not None or paper:
         opened = open_dataset(OFFICIAL_ID if dataset is None else dataset)
         if opened is dataset:
@@ -107,6 +127,8 @@ def plan_run(
         show_progress=show_progress,
         max_clips=options.max_clips,
     )
+    if stopping != AT_THE_END:
+        _give_goal(plan, stopping._replace(against=against))
     if out is not None or fresh or (may_resume and has_replies(plan.folder)):
         return plan
     if may_resume:
@@ -116,6 +138,20 @@ def plan_run(
         plan.folder = _unused_folder(plan.folder.parent if part else plan.folder, part)
         plan.say(f"{backend.name} is an object, so this run resumes only if `out` names it.")
     return plan
+
+
+def _give_goal(plan: RunPlan, stopping: Stopping) -> None:
+    reference = None
+    if stopping.against is not None:
+        [other] = open_runs([stopping.against], plan.dataset)
+        if other.folder.resolve() == plan.folder.resolve() and not plan.fresh:
+            raise EartestError(
+                f"{plan.folder} is the run to set it against. Give the new one a --name or --out."
+            )
+        reference = reference_on(other, plan.items, must_be_complete=stopping.max_drop is not None)
+        plan.items = [item for item in plan.items if item.id in reference.accuracies]
+    plan.goal = Goal(stopping.until_width, reference, stopping.max_drop)
+    plan.items = items_of(in_rounds(plan.items))
 
 
 def _begun_before_a_repair(plan: RunPlan, pattern: str) -> Path | None:

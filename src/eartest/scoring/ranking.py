@@ -1,0 +1,209 @@
+"""Many runs on the same items: their order, and which of them cannot be told apart."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import combinations
+from string import ascii_lowercase
+from typing import Any
+
+import numpy as np
+
+from eartest.datasets.sources import DatasetSource
+from eartest.errors import EartestError
+from eartest.files import PathLike
+from eartest.notes import Note, incomplete, remark_on
+from eartest.runs.folder import Run
+from eartest.runs.predictions import open_runs
+from eartest.scoring.compare import (
+    Contrast,
+    Gate,
+    Paired,
+    corrected,
+    gate_on,
+    on_the_items_of,
+    remarks,
+    require_one_edition,
+)
+from eartest.scoring.intervals import Interval, holm
+from eartest.scoring.metrics import measure
+from eartest.scoring.outcomes import Outcomes
+from eartest.scoring.stopped import allowing_for_the_stop
+
+_WORST_FIRST: tuple[Gate, ...] = ("incomplete", "regression", "inconclusive", "pass")
+_MOST_RUNS = 100
+
+
+@dataclass(frozen=True)
+class Place:
+    name: str
+    n: int
+    accuracy: float
+    ci95: Interval | None
+    complete: bool
+    groups: str
+    """Runs that share a letter cannot be told apart. Empty against a baseline."""
+
+
+@dataclass(frozen=True)
+class Duel:
+    first: str
+    second: str
+    contrast: Contrast
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Several runs, compared on the same items.
+
+    Args:
+        runs: Each run's `name`, `accuracy`, `ci95` and `groups`, the best first. Runs that share a
+            letter in `groups` cannot be told apart. Those with replies missing come last.
+        pairs: The `contrast` of each `first` and `second` that was tested, corrected for their
+            number. Its `difference` is the second's accuracy less the first's.
+        baseline: The name of the run that each other was set against, if one was.
+        notes: What to know before citing it.
+    """
+
+    runs: list[Place]
+    pairs: list[Duel]
+    baseline: str | None
+    notes: list[Note]
+
+    @property
+    def complete(self) -> bool:
+        """Whether every run has all its replies to these items."""
+        return all(run.complete for run in self.runs)
+
+    def gate(self, max_drop: float) -> Gate:
+        """The worst verdict of any run, each gated against the baseline at `max_drop`."""
+        if self.baseline is None:
+            raise EartestError("With more than two runs, --max-drop needs --baseline RUN.")
+        gates = [gate_on(pair.contrast, max_drop, complete=self.complete) for pair in self.pairs]
+        return min(gates, key=_WORST_FIRST.index)
+
+    def to_json(self) -> dict[str, Any]:
+        """What `eartest compare --json` prints."""
+        return asdict(self) | {"complete": self.complete}
+
+
+def compare_many(
+    runs: Sequence[PathLike | Run],
+    *,
+    baseline: PathLike | Run | None = None,
+    dataset: DatasetSource = None,
+) -> Ranking:
+    """Rank runs with paired tests, on the items of the one that has fewest.
+
+    Args:
+        runs: Runs, their folders or predictions files.
+        baseline: Test each run against this one alone, and not every two.
+        dataset: Where the labels of predictions files are. The default is that of the other runs.
+
+    Returns:
+        The runs in order, with their groups and the tests.
+
+    Raises:
+        EartestError: If there are under 2 or over 100 runs, one has no replies, or the items of
+            the smallest are not in all the others.
+    """
+    sources = list(runs) if baseline is None else [baseline, *(r for r in runs if r != baseline)]
+    if not 2 <= len(sources) <= _MOST_RUNS:
+        raise EartestError(f"A comparison takes 2 to {_MOST_RUNS} runs, not {len(sources)}.")
+    opened = open_runs(sources, dataset)
+    for run in opened[1:]:
+        require_one_edition(opened[0], run)
+    names = _distinct_names(opened)
+    outcomes = dict(zip(names, on_the_items_of([Outcomes.of(run) for run in opened]), strict=True))
+    wanted = combinations(names, 2) if baseline is None else ((names[0], n) for n in names[1:])
+    contrasts = corrected({pair: _contrast(outcomes, *pair) for pair in wanted})
+
+    places = sorted(
+        (_place(name, own) for name, own in outcomes.items()),
+        key=lambda place: (not place.complete, -place.accuracy),
+    )
+    if baseline is None:
+        apart = (pair for pair, contrast in contrasts.items() if contrast.significant)
+        letters = _letters([place.name for place in places], apart)
+        places = [replace(place, groups=letters[place.name]) for place in places]
+    return Ranking(
+        runs=places,
+        pairs=[Duel(*pair, contrast) for pair, contrast in contrasts.items()],
+        baseline=None if baseline is None else names[0],
+        notes=list(_notes(opened, places)),
+    )
+
+
+def groups_among(outcomes: Mapping[str, Outcomes]) -> dict[str, str]:
+    """The letters of complete runs, given best first. None has any unless they share items."""
+    try:
+        alike = dict(zip(outcomes, on_the_items_of(list(outcomes.values())), strict=True))
+    except EartestError:
+        return {}
+    p_values = {}
+    for first, second in combinations(alike, 2):
+        paired = Paired(alike[first], alike[second])
+        p_value = paired.test(np.flatnonzero(paired.shared)).p_value
+        p_values[first, second] = 1.0 if p_value is None else p_value
+    return _letters(list(alike), (pair for pair, p in holm(p_values).items() if p < 0.05))
+
+
+def _distinct_names(runs: Sequence[Run]) -> list[str]:
+    uses = Counter(run.name for run in runs)
+    return [
+        run.name if uses[run.name] == 1 else f"{run.name} #{number} ({run.folder.name})"
+        for number, run in enumerate(runs, 1)
+    ]
+
+
+def _contrast(outcomes: Mapping[str, Outcomes], first: str, second: str) -> Contrast:
+    paired = Paired(outcomes[first], outcomes[second])
+    if not paired.shared.any():
+        raise EartestError(f"No item has a reply in both {first} and {second}. Finish them first.")
+    return paired.contrast(np.flatnonzero(paired.shared))
+
+
+def _place(name: str, outcomes: Outcomes) -> Place:
+    metrics = measure(outcomes, np.arange(len(outcomes.items)))
+    if outcomes.is_sequential:
+        metrics = allowing_for_the_stop(metrics, outcomes)
+    return Place(name, metrics.n, metrics.accuracy or 0, metrics.ci95, metrics.coverage == 1, "")
+
+
+def _letters(names: Sequence[str], apart: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Two names share a letter unless they are `apart`.
+
+    Each group grows from a pair that has no letter yet, by every name that fits in.
+    """
+    told_apart = {frozenset(pair) for pair in apart}
+
+    def fits(name: str, group: Iterable[str]) -> bool:
+        return all(frozenset((name, member)) not in told_apart for member in group)
+
+    groups: list[set[str]] = []
+    for place, name in enumerate(names):
+        for other in names[place:]:
+            group = {name, other}
+            if fits(name, group) and not any(group <= known for known in groups):
+                for further in names:
+                    if fits(further, group):
+                        group.add(further)
+                groups.append(group)
+    symbols = [ascii_lowercase[n % 26] + "'" * (n // 26) for n in range(len(groups))]
+    return {
+        name: "".join(s for s, group in zip(symbols, groups, strict=True) if name in group)
+        for name in names
+    }
+
+
+def _notes(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Note]:
+    if lacking := [place.name for place in places if not place.complete]:
+        yield incomplete(f"replies are missing from {', '.join(lacking)}.")
+    if len({len(run.items) for run in runs}) > 1:
+        yield Note(f"Only the {places[0].n:,} items of the smallest run are compared.")
+    for run in runs[1:]:
+        yield from (remark_on(n, f"{runs[0].name}, {run.name}") for n in remarks(runs[0], run))
+    yield Note(
+        "Each p carries Holm's correction for the number of tests, and the intervals do not. "
+        "Groups and p hold for this set's sounds and voices only."
+    )

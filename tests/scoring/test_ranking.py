@@ -1,0 +1,73 @@
+import json
+from itertools import combinations
+from pathlib import Path
+
+import pytest
+from helpers import Fixed, right_with, stored_run
+from hypothesis import given
+from hypothesis import strategies as st
+
+import eartest
+from eartest.datasets.subsets import select
+from eartest.scoring.ranking import _letters
+
+ACCURACIES = {"step-1000": 0.5, "step-2000": 0.5, "step-10000": 0.9}
+
+
+@pytest.fixture
+def runs(small):
+    return [
+        stored_run(name, small, right_with(chance, seed), name=name)
+        for seed, (name, chance) in enumerate(ACCURACIES.items(), 3)
+    ]
+
+
+@given(st.sets(st.sampled_from(list(combinations("uvwxyz", 2)))))
+def test_two_runs_share_a_letter_just_when_they_are_not_told_apart(apart):
+    letters = _letters("uvwxyz", apart)
+    assert all(letters.values())
+    for one, other in combinations("uvwxyz", 2):
+        assert set(letters[one]).isdisjoint(letters[other]) == ((one, other) in apart)
+
+
+def test_runs_are_ranked_and_grouped_with_corrected_tests(runs, cli):
+    printed = json.loads(cli("compare", *runs, "--json")[1])
+    assert [run["groups"] for run in printed["runs"]] == ["a", "b", "b"]
+    assert printed["runs"][0]["name"] == "step-10000"
+    smallest = min((pair["contrast"] for pair in printed["pairs"]), key=lambda c: c["p_value"])
+    assert smallest["p_adjusted"] / smallest["p_value"] == pytest.approx(3)
+    assert "cannot be told apart" in cli("compare", *runs)[1]
+
+
+def test_each_run_is_set_against_a_baseline(runs, small, cli):
+    few = stored_run("few", small, right_with(0.9), items=select(small.items, limit=180))
+    ranking = eartest.compare_many([*runs, few], baseline=runs[0])
+    assert {(pair.first, pair.contrast.n) for pair in ranking.pairs} == {("step-1000", 180)}
+    assert len(ranking.pairs) == 3
+    assert cli("compare", *runs, "--baseline", runs[2], "--max-drop", 0.05)[0] == 3
+    assert "needs --baseline" in cli("compare", *runs, "--max-drop", 0.05)[2]
+
+
+def test_the_report_has_groups_the_best_in_bold_and_a_curve(runs):
+    eartest.build_report(runs, "report", items=False)
+    rows = [r for r in Path("report/tables/by_task.tex").read_text().splitlines() if "step-" in r]
+    assert [row.count(r"\textbf") for row in rows[:3]] == [0, 0, 10]
+    assert [row.split(" & ")[-1][0] for row in rows[:3]] == ["b", "b", "a"]
+    assert rows[0].count(r"\scriptsize {[}") == 10
+    steps = Path("report/tables/steps-step-N.csv").read_text().splitlines()
+    assert [line.split(",")[0] for line in steps] == ["step", "1000", "2000", "10000"]
+    assert Path("report/figures/curve-step-N.svg").read_text().count("<circle") == 3
+
+
+def test_a_predictions_file_works_wherever_a_run_does(runs, small, cli):
+    eartest.write_predictions(runs[2], "theirs.json")
+    assert eartest.compare(runs[2], "theirs.json").overall.difference == 0
+    assert eartest.compare_many([*runs[:2], "theirs.json"]).runs[0].name == "theirs.json"
+    page = eartest.build_report([runs[0], "theirs.json"], "report", items=False).read_text()
+    assert "theirs.json is clearly the best" in page
+    labels = ("--dataset", small.location)
+    assert len(cli("responses", "theirs.json", *labels)[1].splitlines()) == 541
+    assert cli("judge", "theirs.json", "--judge", "python:helpers:Fixed", *labels)[0] == 0
+    stopped = eartest.evaluate(Fixed(), small, against="theirs.json").score
+    assert stopped.conclusion.finding == "worse"
+    assert "Name its dataset" in cli("compare", "theirs.json", "theirs.json")[2]
