@@ -29,7 +29,7 @@ def peer():
 WRITE_WAVS = """
 import eartest
 from eartest.datasets.subsets import select
-dataset = eartest.open_dataset("usual")
+dataset = eartest.open_dataset()
 for item in select(dataset.items, limit=1000):
     open(item.id + ".wav", "wb").write(eartest.encode_wav(dataset.audio(item)))
 """
@@ -88,16 +88,15 @@ def main(folder: Path, server: Server) -> None:
             "openai:m",
             "--base-url",
             url,
-            "--dataset",
-            "usual",
             "--fresh",
             *options,
             cwd=folder,
+            EARTEST_CACHE=str(folder / "cache"),
         )
 
-    measure(BIN / "eartest", "generate", "usual", cwd=folder)
     measure(sys.executable, "-c", WRITE_WAVS, cwd=folder)
     (folder / "peer.py").write_text(PEER_TASK)
+    cold = ours("--limit", 1000, "--concurrency", 32)
     mine = ours("--limit", 1000, "--concurrency", 32)
     model = ["--model", "openai-api/local/m", "--model-base-url", url, "--max-connections", 32]
     tuning = ["--no-log-images", "--no-log-realtime", "--display", "none"]
@@ -105,12 +104,15 @@ def main(folder: Path, server: Server) -> None:
         BIN / "inspect", "eval", "peer.py", *model, *tuning, cwd=folder, LOCAL_API_KEY="none"
     )
     assert len(server.times) == 2000
-    for name, cost in {"eartest": mine, "inspect_ai": peer}.items():
+    for name, cost in {"eartest, empty cache": cold, "eartest": mine, "inspect_ai": peer}.items():
         print(
             f"{name}: {cost.cpu_seconds:.1f} ms of CPU an item, "
             f"{cost.megabytes:.0f} MB, {cost.seconds:.1f} s"
         )
-    print(f"CPU ratio: {mine.cpu_seconds / peer.cpu_seconds:.2f}")
+    warm_ratio, cold_ratio = (peer.cpu_seconds / cost.cpu_seconds for cost in (mine, cold))
+    print(f"inspect_ai takes {warm_ratio:.1f} times the CPU, or {cold_ratio:.1f} on an empty cache")
+    if sys.argv[1:] == ["--cpu-only"]:
+        return
 
     server.delay = 0.2
     whole, ideal = ours("--limit", 2000, "--concurrency", 16), 2000 * 0.2 / 16

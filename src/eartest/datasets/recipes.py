@@ -7,9 +7,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from eartest.audio import mix
-from eartest.audio.effects import Effect
+from eartest.audio.effects import Effect, Rotate
 from eartest.audio.io import Samples
 from eartest.bank.store import Bank
+from eartest.datasets.sample_cache import SampleCache
 from eartest.errors import EartestError, MissingAudioError
 from eartest.items import Track
 from eartest.ordering import grouped
@@ -19,7 +20,10 @@ from eartest.tasks.template import Evidence, Recording
 class Recipes:
     """Mixes recipes from a bank. It keeps the clips it used last, up to `cache_megabytes`."""
 
-    def __init__(self, bank: Bank, cache_megabytes: int = 40) -> None:
+    def __init__(
+        self, bank: Bank, cache_megabytes: int = 40, on_disk: SampleCache | None = None
+    ) -> None:
+        self._on_disk = on_disk
         self.bank = bank
         self._free_bytes = cache_megabytes * 1_000_000
         self._recent: OrderedDict[tuple[str, tuple[Effect, ...]], Samples] = OrderedDict()
@@ -38,23 +42,28 @@ class Recipes:
         return mix.unclipped(timeline)
 
     def _samples(self, track: Track) -> Samples:
-        # A change is slow to make, and a twin may need it next. Other effects are not worth room.
-        if track.change or not track.effects:
-            return self._cached(track.clip, track.effects)
-        return self._made(track.clip, track.effects)
+        if any(isinstance(effect, Rotate) for effect in track.effects):
+            return self._made(track.clip, track.effects)  # It is quick, and seldom the same twice.
+        return self._cached(track.clip, track.effects)
 
     def _cached(self, clip_id: str, effects: tuple[Effect, ...]) -> Samples:
         key = clip_id, effects
         with self._lock:
             samples = self._recent.pop(key, None)
             if samples is None:
-                samples = self._made(clip_id, effects)
+                samples = self._stored(clip_id, effects)
                 self._free_bytes -= samples.nbytes
             while self._free_bytes < 0 and self._recent:
                 _, oldest = self._recent.popitem(last=False)
                 self._free_bytes += oldest.nbytes
             self._recent[key] = samples
             return samples
+
+    def _stored(self, clip_id: str, effects: tuple[Effect, ...]) -> Samples:
+        clip = self.bank.clips.get(clip_id)
+        if self._on_disk is None or clip is None:
+            return self._made(clip_id, effects)
+        return self._on_disk.get(f"{clip.sha256} {effects}", lambda: self._made(clip_id, effects))
 
     def _made(self, clip_id: str, effects: tuple[Effect, ...]) -> Samples:
         if clip_id not in self.bank.clips:

@@ -48,16 +48,18 @@ def shortfall(bank: Bank, template: Template) -> str:
     return f"it needs {template.needs}"
 
 
-def draw(task: str, supplies: Sequence[Supply], wanted: int) -> list[Family]:
+def draw(
+    task: str, supplies: Sequence[Supply], wanted: int, give_up_at: int | None = None
+) -> list[Family]:
     """Draw `wanted` items, always from the template that is furthest below its share.
 
-    Small templates run out, and the rest go on.
+    Small templates run out, and the rest go on. With `give_up_at`, it draws no more than that.
     """
     # Crossed templates come first, and so win a tie.
     unfinished = sorted(supplies, key=lambda supply: not supply.template.crossed)
     chosen: list[Family] = []
     count = 0
-    while count < wanted:
+    while count < (give_up_at or wanted):
         if not unfinished:
             raise EartestError(
                 f"The task {task} has {count:,} distinct items in this bank, and {wanted:,} were "

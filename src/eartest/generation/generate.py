@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 from eartest.bank.store import Bank, open_bank
 from eartest.datasets.facets import RecipeFacets
@@ -16,7 +17,6 @@ from eartest.files import PathLike, require_unused
 from eartest.generation.drawing import draw, open_supply, share_notices, shortfall
 from eartest.generation.layout import Recipe, lay_out
 from eartest.generation.pairing import Family
-from eartest.generation.sampling import is_sampled
 from eartest.items import Answer, Item
 from eartest.ordering import grouped
 from eartest.tasks.names import select_tasks
@@ -25,7 +25,14 @@ from eartest.tasks.template import Evidence, Recording, Template
 
 # The same evidence sounded otherwise in edition 1, so it must not get the same id.
 _ID_SALT = "edition-2"
-_MOST_SAMPLED = 100_000
+_MOST_PER_TASK = 100_000
+_QUICKLY_COUNTED = 12_000
+_SOONEST_USED_UP = ("atd", "sr")  # They are drawn first, so that a refusal comes soon.
+
+
+class _Drawn(NamedTuple):
+    families: list[Family]
+    notices: list[str]
 
 
 def generate(
@@ -46,7 +53,7 @@ def generate(
     Args:
         out: A new folder to save it in. With None it stays in memory.
         seed: The same seed and bank give the same set on any machine.
-        per_task: The number of items in each task. It must be even.
+        per_task: The number of items in each task. It must be even, and at most 100,000.
         tasks: Generate only the tasks with these codes.
         bank: A bank or its folder. The default is the bundled bank.
         split: `test` or `train`, which share no recording, voice, tune or line. The default is
@@ -77,28 +84,24 @@ def generate(
     wanted = _named(all_templates(templates, plug_ins), named_templates)
     templates_of = grouped((template.tuned(settings) for template in wanted), lambda t: t.task)
 
-    if per_task > _MOST_SAMPLED and any(is_sampled(bank, template) for template in wanted):
+    codes = select_tasks(named_tasks, templates_of)
+    if per_task > _MOST_PER_TASK:
+        if len(codes) == 1:  # A small task can say how many it has.
+            _draw_task(bank, templates_of[codes[0]], seed, per_task, give_up_at=_QUICKLY_COUNTED)
         raise EartestError(
-            f"A large bank gives at most {_MOST_SAMPLED:,} items a task, and {per_task:,} were "
-            "asked for. For more, generate sets with other seeds."
+            f"A set has at most {_MOST_PER_TASK:,} items a task, and {per_task:,} were asked for."
         )
 
-    notices: list[str] = []
-    drawn: list[Family] = []
-    for task in select_tasks(named_tasks, templates_of):
-        supplies = []
-        for template in templates_of[task]:
-            if supply := open_supply(bank, template, seed):
-                supplies.append(supply)
-            else:
-                notices.append(f"{template.id} is left out: {shortfall(bank, template)}.")
+    of_task: dict[str, _Drawn] = {}
+    for task in sorted(codes, key=lambda code: code not in _SOONEST_USED_UP):
+        of_task[task] = _draw_task(bank, templates_of[task], seed, per_task)
         # A task that the bank cannot fill is passed over, unless it was asked for by name.
-        if not supplies and named_templates:
-            raise EartestError(notices[-1])
-        if supplies or named_tasks:
-            chosen = draw(task, supplies, per_task)
-            notices += share_notices(task, chosen)
-            drawn += chosen
+        if not of_task[task].families and (named_tasks or named_templates):
+            raise EartestError(
+                f"The task {task} has 0 distinct items in this bank. {of_task[task].notices[0]}"
+            )
+    notices = [notice for task in codes for notice in of_task[task].notices]
+    drawn = [family for task in codes for family in of_task[task].families]
     if not drawn:
         raise EartestError(
             "This bank supports no template. `eartest bank show` says what it lacks."
@@ -111,6 +114,22 @@ def generate(
     if out is not None:
         dataset.save(out)
     return dataset
+
+
+def _draw_task(
+    bank: Bank, templates: Sequence[Template], seed: int, wanted: int, give_up_at: int | None = None
+) -> _Drawn:
+    supplies, notices = [], []
+    for template in templates:
+        if supply := open_supply(bank, template, seed):
+            supplies.append(supply)
+        else:
+            notices.append(f"{template.id} is left out: {shortfall(bank, template)}.")
+    if not supplies:
+        return _Drawn([], notices)
+    task = templates[0].task
+    families = draw(task, supplies, wanted, give_up_at)
+    return _Drawn(families, [*notices, *share_notices(task, families)])
 
 
 def _named(templates: Mapping[str, Template], ids: Sequence[str]) -> list[Template]:
