@@ -26,8 +26,8 @@ from eartest.tasks.template import Evidence, Recording, Template
 # The same evidence sounded otherwise in edition 1, so it must not get the same id.
 _ID_SALT = "edition-2"
 _MOST_PER_TASK = 100_000
-_QUICKLY_COUNTED = 12_000
-_SOONEST_USED_UP = ("atd", "sr")  # They are drawn first, so that a refusal comes soon.
+_QUICKLY_COUNTED = 6_000
+_SOONEST_USED_UP = ("atd", "sr", "tsr")  # They are drawn first, so that a refusal comes soon.
 
 
 class _Drawn(NamedTuple):
@@ -86,7 +86,7 @@ def generate(
 
     codes = select_tasks(named_tasks, templates_of)
     if per_task > _MOST_PER_TASK:
-        if len(codes) == 1:  # A small task can say how many it has.
+        if len(codes) == 1 and codes[0] in _SOONEST_USED_UP:  # It may be able to say how many.
             _draw_task(bank, templates_of[codes[0]], seed, per_task, give_up_at=_QUICKLY_COUNTED)
         raise EartestError(
             f"A set has at most {_MOST_PER_TASK:,} items a task, and {per_task:,} were asked for."

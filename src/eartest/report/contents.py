@@ -40,8 +40,9 @@ class Contents:
     figures: dict[str, Figure]
     curves: list[ShownCurve]
     checkpoints: list[ShownCurve]
+    diagnoses: list[Table]
     explanations: list[Table]
-    """Diagnoses, weak spots and probabilities."""
+    """Weak spots and probabilities."""
     further: list[Table]
     per_run: list[Table]
     tasks: dict[str, str]
@@ -54,12 +55,12 @@ def contents_of(
     """The scores must have distinct names. Without `items`, no reply is quoted."""
     curves = list(curves_among(scores)) if curves is None else curves
     diagnoses = dict(diagnoses_among(scores))
+    diagnosis_tables = [
+        replace(table, title=f"{model}: {table.title}", owner=model)
+        for model, diagnosis in diagnoses.items()
+        for table in reversed(findings.diagnosis_tables(diagnosis))
+    ]
     explanations = [
-        *(
-            replace(table, title=f"{model}: {table.title}", owner=model)
-            for model, diagnosis in diagnoses.items()
-            for table in findings.diagnosis_tables(diagnosis)[::-1]
-        ),
         facet_tables.weak_spots(scores),
         facet_tables.discrimination(
             {score.name: score.overall for score in best_first(scores)}, first_column="run"
@@ -98,6 +99,7 @@ def contents_of(
             ShownCurve(series.name, line_figure(series.line), series.table)
             for series in checkpoint_series(scores)
         ],
+        diagnoses=diagnosis_tables,
         explanations=list(filter(None, explanations)),
         further=list(filter(None, further)),
         per_run=per_run,

@@ -21,10 +21,8 @@ def export_tables(contents: Contents, folder: Path) -> None:
     for table in positional:
         if table.owner:
             stems[_unused(f"{table.name}-{table.owner}", stems)] = table
-    for table in (
-        *contents.explanations,
-        *(curve.table for curve in (*contents.curves, *contents.checkpoints)),
-    ):
+    of_curves = (curve.table for curve in (*contents.curves, *contents.checkpoints))
+    for table in (*contents.diagnoses, *contents.explanations, *of_curves):
         stems[_unused(f"{table.name}-{table.owner}" if table.owner else table.name, stems)] = table
 
     for stem, table in stems.items():

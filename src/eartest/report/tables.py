@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eartest.printable import printable
 from eartest.scoring.intervals import Interval
@@ -38,6 +38,12 @@ class Table:
     notes: Sequence[str] = ()
     owner: str | None = None
     """The run that it is about, if it is about one."""
+
+    def without(self, *names: str) -> "Table":
+        """The same table, less the columns with these names."""
+        kept = [place for place, name in enumerate(self.header) if name not in names]
+        rows = [[row[place] for place in kept] for row in self.rows]
+        return replace(self, header=[self.header[place] for place in kept], rows=rows)
 
     def is_numeric(self, column: int) -> bool:
         return all(isinstance(row[column], Number) for row in self.rows)
