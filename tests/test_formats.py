@@ -135,3 +135,11 @@ def test_a_run_with_checksums_of_its_audio():
     shutil.copy("set/qa_1.wav", "set/qa_0.wav")
     with pytest.raises(eartest.EartestError, match="audio of qa_0 has changed"):
         eartest.dry_run(Fixed(), "set", out="run")
+
+
+def test_a_run_with_a_goal_probabilities_and_altered_audio():
+    score = eartest.score(VERSION_2 / "goal-run")
+    condition = score.run.identity.condition
+    assert (condition.reverb, condition.telephone, condition.decoding.logprobs) == (0.5, 32, True)
+    assert (score.conclusion.finding, score.conclusion.difference) == ("undecided", -0.5)
+    assert score.overall.auc == pytest.approx(0.5556, abs=1e-4)

@@ -9,7 +9,7 @@ import warnings
 
 import click
 
-from eartest.cli import bank, datasets, people, results, running
+from eartest.cli import bank, datasets, judging, people, results, running
 from eartest.cli.output import say
 from eartest.cli.parsing import Group
 from eartest.errors import EartestError
@@ -22,7 +22,7 @@ from eartest.signals import unwinding_on_termination
         running.run,
         running.diagnose,
         running.stress,
-        running.judge,
+        judging.judge,
         running.models,
         results.score,
         results.compare,

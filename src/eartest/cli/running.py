@@ -22,10 +22,8 @@ from eartest.cli.options import (
     cluster_flags,
     decoding_flags,
     json_flag,
-    labels_flag,
     model_flags,
     price_flags,
-    run_argument,
     run_flags,
     selection_flags,
 )
@@ -285,54 +283,6 @@ def stress(vary: str, **flags: Unpack[_AskingFlags]) -> None:
         show([curve_table(curve)])
         print_result(sentences.curve(curve))
     if not curve.complete:
-        sys.exit(1)
-
-
-@click.command()
-@run_argument
-@click.option(
-    "--judge",
-    "judges",
-    metavar="MODEL",
-    multiple=True,
-    required=True,
-    help="A text model or judge preset. May be repeated.",
-)
-@click.option(
-    "--max-tokens",
-    type=click.IntRange(min=1),
-    default=1024,
-    help="New tokens for a verdict, thinking included.",
-)
-@labels_flag
-@json_flag
-@model_flags
-def judge(
-    run: Path,
-    dataset: str | None,
-    judges: tuple[str, ...],
-    max_tokens: int,
-    as_json: bool,
-    **flags: Unpack[ModelFlags],
-) -> None:
-    """Have language models rule on a run's replies. The same command again resumes."""
-    from eartest.models.loading import options_by_judge
-    from eartest.report.html import write_light_report
-    from eartest.runs.folder import open_run
-    from eartest.scoring.judges import judge
-    from eartest.scoring.score import score
-
-    opened, complete = open_run(run, dataset=dataset), True
-    for model, options in options_by_judge(judges, build_model_options(flags)).items():
-        result = judge(opened, model, options=options, max_tokens=max_tokens, show_progress=True)
-        counts = f"{model}: {result.asked:,} new verdicts, {result.reused:,} reused."
-        say(f"{counts} {result.stopped or ''}".strip())
-        if result.stopped is not None:
-            complete = False
-    scored = score(opened)
-    write_light_report(scored, opened.folder)
-    show_score(scored, as_json=as_json, details=as_json)
-    if not complete:
         sys.exit(1)
 
 
