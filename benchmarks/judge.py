@@ -7,7 +7,8 @@ from collections import Counter
 from pathlib import Path
 
 import eartest
-from eartest.runs.folder import RunSettings, write_items, write_settings
+from eartest.runs.folder import write_items, write_manifest
+from eartest.runs.records import RunIdentity, RunManifest
 from eartest.scoring.agreement import agreements
 from eartest.scoring.verdicts import raters
 
@@ -22,7 +23,7 @@ if __name__ == "__main__":
     cases = [json.loads(line) for line in CASES.read_text(encoding="utf-8").splitlines()]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_settings(folder, RunSettings({"model": "cases", "dataset": ""}))
+        write_manifest(folder, RunManifest(RunIdentity("cases", dataset="")))
         write_items(
             folder,
             (

@@ -11,7 +11,8 @@ from common import BIN, measure
 from playwright.sync_api import sync_playwright
 
 import eartest
-from eartest.runs.folder import RunSettings, write_items, write_settings
+from eartest.runs.folder import write_items, write_manifest
+from eartest.runs.records import RunIdentity, RunManifest
 
 FAILURES = [
     "I cannot hear the audio.",
@@ -22,14 +23,9 @@ FAILURES = [
 
 
 def write_run(folder: Path, dataset: eartest.Dataset, chance: random.Random) -> None:
-    identity = {
-        "model": folder.name,
-        **eartest.Condition().identity(),
-        "dataset": dataset.fingerprint,
-    }
-    write_settings(
-        folder, RunSettings(identity, dataset.location, dataset.origin, len(dataset), repeats=5)
-    )
+    identity = RunIdentity(folder.name, dataset.fingerprint)
+    manifest = RunManifest(identity, dataset.location, dataset.origin, len(dataset), repeats=5)
+    write_manifest(folder, manifest)
     write_items(folder, dataset.items)
     with (folder / "replies.jsonl").open("w") as log:
         for item in dataset.items:

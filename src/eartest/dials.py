@@ -95,7 +95,7 @@ _ALL = [
     Dial(
         "events",
         "the number of events to be counted",
-        "events",
+        "in all",
         3,
         12,
         usual=(3, 4, 6, 8, 10),

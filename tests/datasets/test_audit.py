@@ -14,34 +14,38 @@ from eartest.datasets.audit.defects import check_records
 from eartest.datasets.audit.shortcuts import guess_within
 from eartest.datasets.audit.views import Sample
 from eartest.datasets.generated import GeneratedDataset
-from eartest.datasets.subsets import select
 from eartest.tasks.registry import all_templates
 
 WAVEFORM_VIEWS = ("length_loudness", "timing", "level", "noise_floor", "copies", "waveform")
 
 
-def test_the_default_set_is_clean_and_the_train_split_gives_nothing_away(full, train):
-    """The guessers get a fifth of each set, because the whole audit takes three minutes."""
-    assert list(check_records(full, all_templates())) == []
-    full, train = (GeneratedDataset(select(d.items, limit=1800), d.bank, 0) for d in (full, train))
-    result = eartest.audit(full, against=train)
+def test_the_default_set_is_clean_and_shares_nothing_with_the_train_split(full, train):
+    """Without audio, because the whole audit takes three minutes."""
+    result = eartest.audit(full, against=train, audio=False)
     assert result.defects == []
     for name, row in result.templates.items():
-        if row.items < 8:
-            continue  # Too few to hold any out.
         assert row.guesses["question"] == 0.5
         assert row.guesses["words"] == 0.5 or name.startswith("crli")
-        assert "length_loudness" not in row.above_chance, name
-    assert result.tasks["crli"].guesses["words"] > 0.7  # A language detector reads them.
+    assert result.tasks["crli"].guesses["words"] > 0.9  # A language detector reads them.
     for task in ("sti", "tsr", "ttlr", "sfc"):
         assert result.tasks[task].guesses["all_but_words"] <= 0.75
-    frames = sum(item.frames for item in full.items)
-    assert result.overall.hours == pytest.approx(frames / 16_000 / 3600)
-
     assert all(counts.shared == 0 < counts.total for counts in result.against.shared.values())
     assert len(result.against.tasks) == 9
     for task, guesses in result.against.tasks.items():
-        assert task == "atd" or max(guesses[v] for v in (*WAVEFORM_VIEWS, "recipe")) <= 0.65, task
+        assert task == "atd" or guesses["recipe"] <= 0.6, task
+
+
+def test_the_waveforms_of_the_train_split_do_not_give_away_what_edition_1_did(full, train):
+    def part(dataset):
+        items = [item for item in dataset.items if item.template in ("aa_0", "crsi_0", "sr_9")]
+        return GeneratedDataset(items, dataset.bank, 0)
+
+    result = eartest.audit(part(full), against=part(train))
+    assert result.defects == []
+    assert max(result.against.overall[view] for view in WAVEFORM_VIEWS) <= 0.6
+    assert "length_loudness" not in result.overall.above_chance
+    frames = sum(item.frames for item in part(full).items)
+    assert result.overall.hours == pytest.approx(frames / 16_000 / 3600)
 
 
 def test_the_labels_of_edition_1_still_follow_the_rules(first_edition):

@@ -139,3 +139,20 @@ def test_a_dry_run_prices_what_is_left_and_says_what_it_assumed(small, cli):
     printed = cli(*run, "--limit", 10, "--dry-run")[1]
     assert "at a cost of about 8." in printed
     assert "mean of 2 stored replies: 10 input tokens" in printed
+
+
+def test_a_stopped_run_compares_with_a_limited_one_on_the_items_of_both(small):
+    stopped = eartest.evaluate(Coin(), small, until_width=0.4)
+    limited = stored_run("limited", small, right_with(1), items=select(small.items, limit=270))
+    comparison = eartest.compare(stopped.folder, limited)
+    assert 0 < comparison.overall.n < stopped.score.overall.n
+    assert any("items that both runs have" in note for note in comparison.notes)
+
+
+def test_a_reference_on_other_audio_is_named_as_such():
+    subtle, plain = (
+        eartest.generate(f"pitch-{size}", per_task=40, only=["atd_0"], dials={"pitch": size})
+        for size in (1, 12)
+    )
+    score = eartest.evaluate(Coin(), plain, against=stored_run("old", subtle, right_with(1))).score
+    assert "on another dataset" in score.conclusion.against

@@ -71,3 +71,33 @@ def test_a_predictions_file_works_wherever_a_run_does(runs, small, cli):
     stopped = eartest.evaluate(Fixed(), small, against="theirs.json").score
     assert stopped.conclusion.finding == "worse"
     assert "Name its dataset" in cli("compare", "theirs.json", "theirs.json")[2]
+
+
+def test_a_small_run_does_not_blur_the_groups_of_large_ones(runs, small):
+    tiny = stored_run("tiny", small, right_with(0.7), items=select(small.items, limit=4))
+    eartest.build_report([runs[0], runs[2], tiny], "report", items=False)
+    rows = Path("report/tables/by_task.csv").read_text().splitlines()[1:]
+    assert [row.split(",")[-1] for row in rows] == ["b", "a", "ab"]
+
+
+def test_steps_may_be_fractions_or_repeated_and_incomplete_ones_are_left_out(small):
+    names = ["step-1.5k", "step-1500", "step-2.5k", "step-4k"]
+    replies = [right_with(0.7)] * 3 + [lambda item, _: "yes" if item.task == "aa" else None]
+    runs = [stored_run(n, small, reply, name=n) for n, reply in zip(names, replies, strict=True)]
+    eartest.build_report(runs, "report", items=False)
+    steps = Path("report/tables/steps-step-N.csv").read_text().splitlines()
+    assert [line.split(",")[0] for line in steps] == ["step", "1500", "1500", "2500"]
+    assert "1 incomplete left out" in Path("report/figures/curve-step-N.svg").read_text()
+
+
+def test_an_incomplete_run_does_not_hide_anothers_regression(runs, small):
+    partial = stored_run("partial", small, lambda item, _: "yes" if item.task == "aa" else None)
+    assert eartest.compare_many([runs[0], partial], baseline=runs[2]).gate(0.02) == "regression"
+
+
+def test_the_predictions_of_a_limited_run_are_whole_beside_such_a_run(small):
+    run = stored_run("run", small, right_with(0.7), items=select(small.items, limit=36))
+    eartest.write_predictions(run, "theirs.json")
+    assert (
+        "INCOMPLETE" not in eartest.build_report(["theirs.json", run], "r", items=False).read_text()
+    )

@@ -4,12 +4,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from fake_server import completion
-from helpers import Coin, tone
+from helpers import Coin, Fixed, right_with, stored_run, tone
 
 import eartest
 from eartest.audio.degrading import over_telephone, with_reverb
 from eartest.audio.level import rms_db
 from eartest.datasets.audit.defects import check_records
+from eartest.datasets.generated import GeneratedDataset
 from eartest.dials import DIALS
 from eartest.generation.retuning import sets_along
 from eartest.ordering import grouped
@@ -58,7 +59,8 @@ def test_a_threshold_is_recovered_from_the_waveform(least, verdict, bounds):
 @pytest.mark.parametrize("dial", [d for d in DIALS.values() if d.in_recipes], ids=lambda d: d.name)
 def test_twins_keep_their_words_and_labels_over_the_whole_range_of_a_dial(full, dial):
     settings = sorted({dial.lowest, *dial.usual, dial.highest})
-    sets = sets_along(full, dial, settings, tasks=(), limit=40)
+    retuned = sets_along(full, dial, settings, tasks=(), limit=40)
+    sets = [GeneratedDataset(made.items, made.dataset.bank, 0) for made in retuned]
     assert len({made.fingerprint for made in sets}) == len(settings)
     for setting, made in zip(settings, sets, strict=True):
         assert len(made) == 40
@@ -132,3 +134,29 @@ def test_runs_share_a_cost_limit_and_have_a_dry_run(server, cli, command, runs):
     page = Path("again/index.html").read_text()
     assert ("never reaches 75%" if runs == 3 else "The diagnosis of openai:fake") in page
     assert "was not found" not in page
+
+
+@pytest.mark.parametrize(
+    ("first", "later"), [("pitch=6,1", "pitch=6,3,1"), ("events=4,6", "events=4,6,8")]
+)
+def test_more_items_and_settings_reuse_what_was_asked(small, first, later):
+    model = Coin()
+    eartest.stress(model, small, vary=first, limit=4, out="out")
+    eartest.stress(model, small, vary=later, limit=8, out="out")
+    assert len(model.requests) == 3 * 8
+
+
+def test_the_cost_limit_counts_settings_that_are_not_named_again(small):
+    settings = {"limit": 2, "out": "out", "prices": eartest.Prices(input=1e5), "max_cost": 6}
+    assert eartest.stress(Fixed(), small, vary="reverb=off,1", **settings).complete
+    later = eartest.stress(Fixed(), small, vary="reverb=2,3", **settings)
+    assert [point.metrics.coverage for point in later.points] == [1, 0]
+
+
+@pytest.mark.parametrize("accuracies", [(0.96, 0.58, 0.97), (0.5, 0.91, 0.54)])
+def test_a_curve_that_dips_or_peaks_is_called_uneven(small, accuracies):
+    runs = [
+        stored_run(f"{n}", small, right_with(right), condition=eartest.Condition(reverb=n))
+        for n, right in enumerate(accuracies, 1)
+    ]
+    assert "has no threshold" in eartest.build_report(runs, "report", items=False).read_text()

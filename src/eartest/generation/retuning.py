@@ -1,8 +1,10 @@
 """The questions of a generated set, at each setting of one dial."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from random import Random
+from typing import NamedTuple
 
 from eartest.audio.io import to_frames
 from eartest.datasets.base import Dataset
@@ -10,54 +12,54 @@ from eartest.datasets.facets import RecipeFacets
 from eartest.datasets.generated import GeneratedDataset
 from eartest.datasets.recipes import evidence_of
 from eartest.datasets.subsets import select
-from eartest.dials import Dial
+from eartest.dials import Dial, Dials
 from eartest.errors import EartestError
 from eartest.generation.drawing import open_supply
 from eartest.generation.generate import generate
 from eartest.generation.layout import lay_out
 from eartest.items import MAX_SECONDS, Item
-from eartest.ordering import grouped
+from eartest.ordering import grouped, in_turn
 from eartest.tasks import aa
+
+
+class Retuned(NamedTuple):
+    dataset: GeneratedDataset
+    """It depends on its own setting alone, so a run on it resumes with more items or settings."""
+    items: list[Item]
+    """Those to ask: the ones that every setting has, in the order of `select`."""
 
 
 def sets_along(
     dataset: Dataset, dial: Dial, settings: Sequence[float], *, tasks: Sequence[str], limit: int
-) -> list[GeneratedDataset]:
-    """One set for each setting, of up to `limit` items whose answer hangs on the dial."""
+) -> list[Retuned]:
+    """For each setting, up to `limit` items whose answer hangs on the dial."""
     if not isinstance(dataset, GeneratedDataset):
         raise EartestError(
             f"The dial {dial.name} needs recipes, which only an edition or a folder from `eartest "
             "generate` has. snr, reverb and telephone work on any set."
         )
-    affected = [item for item in select(dataset.items, tasks=tasks) if _hangs_on(item, dial)]
-    if not affected:
+    affected = [item for item in dataset.items if _hangs_on(item, dial)]
+    if not any(item.task in tasks or not tasks for item in affected):
         raise EartestError(f"None of the items that were chosen depends on {dial.meaning}.")
-    chosen = select(affected, limit=limit)
-    if dial.name == "events":
-        return _counting_sets(dataset, settings, chosen)
+    make_set = _counting_set if dial.name == "events" else _laid_out_set
+    sets = [make_set(dataset, affected, {**dataset.dials, dial.name: value}) for value in settings]
 
-    pairs = [pair for pair in grouped(chosen, lambda item: item.pair_id).values() if len(pair) == 2]
-    all_dials = [{**dataset.dials, dial.name: setting} for setting in settings]
-    versions = [
-        [item for pair in pairs for item in _laid_out_anew(dataset, pair, dials)]
-        for dials in all_dials
+    def likeness(item: Item) -> str:
+        """Another number of events needs other items, so those can share only a template."""
+        return item.template if dial.name == "events" else item.id
+
+    in_all = set.intersection(*({likeness(item) for item in made.items} for made in sets))
+    usable = [
+        [i for i in made.items if likeness(i) in in_all and (i.task in tasks or not tasks)]
+        for made in sets
     ]
-    too_long = {
-        item.pair_id
-        for items in versions
-        for item in items
-        if (item.frames or 0) > to_frames(MAX_SECONDS)
-    }
-    return [
-        GeneratedDataset(
-            [item for item in items if item.pair_id not in too_long],
-            dataset.bank,
-            dataset.seed,
-            split=dataset.split,
-            dials=dials,
+    if not all(usable):
+        raise EartestError(
+            f"The set has no items that last at most {MAX_SECONDS} s at every setting of "
+            f"{dial.name}. Try a narrower range."
         )
-        for items, dials in zip(versions, all_dials, strict=True)
-    ]
+    size = min(limit, *map(len, usable))
+    return [Retuned(made, select(own, limit=size)) for made, own in zip(sets, usable, strict=True)]
 
 
 def _hangs_on(item: Item, dial: Dial) -> bool:
@@ -65,46 +67,33 @@ def _hangs_on(item: Item, dial: Dial) -> bool:
     return item.slots.get("change") in dial.changes if dial.changes else dial.alters(item)
 
 
-def _laid_out_anew(
-    dataset: GeneratedDataset, pair: Sequence[Item], dials: dict[str, float]
-) -> Iterator[Item]:
-    """With the pair's own random draws, so that nothing but the dial's amount differs."""
-    bank = dataset.bank
-    question = bank.clips[pair[0].tracks[0].clip]
-    evidence = [evidence_of(bank, item.tracks) for item in pair]
-    recipes = lay_out(bank, question, evidence, Random(pair[0].pair_id), dials)
-    for item, (tracks, frames) in zip(pair, recipes, strict=True):
-        facets = RecipeFacets(bank, item.task, tracks, frames)
-        yield replace(item, tracks=tracks, frames=frames, facets=facets)
+def _laid_out_set(
+    dataset: GeneratedDataset, affected: Sequence[Item], dials: Dials
+) -> GeneratedDataset:
+    """With each pair's own random draws, so that nothing but the dial's amount differs."""
+    bank, items = dataset.bank, []
+    for pair_id, pair in grouped(affected, lambda item: item.pair_id or item.id).items():
+        question = bank.clips[pair[0].tracks[0].clip]
+        evidence = [evidence_of(bank, item.tracks) for item in pair]
+        recipes = lay_out(bank, question, evidence, Random(pair_id), dials)
+        for item, (tracks, frames) in zip(pair, recipes, strict=True):
+            if frames <= to_frames(MAX_SECONDS):
+                facets = RecipeFacets(bank, item.task, tracks, frames)
+                items.append(replace(item, tracks=tracks, frames=frames, facets=facets))
+    return GeneratedDataset(items, bank, dataset.seed, split=dataset.split, dials=dials)
 
 
-def _counting_sets(
-    dataset: GeneratedDataset, settings: Sequence[float], chosen: Sequence[Item]
-) -> list[GeneratedDataset]:
-    """Other numbers need other events. Only templates that work at every setting are used."""
-    asked = {item.template for item in chosen}
-    usable = [
-        template.id
-        for template in aa.TEMPLATES
-        if template.id in asked
-        and all(
-            open_supply(dataset.bank, template.tuned({"events": events}), dataset.seed)
-            for events in settings
-        )
-    ]
-    if not usable:
-        raise EartestError(
-            f"The set's sounds cannot make items of {max(settings):g} events that last at most "
-            f"{MAX_SECONDS} s. Try fewer."
-        )
-    return [
-        generate(
-            seed=dataset.seed,
-            per_task=len(chosen),
-            bank=dataset.bank,
-            only=usable,
-            dials={"events": events},
-            plug_ins=False,
-        )
-        for events in settings
-    ]
+def _counting_set(
+    dataset: GeneratedDataset, affected: Sequence[Item], dials: Dials
+) -> GeneratedDataset:
+    """New items from the same templates, as many as the set has if the bank allows."""
+    bank, seed, events = dataset.bank, dataset.seed, {"events": dials["events"]}
+    asked = {item.template for item in affected}
+    opened = (open_supply(bank, t.tuned(events), seed) for t in aa.TEMPLATES if t.id in asked)
+    supplies = list(filter(None, opened))
+    families = islice(in_turn(supply.remaining for supply in supplies), len(affected) // 2)
+    size = sum(family.size for family in families)
+    if not size:
+        return GeneratedDataset([], bank, seed)
+    only = [supply.template.id for supply in supplies]
+    return generate(seed=seed, per_task=size, bank=bank, only=only, dials=events, plug_ins=False)

@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from eartest.report.figures import Line
-from eartest.report.score_tables import metrics_table
-from eartest.report.tables import Table
+from eartest.report.naming import full_name
+from eartest.report.tables import Cell, Table, interval, number, percent
 from eartest.scoring.score import Score
 
 _STEP = re.compile(
-    r"(?<![a-z])(step|checkpoint|ckpt|epoch|iter|iteration)s?[-_ =]?([0-9]{1,12})(k\b)?", re.I
+    r"(?<![a-z])(step|checkpoint|ckpt|epoch|iter|iteration)s?[-_ =]?"
+    r"([0-9]{1,12}(?:\.[0-9]{1,6})?)([km]\b)?",
+    re.IGNORECASE,
 )
+_MULTIPLES = {"": 1, "k": 1000, "m": 1_000_000}
 
 
 class Checkpoints(NamedTuple):
@@ -30,19 +33,32 @@ class _Kind(NamedTuple):
 
 def checkpoint_series(scores: Sequence[Score]) -> Iterator[Checkpoints]:
     """The number is looked for in a run's name, and then in its folder's."""
-    series: dict[_Kind, dict[int, Score]] = {}
+    series: dict[_Kind, list[tuple[float, Score]]] = {}
     for score in scores:
-        names = (score.name, score.run.folder.name if score.run else "")
-        if score.run and (found := next(filter(None, map(_STEP.search, names)), None)):
+        if score.run is None:
+            continue
+        names = (full_name(score), score.run.folder.name)
+        if found := next(filter(None, map(_STEP.search, names)), None):
             name = f"{found.string[: found.start(2)]}N{found.string[found.end() :]}"
             kind = _Kind(name, found[1].lower(), score.run.identity.dataset)
-            series.setdefault(kind, {})[int(found[2]) * (1000 if found[3] else 1)] = score
-    for (name, unit, _), by_step in series.items():
-        if len(by_step) < 2:
-            continue
-        steps = sorted(by_step)
-        rows = {str(step): by_step[step].overall for step in steps}
-        places = [(step - steps[0]) / (steps[-1] - steps[0]) for step in steps]
-        title = f"Accuracy by {unit}"
-        table = metrics_table("steps", title, first_column=unit, rows=rows, notes=(), owner=name)
-        yield Checkpoints(name, Line(name, unit, list(rows), list(rows.values()), places), table)
+            step = float(found[2]) * _MULTIPLES[(found[3] or "").lower()]
+            series.setdefault(kind, []).append((step, score))
+    for kind, runs in series.items():
+        complete = sorted((run for run in runs if run[1].complete), key=lambda run: run[0])
+        if len({step for step, _ in complete}) > 1:
+            yield _checkpoints(kind, complete, left_out=len(runs) - len(complete))
+
+
+def _checkpoints(kind: _Kind, runs: Sequence[tuple[float, Score]], left_out: int) -> Checkpoints:
+    steps, scores = zip(*runs, strict=True)
+    labels = [f"{step:.12g}" for step in steps]
+    places = [(step - steps[0]) / (steps[-1] - steps[0]) for step in steps]
+    title = f"{kind.name} [{left_out} incomplete left out]" if left_out else kind.name
+    line = Line(title, kind.unit, labels, [score.overall for score in scores], places)
+    rows: list[list[Cell]] = [
+        [label, number(metrics.n), percent(metrics.accuracy), *interval(metrics.ci95)]
+        for label, metrics in zip(labels, line.metrics, strict=True)
+    ]
+    header = [kind.unit, "n", "accuracy", "95% low", "95% high"]
+    table = Table("steps", f"Accuracy by {kind.unit}", header, rows, owner=kind.name)
+    return Checkpoints(kind.name, line, table)

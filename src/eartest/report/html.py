@@ -14,7 +14,7 @@ from eartest.report.exports import export_figures, export_tables
 from eartest.report.folder import PAGE, replacing_report
 from eartest.report.naming import distinctly_named
 from eartest.report.rendering import render
-from eartest.runs.folder import MANIFEST_FILE, Run
+from eartest.runs.folder import MANIFEST_FILE, Run, was_set_aside
 from eartest.runs.predictions import open_runs
 from eartest.scoring.curves import Curve
 from eartest.scoring.score import Score, score
@@ -62,7 +62,7 @@ def _runs_in(source: PathLike | Run) -> Sequence[PathLike | Run]:
     if isinstance(source, Run) or Path(source, MANIFEST_FILE).exists() or not Path(source).is_dir():
         return [source]
     parts = [part for part in entries_of(Path(source)) if (part / MANIFEST_FILE).is_file()]
-    return parts or [source]
+    return [part for part in parts if not was_set_aside(part)] or [source]
 
 
 def write_report(

@@ -9,7 +9,6 @@ from eartest.runs.predictions import Predictions
 from eartest.scoring.curves import CRITERION, Curve
 from eartest.scoring.diagnosis import CANNOT_TELL, NO_FAILURE, Diagnosis
 from eartest.scoring.intervals import Interval
-from eartest.scoring.outcomes import MISSING
 from eartest.scoring.score import Score
 from eartest.scoring.stopped import why_it_stopped
 from eartest.scoring.weak_spots import WeakSpot
@@ -26,7 +25,7 @@ def what_was_run(score: Score) -> str:
     where = f"{score.overall.n:,} items of {'' if score.edition else 'the dataset '}{dataset}"
     when = f"begun on {manifest.begun}" if manifest.begun else "on a day that was not recorded"
     if manifest.listeners is not None:
-        return f"{len(manifest.listeners):,} listeners heard {where}."
+        return f"{where}, in a listening test that {len(manifest.listeners):,} joined."
     if isinstance(run, Predictions):
         return f"{where}, from a predictions file, which does not say how they were asked."
     repeats = "one reply" if manifest.repeats == 1 else f"{manifest.repeats} replies"
@@ -43,10 +42,9 @@ def against_guessing(score: Score) -> Note:
     if overall.accuracy is None:
         return incomplete(f"{score.name} has no replies yet.")
     if not score.complete:
-        stored = int((score.outcomes.grid != MISSING).sum())
         return incomplete(
-            f"{score.name} is not ranked. It scores {overall.accuracy:.1%} on the {stored:,} "
-            f"replies that it has, which are {overall.coverage:.1%} of those wanted."
+            f"{score.name} is not ranked. It scores {overall.accuracy:.1%} on the "
+            f"{overall.coverage:.1%} of the wanted replies that it has."
         )
     figure = f"{score.name} scores {overall.accuracy:.1%}{_within(overall.ci95)}"
     # Where one label is the more common, always giving it beats a coin.
@@ -113,6 +111,8 @@ def curve(found: Curve) -> str:
     about = f"Along {dial.name}, {dial.meaning}, {found.model}"
     if found.verdict == "incomplete":
         return f"{about} lacks replies, so it has no threshold yet."
+    if found.verdict == "uneven":
+        return f"{about} has no threshold: its accuracy does not fall steadily as the dial hardens."
     if found.verdict == "never falls":
         verdict = f"never falls below {CRITERION:.0%}, as far as {hardest}"
     elif found.verdict == "never reaches":
@@ -131,8 +131,8 @@ def _certainty(found: Curve) -> Iterator[str]:
         low, high = sorted((above, below))
         yield f"The 95% interval is {low:g} to {dial.shown(high)}."
     elif above is not None:
-        yield f"It is clearly above at {dial.shown(above)}, and at no setting clearly below."
+        yield f"It is clearly above at {dial.shown(above)}. No harder setting is clearly below."
     elif below is not None:
-        yield f"It is clearly below at {dial.shown(below)}, and at no number clearly above."
+        yield f"It is clearly below at {dial.shown(below)}. No easier setting bounds the interval."
     else:
-        yield "At no numbered setting is it clearly above or below."
+        yield "No setting that was tried bounds the interval."

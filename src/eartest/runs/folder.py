@@ -223,6 +223,10 @@ def _is_users(name: str) -> bool:
     return not name.startswith(".") and not is_macos_litter(name)
 
 
+def was_set_aside(folder: Path) -> bool:
+    return folder.suffix.startswith(".old-")
+
+
 def set_aside(folder: Path) -> Path:
     """Move a run to a numbered folder beside it. The caller holds the lock, which stays."""
     folder = folder.resolve()

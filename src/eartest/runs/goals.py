@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from eartest.datasets.fingerprints import same_dataset
 from eartest.errors import EartestError
 from eartest.items import Item
 from eartest.runs.betting import ConfidenceSequence
@@ -68,8 +69,14 @@ class Goal:
         return Conclusion(self.until_width, against, self.max_drop, finding, gain, gain_ci95)
 
 
-def reference_on(run: Run, items: Sequence[Item], *, must_be_complete: bool) -> Reference:
-    """A stored run's accuracy on those of `items` that it has replies to."""
+def reference_on(
+    run: Run, items: Sequence[Item], fingerprint: str, *, must_be_complete: bool
+) -> Reference:
+    """A stored run's accuracy on those of `items` that it has replies to.
+
+    `fingerprint` is that of their dataset. An export shares items with its source, and so does a
+    set with another dial, which sounds otherwise.
+    """
     asked = {item.id: (item.question, item.answer) for item in items}
     replies: Counter[str] = Counter()
     right: Counter[str] = Counter()
@@ -85,6 +92,9 @@ def reference_on(run: Run, items: Sequence[Item], *, must_be_complete: bool) -> 
     lacking = sum(replies[item.id] < wanted for item in run.items if item.id in asked)
     if lacking and must_be_complete:
         raise EartestError(
-            f"{run.name} lacks replies to {lacking:,} items, and a gate needs it whole. Finish it."
+            f"{run.name} lacks replies to {lacking:,} items, and a gate needs it whole. "
+            "Finish it, or give the --limit that it had."
         )
-    return Reference(run.name, {item_id: right[item_id] / n for item_id, n in replies.items()})
+    is_same = same_dataset(run.identity.dataset, fingerprint)
+    name = run.name if is_same else f"{run.name} (on another dataset with the same item ids)"
+    return Reference(name, {item_id: right[item_id] / n for item_id, n in replies.items()})

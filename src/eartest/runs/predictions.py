@@ -65,7 +65,9 @@ def open_runs(sources: Sequence[PathLike | Run], dataset: DatasetSource = None) 
         if place in runs or isinstance(source, Run):
             continue
         path = Path(source)
-        if isinstance(labels, Dataset):
+        # Beside a run with a limit, a file that holds no other items had that limit too.
+        fits_largest = largest is not None and _read_texts(path).keys() <= largest.positions.keys()
+        if isinstance(labels, Dataset) and (dataset is not None or not fits_largest):
             runs[place] = open_predictions(path, labels)
         elif largest:
             runs[place] = Predictions(path, _on_the_data_of(largest, path.name), largest.items)

@@ -144,6 +144,10 @@ def _smallest(runs: Iterable[Outcomes]) -> Outcomes:
 def on_the_items_of(runs: Sequence[Outcomes]) -> list[Outcomes]:
     """Each run, on only the items of the smallest."""
     items = _smallest(runs).items
+    if any(outcomes.is_sequential for outcomes in runs):
+        # Such a run has an order of its own, so it and a run with a limit only overlap.
+        shared = set.intersection(*({item.id for item in outcomes.items} for outcomes in runs))
+        items = [item for item in items if item.id in shared] or items
     return [outcomes.only(_rows_of(items, outcomes)) for outcomes in runs]
 
 
@@ -247,7 +251,7 @@ def compare(
     """
     one, other = open_runs([first, second], dataset)
     require_one_edition(one, other)
-    paired = Paired(Outcomes.of(one), Outcomes.of(other))
+    paired = Paired(*on_the_items_of([Outcomes.of(one), Outcomes.of(other)]))
     if not paired.shared.any():
         raise EartestError("No item has a reply in both runs. Finish them first.")
 
@@ -275,7 +279,9 @@ def _notes(first: Run, second: Run, paired: Paired) -> Iterator[Note]:
         shared = int(paired.shared.sum())
         yield incomplete(f"replies are missing; {shared:,} items have one in both runs.")
     fewer, more = sorted((len(first.items), len(second.items)))
-    if fewer != more:
+    if len(paired.shared) < fewer:
+        yield Note(f"Only the {len(paired.shared):,} items that both runs have are compared.")
+    elif fewer != more:
         yield Note(
             f"One run's {fewer:,} items are a subset of the other's {more:,}; "
             "only those are compared."
@@ -294,6 +300,9 @@ def remarks(first: Run, second: Run) -> Iterator[Note]:
         yield Note(
             "The runs name different datasets, which share these items' ids, questions and labels."
         )
+    dials = (dict(run.manifest.dataset_dials) for run in (first, second))
+    if changed := differences(*dials):
+        yield Note(f"The datasets have other dials: {changed}.")
     say_how_asked = not any(
         run.manifest.listeners is not None or isinstance(run, Predictions)
         for run in (first, second)

@@ -13,7 +13,7 @@ from eartest.scoring.score import Score
 
 CRITERION = 0.75
 """Halfway between guessing and no error."""
-Verdict = Literal["falls", "never falls", "never reaches", "incomplete"]
+Verdict = Literal["falls", "never falls", "never reaches", "uneven", "incomplete"]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ class Curve:
         unit: The unit of its settings.
         points: Each `setting` with its `metrics`, from easy to hard. A setting of None is off.
         verdict: Whether accuracy `falls` through 75%, `never falls` below it or `never reaches`
-            it. With replies missing, it is `incomplete`.
+            it. It is `uneven` if a setting lies clearly on the wrong side of 75% for all three,
+            and `incomplete` if replies are missing.
         threshold: The setting at which it falls, by interpolation. None if it does not, or if it
             does so between off and the first setting.
         threshold_ci95: The settings between which it falls, the lower number first. At one,
@@ -69,6 +70,8 @@ def curve_of(model: str, dial: Dial, scores: Mapping[Setting, Score]) -> Curve:
 
     fitted = _never_rising(points)
     first_below = next((i for i, value in enumerate(fitted) if value < CRITERION), len(points))
+    if any(map(_is_below, points[:first_below])) or any(map(_is_above, points[first_below:])):
+        return replace(undecided, verdict="uneven")
     bounds = _bounds(points, first_below)
     curve = replace(undecided, threshold_ci95=bounds if dial.harder_upwards else bounds[::-1])
     if first_below == len(points):
@@ -94,9 +97,17 @@ def _never_rising(points: Sequence[Point]) -> list[float]:
 
 def _bounds(points: Sequence[Point], first_below: int) -> tuple[float | None, float | None]:
     """Nothing is known of the curve between two settings, so the ends are settings too."""
-    above = (p for p in points[:first_below][::-1] if min(p.metrics.ci95 or (0, 1)) > CRITERION)
-    below = (p for p in points[first_below:] if max(p.metrics.ci95 or (0, 1)) < CRITERION)
+    above = filter(_is_above, reversed(points[:first_below]))
+    below = filter(_is_below, points[first_below:])
     return next((p.setting for p in above), None), next((p.setting for p in below), None)
+
+
+def _is_above(point: Point) -> bool:
+    return min(point.metrics.ci95 or (0, 1)) > CRITERION
+
+
+def _is_below(point: Point) -> bool:
+    return max(point.metrics.ci95 or (0, 1)) < CRITERION
 
 
 def settings_of(run: Run) -> dict[str, float]:

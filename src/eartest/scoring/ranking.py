@@ -30,7 +30,7 @@ from eartest.scoring.metrics import measure
 from eartest.scoring.outcomes import Outcomes
 from eartest.scoring.stopped import allowing_for_the_stop
 
-_WORST_FIRST: tuple[Gate, ...] = ("incomplete", "regression", "inconclusive", "pass")
+_WORST_FIRST: tuple[Gate, ...] = ("regression", "incomplete", "inconclusive", "pass")
 _MOST_RUNS = 100
 
 
@@ -79,7 +79,11 @@ class Ranking:
         """The worst verdict of any run, each gated against the baseline at `max_drop`."""
         if self.baseline is None:
             raise EartestError("With more than two runs, --max-drop needs --baseline RUN.")
-        gates = [gate_on(pair.contrast, max_drop, complete=self.complete) for pair in self.pairs]
+        whole = {run.name for run in self.runs if run.complete}
+        gates = [
+            gate_on(pair.contrast, max_drop, complete={pair.first, pair.second} <= whole)
+            for pair in self.pairs
+        ]
         return min(gates, key=_WORST_FIRST.index)
 
     def to_json(self) -> dict[str, Any]:
@@ -135,17 +139,19 @@ def compare_many(
 
 
 def groups_among(outcomes: Mapping[str, Outcomes]) -> dict[str, str]:
-    """The letters of complete runs, given best first. None has any unless they share items."""
-    try:
-        alike = dict(zip(outcomes, on_the_items_of(list(outcomes.values())), strict=True))
-    except EartestError:
-        return {}
+    """The letters of complete runs, given best first. Each two are tested on the items of both.
+
+    None has a letter unless every two can be compared.
+    """
     p_values = {}
-    for first, second in combinations(alike, 2):
-        paired = Paired(alike[first], alike[second])
+    for first, second in combinations(outcomes, 2):
+        try:
+            paired = Paired(*on_the_items_of([outcomes[first], outcomes[second]]))
+        except EartestError:
+            return {}
         p_value = paired.test(np.flatnonzero(paired.shared)).p_value
         p_values[first, second] = 1.0 if p_value is None else p_value
-    return _letters(list(alike), (pair for pair, p in holm(p_values).items() if p < 0.05))
+    return _letters(list(outcomes), (pair for pair, p in holm(p_values).items() if p < 0.05))
 
 
 def _distinct_names(runs: Sequence[Run]) -> list[str]:
@@ -199,8 +205,8 @@ def _letters(names: Sequence[str], apart: Iterable[tuple[str, str]]) -> dict[str
 def _notes(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Note]:
     if lacking := [place.name for place in places if not place.complete]:
         yield incomplete(f"replies are missing from {', '.join(lacking)}.")
-    if len({len(run.items) for run in runs}) > 1:
-        yield Note(f"Only the {places[0].n:,} items of the smallest run are compared.")
+    if any(len(run.items) > places[0].n for run in runs):
+        yield Note(f"Only the {places[0].n:,} items that all the runs have are compared.")
     for run in runs[1:]:
         yield from (remark_on(n, f"{runs[0].name}, {run.name}") for n in remarks(runs[0], run))
     yield Note(

@@ -148,7 +148,12 @@ def _give_goal(plan: RunPlan, stopping: Stopping) -> None:
             raise EartestError(
                 f"{plan.folder} is the run to set it against. Give the new one a --name or --out."
             )
-        reference = reference_on(other, plan.items, must_be_complete=stopping.max_drop is not None)
+        reference = reference_on(
+            other,
+            plan.items,
+            plan.dataset.fingerprint,
+            must_be_complete=stopping.max_drop is not None,
+        )
         plan.items = [item for item in plan.items if item.id in reference.accuracies]
     plan.goal = Goal(stopping.until_width, reference, stopping.max_drop)
     plan.items = items_of(in_rounds(plan.items))

@@ -1,10 +1,10 @@
 """Several runs of one model that belong together, and share one limit on cost."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from eartest.notes import Level, Note, incomplete, remark_on
-from eartest.runs.folder import read_entries
+from eartest.runs.folder import MANIFEST_FILE, read_entries, was_set_aside
 from eartest.runs.plan import RunPlan
 from eartest.workflows.running import Evaluation, run_and_score
 
@@ -19,13 +19,7 @@ class Series:
     def run(self, name: str) -> None:
         plan = self.plans[name]
         plan.say(f"Condition: {name}")
-        others = (
-            other
-            for other_name, other in self.plans.items()
-            # With `fresh`, the folder of a run that is still to come holds an earlier one.
-            if other_name != name and (other_name in self.evaluations or not other.fresh)
-        )
-        spent = 0 if plan.max_cost is None else _cost(others)
+        spent = 0 if plan.max_cost is None else self._spent_beside(plan)
         self.evaluations[name] = run_and_score(replace(plan, spent_elsewhere=spent))
 
     @property
@@ -39,10 +33,13 @@ class Series:
             if evaluation.stopped:
                 yield incomplete(f"{name}. {evaluation.stopped}")
 
-
-def _cost(plans: Iterable[RunPlan]) -> float:
-    return sum(
-        plan.prices.cost_of(entry.tokens for entry in read_entries(plan.folder))
-        for plan in plans
-        if plan.prices
-    )
+    def _spent_beside(self, plan: RunPlan) -> float:
+        """By the other runs in the folder, also at settings that this call does not name."""
+        if plan.fresh:  # Until its turn comes, a run's folder holds the one that it replaces.
+            others = [evaluation.folder for evaluation in self.evaluations.values()]
+        else:
+            manifests = plan.folder.parent.glob(f"*/{MANIFEST_FILE}")
+            beside = (manifest.parent for manifest in manifests if manifest.parent != plan.folder)
+            others = [folder for folder in beside if not was_set_aside(folder)]
+        billed = (entry.tokens for folder in others for entry in read_entries(folder))
+        return plan.prices.cost_of(billed) if plan.prices else 0

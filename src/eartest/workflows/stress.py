@@ -49,7 +49,8 @@ def stress(
 ) -> Curve:
     """Ask the same questions at several settings of one dial, and find where accuracy is 75%.
 
-    Each setting is a run that resumes, as in `evaluate`. A later call may add settings.
+    Each setting is a run that resumes, as in `evaluate`. A later call may raise `limit`, or name
+    the same settings and more.
 
     Args:
         model: A name that `load_model` takes, or an object with a method `answer(request)`.
@@ -149,7 +150,7 @@ def plans_along(
         tasks = list({item.task for item in usual.items})
         values = [setting for setting in settings if setting is not None]
         sets = sets_along(usual.dataset, dial, values, tasks=tasks, limit=limit)
-        plans = [replace(usual, dataset=made, items=select(made.items)) for made in sets]
+        plans = [replace(usual, dataset=made.dataset, items=made.items) for made in sets]
     parts = [_part_name(dial, setting) for setting in settings]
     return {
         part: replace(plan, folder=usual.folder.parent / part)
