@@ -177,7 +177,7 @@ def test_a_damaged_line_is_refused_with_its_cause(small, spoil, named):
 
 
 def test_a_slip_in_the_layout_stops_the_generator(monkeypatch):
-    def both_yes(bank, question, twins, random):
+    def both_yes(bank, question, twins, random, dials):
         return lay_out(bank, question, [twins.yes, twins.yes], random)
 
     monkeypatch.setattr("eartest.generation.generate.lay_out", both_yes)

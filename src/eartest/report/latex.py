@@ -18,6 +18,7 @@ _ESCAPES = str.maketrans(
         "[": "{[}",
         "]": "{]}",
         "*": "{*}",
+        "′": "$'$",
         **{character: f"\\{character}" for character in "&%$#_{}"},
     }
 )
