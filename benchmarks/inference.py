@@ -42,6 +42,15 @@ for _ in range(DRAWS // 4):
 print("Named, of a planted voice, dog and counts over 4:")
 print({name: f"{times / (DRAWS // 4):.0%}" for name, times in named.items()})
 
+by_size: dict[str, list[bool]] = {"under 20": [], "20 to 49": [], "50 or more": []}
+for sound, rows in simulation.facets["sound"].items():
+    chances = expit(simulation.skill_by_template(mean=1.8, sd=0.5))
+    chances[rows] = 0.5
+    spots = weak_spots(simulation.outcomes(chances))
+    size = list(by_size)[(len(rows) >= 20) + (len(rows) >= 50)]
+    by_size[size].append(any(spot.value == sound for spot in spots))
+print("Each sound in turn, by its items:", {k: f"{sum(v)} of {len(v)}" for k, v in by_size.items()})
+
 false_spots = 0
 for draw in range(DRAWS):
     logits = simulation.skill_by_template(mean=[0, 1, 2, 4.5][draw % 4], sd=0.7)

@@ -376,3 +376,9 @@ def test_settings_that_are_not_keys_stay_in_the_name():
         "--monkey=capuchins --no-key --fast"
     )
     assert CommandModel(command).name == f"command:{command}"
+
+
+def test_a_worker_is_asked_for_a_probability_and_gives_one(worker):
+    model = worker('reply({"text": str(request["decoding"].get("logprobs")), "p_yes": 1})')
+    replies = (model.answer(Request("", decoding=Decoding(logprobs=on))) for on in (True, False))
+    assert [(reply.text, reply.p_yes) for reply in replies] == [("True", 1), ("None", 1)]

@@ -413,3 +413,19 @@ def test_the_constructor_imports_no_torch():
         subprocess.check_output([sys.executable, "-c", script], text=True).strip()
         == "hf:some/repo set()"
     )
+
+
+def test_p_yes_is_read_from_each_rows_own_logits(model, monkeypatch):
+    """The tiny models have a token for each character, so single letters stand for the words."""
+    for module in ("logits", "probability"):
+        spellings = {"y": "yes", "Y": "yes", "n": "no"}
+        monkeypatch.setattr(f"eartest.models.{module}.answer_spelt_by", spellings.get)
+    monkeypatch.setattr("eartest.models.probability._place_of_answer", lambda tokens: 0)
+    decoding = Decoding(max_tokens=2, temperature=0, logprobs=True)
+    requests = [ask(noise(1), "Well?", decoding=decoding), ask(noise(2), "So!", decoding=decoding)]
+    letters = processor(model).tokenizer.convert_tokens_to_ids(["y", "Y", "n"])
+    chances = torch.softmax(first_logits(model, *requests)[:, letters].double(), dim=1)
+    given = [replies[0].p_yes for replies in model.answer_batch(requests)]
+    # Gemma caps its logits softly after the layer that `first_logits` reads.
+    assert given == pytest.approx((1 - chances[:, 2]).tolist(), abs=1e-4)
+    assert given[0] != given[1]

@@ -53,3 +53,14 @@ def test_a_worker_dies_and_the_replies_equal_a_single_processes(small, cluster, 
     )
     assert (spread.stopped, ray) == (None, alone)
     assert eartest.evaluate(Fingerprinter(), small, out="ray", limit=60, repeats=2).reused == 120
+
+
+def test_a_run_stops_at_the_same_item_as_in_a_single_process(small, cluster):
+    class Parity:
+        def answer(self, request):
+            return "Yes" if hashlib.sha256(request.audio.tobytes()).digest()[0] % 2 else "No"
+
+    spread = eartest.evaluate(Parity(), small, out="ray", until_width=0.35, cluster=cluster)
+    alone = eartest.evaluate(Parity(), small, out="alone", until_width=0.35)
+    assert (spread.score.overall, spread.stopped) == (alone.score.overall, None)
+    assert spread.asked < 200

@@ -59,7 +59,7 @@ def test_the_report_has_groups_the_best_in_bold_and_a_curve(runs):
     assert Path("report/figures/curve-step-N.svg").read_text().count("<circle") == 3
 
 
-def test_a_predictions_file_works_wherever_a_run_does(runs, small, cli):
+def test_a_predictions_file_works_wherever_a_run_does(runs, small, cli, monkeypatch):
     eartest.write_predictions(runs[2], "theirs.json")
     assert eartest.compare(runs[2], "theirs.json").overall.difference == 0
     assert eartest.compare_many([*runs[:2], "theirs.json"]).runs[0].name == "theirs.json"
@@ -68,6 +68,9 @@ def test_a_predictions_file_works_wherever_a_run_does(runs, small, cli):
     labels = ("--dataset", small.location)
     assert len(cli("responses", "theirs.json", *labels)[1].splitlines()) == 541
     assert cli("judge", "theirs.json", "--judge", "python:helpers:Fixed", *labels)[0] == 0
+    served = []
+    monkeypatch.setattr("eartest.study.serve._serve", lambda *arguments: served.append(arguments))
+    assert (cli("review", "theirs.json", *labels)[0], len(served)) == (0, 1)
     stopped = eartest.evaluate(Fixed(), small, against="theirs.json").score
     assert stopped.conclusion.finding == "worse"
     assert "Name its dataset" in cli("compare", "theirs.json", "theirs.json")[2]

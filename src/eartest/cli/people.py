@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from eartest.cli.options import DATASET_HELP, run_argument
+from eartest.cli.options import DATASET_HELP, labels_flag, run_argument
 from eartest.cli.parsing import PATH
 
 _PORT = click.IntRange(min=0, max=65535)
@@ -51,10 +51,19 @@ def listen(
 @_host_flag
 @click.option("--port", type=_PORT, default=8771)
 @_public_host_flag
+@labels_flag
 def review(
-    run: Path, reviewer: str, sample: int, host: str, port: int, public_host: str | None
+    run: Path,
+    dataset: str | None,
+    reviewer: str,
+    sample: int,
+    host: str,
+    port: int,
+    public_host: str | None,
 ) -> None:
     """Label a sample of a run's replies yourself, without seeing the judges' verdicts."""
+    from eartest.runs.folder import open_run
     from eartest.study.serve import review
 
-    review(run, reviewer=reviewer, sample=sample, host=host, port=port, public_host=public_host)
+    opened = open_run(run, dataset=dataset)
+    review(opened, reviewer=reviewer, sample=sample, host=host, port=port, public_host=public_host)
