@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from eartest.report.figures import Line
 from eartest.report.naming import full_name
-from eartest.report.tables import Cell, Table, interval, number, percent
+from eartest.report.score_tables import ACCURACY_COLUMNS, accuracy_cells
+from eartest.report.tables import Cell, Table
 from eartest.scoring.score import Score
 
 _STEP = re.compile(
@@ -56,9 +57,9 @@ def _checkpoints(kind: _Kind, runs: Sequence[tuple[float, Score]], left_out: int
     title = f"{kind.name} [{left_out} incomplete left out]" if left_out else kind.name
     line = Line(title, kind.unit, labels, [score.overall for score in scores], places)
     rows: list[list[Cell]] = [
-        [label, number(metrics.n), percent(metrics.accuracy), *interval(metrics.ci95)]
+        [label, *accuracy_cells(metrics)]
         for label, metrics in zip(labels, line.metrics, strict=True)
     ]
-    header = [kind.unit, "n", "accuracy", "95% low", "95% high"]
+    header = [kind.unit, *ACCURACY_COLUMNS]
     table = Table("steps", f"Accuracy by {kind.unit}", header, rows, owner=kind.name)
     return Checkpoints(kind.name, line, table)

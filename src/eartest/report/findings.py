@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from eartest.datasets.editions import dataset_title
 from eartest.dials import DIALS
 from eartest.ordering import grouped
+from eartest.report.score_tables import ACCURACY_COLUMNS, accuracy_cells
 from eartest.report.tables import Cell, Table, interval, number, percent
 from eartest.scoring.compare import Comparison, Contrast
 from eartest.scoring.curves import Curve
@@ -134,7 +135,7 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
 
 
 def ranking_tables(ranking: Ranking) -> list[Table]:
-    header = ["run", "n", "accuracy", "95% low", "95% high", "group", ""]
+    header = ["run", *ACCURACY_COLUMNS, "group", ""]
     places: list[list[Cell]] = [
         [
             run.name,
@@ -203,7 +204,7 @@ def diagnosis_tables(diagnosis: Diagnosis) -> list[Table]:
         "conditions",
         "Accuracy in % under each control [95% interval]",
         ["task", *diagnosis.overall.conditions],
-        [[name, *_accuracy_cells(finding)] for name, finding in findings.items()],
+        [[name, *_condition_cells(finding)] for name, finding in findings.items()],
     )
     losses = Table(
         "diagnosis",
@@ -215,7 +216,7 @@ def diagnosis_tables(diagnosis: Diagnosis) -> list[Table]:
     return [accuracies, losses]
 
 
-def _accuracy_cells(finding: Finding) -> list[Cell]:
+def _condition_cells(finding: Finding) -> list[Cell]:
     return [_points(metrics.accuracy, metrics.ci95) for metrics in finding.conditions.values()]
 
 
@@ -237,15 +238,12 @@ def curve_table(curve: Curve) -> Table:
     rows: list[list[Cell]] = [
         [
             "off" if point.setting is None else f"{point.setting:g}",
-            number(point.metrics.n),
-            percent(point.metrics.accuracy),
-            *interval(point.metrics.ci95),
+            *accuracy_cells(point.metrics),
             percent(point.metrics.yes_rate),
             percent(point.metrics.coverage),
         ]
         for point in curve.points
     ]
-    header = [f"{curve.dial} ({curve.unit})", "n", "accuracy", "95% low", "95% high"]
-    header += ["yes rate", "coverage"]
+    header = [f"{curve.dial} ({curve.unit})", *ACCURACY_COLUMNS, "yes rate", "coverage"]
     title = f"{curve.model}, by {DIALS[curve.dial].meaning}"
     return Table(f"curve_{curve.dial}", title, header, rows, curve.notes, owner=curve.model)

@@ -14,13 +14,13 @@ from eartest.scoring.paper import HUMAN_ACCURACY, PUBLISHED
 from eartest.scoring.score import Score, subset_study
 from eartest.tasks.names import TASK_FOLDERS
 
-_ACCURACY_COLUMNS = ("n", "accuracy", "95% low", "95% high")
+ACCURACY_COLUMNS = ("n", "accuracy", "95% low", "95% high")
 _GENERAL = ("general low", "general high")
 _WORST_SHOWN = 20
 _WORST_IN_A_SUMMARY = 5
 
 
-def _accuracy_cells(metrics: Metrics) -> list[Cell]:
+def accuracy_cells(metrics: Metrics) -> list[Cell]:
     return [number(metrics.n), percent(metrics.accuracy), *interval(metrics.ci95)]
 
 
@@ -46,11 +46,11 @@ def metrics_table(
     if any(metrics.coverage < 1 for metrics in rows.values()):
         shares["coverage"] = "coverage"
     has_general = any(metrics.ci95_general for metrics in rows.values())
-    header = [first_column, *_ACCURACY_COLUMNS, *shares, *(_GENERAL if has_general else ())]
+    header = [first_column, *ACCURACY_COLUMNS, *shares, *(_GENERAL if has_general else ())]
     lines: list[list[Cell]] = [
         [
             label,
-            *_accuracy_cells(metrics),
+            *accuracy_cells(metrics),
             *(percent(getattr(metrics, field)) for field in shares.values()),
             *(interval(metrics.ci95_general) if has_general else ()),
         ]
@@ -250,11 +250,11 @@ def controls(scores: Sequence[Score]) -> Table | None:
     runs = [(score, score.run) for score in scores if score.run]
     tested = {run.name for _, run in runs if run.identity.condition.control}
     rows: list[list[Cell]] = [
-        [run.name, _control(run.identity.condition), *_accuracy_cells(score.overall)]
+        [run.name, _control(run.identity.condition), *accuracy_cells(score.overall)]
         for score, run in runs
         if run.name in tested
     ]
-    header = ["model", "control", *_ACCURACY_COLUMNS]
+    header = ["model", "control", *ACCURACY_COLUMNS]
     return Table("controls", "Controls", header, rows) if rows else None
 
 

@@ -11,13 +11,18 @@ from eartest.items import Item
 from eartest.runs.folder import Run, open_run
 from eartest.runs.records import LogEntry, LoggedReply, RunIdentity, RunManifest
 
+_Texts = dict[str, str | None]
+"""Each reply by its item's id, or None where it is missing."""
+
 
 class Predictions(Run):
     """It says nothing of how it was asked. Verdicts on it are kept in a folder beside the file."""
 
-    def __init__(self, path: Path, manifest: RunManifest, items: Sequence[Item]) -> None:
+    def __init__(
+        self, path: Path, texts: _Texts, manifest: RunManifest, items: Sequence[Item]
+    ) -> None:
         super().__init__(path.with_name(f"{path.stem}-verdicts"), manifest, items)
-        self._texts = _read_texts(path)
+        self._texts = texts
         if self.positions.keys().isdisjoint(self._texts):
             raise EartestError(
                 f"No id in {path} is in the dataset, whose ids look like {items[0].id}. "
@@ -29,7 +34,7 @@ class Predictions(Run):
         return (LoggedReply(i, 0, text) for i, text in self._texts.items() if text is not None)
 
 
-def _read_texts(path: Path) -> dict[str, str | None]:
+def _read_texts(path: Path) -> _Texts:
     texts = read_json(path)
     if not isinstance(texts, dict):
         raise EartestError(
@@ -45,9 +50,13 @@ def _read_texts(path: Path) -> dict[str, str | None]:
 
 
 def open_predictions(path: Path, dataset: Dataset) -> Predictions:
+    return _on_dataset(path, _read_texts(path), dataset)
+
+
+def _on_dataset(path: Path, texts: _Texts, dataset: Dataset) -> Predictions:
     identity = RunIdentity(path.name, dataset.fingerprint)
     manifest = RunManifest(identity, dataset.location, dataset.origin, len(dataset))
-    return Predictions(path, manifest, dataset.items)
+    return Predictions(path, texts, manifest, dataset.items)
 
 
 def is_predictions(source: PathLike | Run) -> bool:
@@ -65,17 +74,19 @@ def open_runs(sources: Sequence[PathLike | Run], dataset: DatasetSource = None) 
         if place in runs or isinstance(source, Run):
             continue
         path = Path(source)
-        # Beside a run with a limit, a file that holds no other items had that limit too.
-        fits_largest = largest is not None and _read_texts(path).keys() <= largest.positions.keys()
-        if isinstance(labels, Dataset) and (dataset is not None or not fits_largest):
-            runs[place] = open_predictions(path, labels)
-        elif largest:
-            runs[place] = Predictions(path, _on_the_data_of(largest, path.name), largest.items)
-        else:
+        if largest is None and not isinstance(labels, Dataset):
             raise EartestError(
                 f"{path} is a predictions file, which holds no labels. "
                 "Name its dataset with --dataset."
             )
+        texts = _read_texts(path)
+        # Beside a run with a limit, a file that holds no other items had that limit too.
+        fits_largest = largest is not None and texts.keys() <= largest.positions.keys()
+        if isinstance(labels, Dataset) and (dataset is not None or not fits_largest):
+            runs[place] = _on_dataset(path, texts, labels)
+        elif largest:
+            manifest = _on_the_data_of(largest, path.name)
+            runs[place] = Predictions(path, texts, manifest, largest.items)
     return [runs[place] for place in range(len(sources))]
 
 
