@@ -35,6 +35,7 @@ class Thing:
     heard_at: frozenset[str] = frozenset()
     never_at: frozenset[str] = frozenset()
     audioset: frozenset[str] = frozenset()
+    aliases: frozenset[str] = frozenset()
 
     def is_bigger_than(self, other: "Thing") -> bool | None:
         """None unless one of the two is plainly the bigger."""
@@ -111,6 +112,7 @@ class Speaker:
         licence: The terms on which that may be shared.
         split: `test`, `train` or `retired`. Empty for askers and for a user's speakers.
         default_cast: Whether this bundled voice says the user's lines that name no voices.
+        corpus: The corpus that they were imported from. Such a speaker never reads our script.
     """
 
     speaker: str
@@ -124,6 +126,7 @@ class Speaker:
     licence: str = ""
     split: str = ""
     default_cast: bool = False
+    corpus: str = ""
 
 
 @dataclass

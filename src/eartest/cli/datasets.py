@@ -1,21 +1,17 @@
-"""Commands that make, check and move datasets."""
+"""Commands that make, check and fetch datasets."""
 
 import sys
 from pathlib import Path
-from typing import Unpack
 
 import click
 
-from eartest.cli.options import DATASET_HELP, SelectionFlags, json_flag, selection_flags, task_flag
+from eartest.cli.options import dataset_argument, json_flag, out_argument, task_flag
 from eartest.cli.output import print_json, print_result, say
 from eartest.cli.parsing import PATH
 
-_dataset_argument = click.argument("dataset", help=DATASET_HELP)
-_out_argument = click.argument("out", type=PATH, help="A new folder.")
-
 
 @click.command()
-@_out_argument
+@out_argument
 @click.option("--seed", default=0)
 @click.option("--per-task", default=1000, help="Items in each task; an even number.")
 @task_flag
@@ -60,28 +56,7 @@ def generate(
 
 
 @click.command()
-@_dataset_argument
-@_out_argument
-@click.option("--format", default="art", help="art (the official layout) or parquet.")
-@selection_flags
-def export(dataset: str, out: Path, format: str, **flags: Unpack[SelectionFlags]) -> None:
-    """Write a dataset with its audio mixed, for other tools."""
-    from eartest.datasets.export import export
-
-    count = export(
-        dataset,
-        out,
-        format=format,
-        limit=flags["limit"],
-        tasks=flags["tasks"],
-        subset=flags["subset"],
-        show_progress=True,
-    )
-    print_result(f"Wrote {count:,} items to {out}")
-
-
-@click.command()
-@_dataset_argument
+@dataset_argument
 @click.option(
     "--against",
     metavar="OTHER",
@@ -105,7 +80,7 @@ def audit(dataset: str, against: str | None, no_audio: bool, as_json: bool) -> N
 
 
 @click.command()
-@_out_argument
+@out_argument
 @click.option("--repo", default="amu-cai/ART", help="A dataset on the Hugging Face hub.")
 @click.option("--revision", help="Default: the newest.")
 def download(out: Path, repo: str, revision: str | None) -> None:

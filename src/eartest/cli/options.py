@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 DATASET_HELP = "edition-1, edition-2, a dataset folder, the official layout, Parquet, or a hub id."
 
+dataset_argument = click.argument("dataset", help=DATASET_HELP)
+out_argument = click.argument("out", type=PATH, help="A new folder.")
 run_argument = click.argument("run", type=PATH)
 labels_flag = click.option("--dataset", help="For a predictions file, the dataset with its labels.")
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -56,6 +56,7 @@ def _thing_from(row: Row) -> Thing:
         heard_at=heard_at,
         never_at=never_at,
         audioset=row.names("audioset"),
+        aliases=row.labels("aliases"),
     )
 
 
@@ -124,6 +125,7 @@ def speaker_from(row: Row) -> Speaker:
         licence=row.text("licence"),
         split=row.choice("split", _SPLITS),
         default_cast=bool(row.truth("default_cast")),
+        corpus=row.label("corpus"),
     )
 
 
@@ -147,7 +149,7 @@ THINGS = FactTable(
         "heard_at",
         "never_at",
     ),
-    later_columns=("audioset",),
+    later_columns=("audioset", "aliases"),
     parse=_thing_from,
 )
 COUNTRIES = FactTable(
@@ -168,7 +170,7 @@ SPEAKERS = FactTable(
     file="speakers.csv",
     key="speaker",
     columns=("use", "gender", "age", "accent", "language", "voice", "author", "licence"),
-    later_columns=("split", "default_cast"),
+    later_columns=("split", "default_cast", "corpus"),
     parse=speaker_from,
 )
 
