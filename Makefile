@@ -24,5 +24,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.test: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[local,speech,voxtral,listen,ray,inspect,dev]"
+	$(INSTALL) ".[local,speech,voxtral,listen,ray,realtime,inspect,dev]"
 	touch $@ .venv/.run

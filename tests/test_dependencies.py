@@ -11,14 +11,16 @@ import pytest
 from helpers import ROOT
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = [lines for name, lines in PROJECT["optional-dependencies"].items() if name != "dev"]
-LOWEST = {
-    canonicalize_name(requirement.name): next(iter(requirement.specifier)).version
+BOUNDS = [
+    (canonicalize_name(requirement.name), Version(next(iter(requirement.specifier)).version))
     for lines in (PROJECT["dependencies"], *EXTRAS)
     for requirement in map(Requirement, lines)
-}
+]
+LOWEST = dict(sorted(BOUNDS, reverse=True))  # Two extras may need one package.
 
 
 def imported_modules():
@@ -49,7 +51,7 @@ def test_whatever_is_declared_is_pinned_within_its_bounds():
     lines = (ROOT / "constraints.txt").read_text().splitlines()
     pins = dict(line.split("==") for line in lines if not line.startswith("#"))
     pinned = {canonicalize_name(name): version for name, version in pins.items()}
-    for name, lowest in LOWEST.items():
+    for name, lowest in BOUNDS:
         assert pinned[name] in Requirement(f"{name}>={lowest}").specifier, name
 
 

@@ -231,6 +231,11 @@ model_flags = option_group(
         type=click.IntRange(min=1),
         help="1 joins a one-shot example and its item into one audio.",
     ),
+    click.option(
+        "--transcribe-replies",
+        metavar="ASR",
+        help="Score the model's speech, as heard by a Whisper repository or openai:NAME.",
+    ),
 )
 
 
@@ -251,6 +256,7 @@ class ModelFlags(TypedDict):
     worker_python: str | None
     keeps_seconds: float | None
     max_clips: int | None
+    transcribe_replies: str | None
 
 
 def build_model_options(flags: ModelFlags) -> "ModelOptions":
@@ -274,6 +280,7 @@ def build_model_options(flags: ModelFlags) -> "ModelOptions":
         worker_python=flags["worker_python"],
         keeps_seconds=flags["keeps_seconds"],
         max_clips=flags["max_clips"],
+        transcribe_replies=flags["transcribe_replies"],
     )
 
 

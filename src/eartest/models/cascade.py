@@ -32,8 +32,8 @@ class Cascade(Backend):
         self.batch_size = reader.batch_size if self.concurrency == 1 else 1
         self._transcriber = transcriber
         self._reader = reader
-        self._transcriber_lock = _lock_unless_concurrent(transcriber)
-        self._reader_lock = _lock_unless_concurrent(reader)
+        self._transcriber_lock = lock_unless_concurrent(transcriber)
+        self._reader_lock = lock_unless_concurrent(reader)
         self._cache_identity = b""  # Known once started.
 
     def identity(self) -> dict[str, Any]:
@@ -96,7 +96,7 @@ class Cascade(Backend):
         return cache_folder() / "transcripts" / key[:2] / f"{key}.json"
 
 
-def _lock_unless_concurrent(half: Transcriber | Backend) -> AbstractContextManager[object]:
+def lock_unless_concurrent(half: Transcriber | Backend) -> AbstractContextManager[object]:
     """A local half takes one call at a time, though a served half beside it takes many."""
     return threading.Lock() if half.concurrency == 1 else nullcontext()
 

@@ -1,12 +1,14 @@
 """Reading the replies out of a chat completion, whole or streamed."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from eartest.audio.io import SAMPLE_RATE
 from eartest.models.http import Server
 from eartest.models.interface import Reply, RequestError, RetryableError, Status
 from eartest.models.probability import Alternatives, p_yes
+from eartest.models.speech import ONLY_SPEECH, decode_chat_speech
 from eartest.models.tokens import Tokens, read_tokens
 
 Json = dict[str, Any]
@@ -48,6 +50,8 @@ class _Choice:
     spoken: str = ""
     refusal: str = ""
     has_speech: bool = False
+    speech: list[str] = field(default_factory=list)
+    """The pieces of its audio, in base64."""
     finish_reason: str | None = None
     logprobs: list[Json] = field(default_factory=list)
     """One entry for each token, with its alternatives."""
@@ -78,6 +82,8 @@ class _Choice:
         self.has_speech |= bool(speech)
         if isinstance(speech, dict):
             self.spoken += speech.get(words_field) or ""
+            if data := speech.get("data") or speech.get("url", "").partition(";base64,")[2]:
+                self.speech.append(data)
 
     @property
     def text(self) -> str:
@@ -96,12 +102,11 @@ class _Choice:
             listed = [*listed, chosen]
         return [(e["token"], e["logprob"]) for e in listed if e.get("logprob") is not None]
 
-    @property
-    def status(self) -> Status | None:
+    def status(self, wants_speech: bool) -> Status | None:
         """None if it is no finished reply."""
         if self.refusal:
             return "blocked"
-        has_words = bool(self.text.strip())
+        has_words = bool(self.text.strip() or (wants_speech and self.speech))
         if self.finish_reason is None:  # Some servers never give one.
             return "ok" if has_words else None
         ending = _ENDINGS.get(self.finish_reason)
@@ -110,8 +115,10 @@ class _Choice:
         return ending
 
 
-def read_replies(content: bytes, server: Server) -> list[Reply]:
+def read_replies(content: bytes, server: Server, *, wants_speech: bool = False) -> list[Reply]:
     """The finished replies in the response that `server` sent. There is at least one.
+
+    With `wants_speech`, they carry their audio, and need no words.
 
     Raises:
         RequestError: If there is none. It carries any tokens that were billed.
@@ -130,10 +137,14 @@ def read_replies(content: bytes, server: Server) -> list[Reply]:
             _gather(choices, record, is_streamed=bool(events))
         was_broken_off = bool(events) and _END_OF_STREAM not in events
         ended = [each for each in choices.values() if each.finish_reason or not was_broken_off]
-        repeats = _one_for_each_repeat(ended)
-        finished = [(each, each.status) for each in repeats if each.status]
+        repeats = _speaking(ended) if wants_speech else _one_for_each_repeat(ended)
+        finished = [(each, status) for each in repeats if (status := each.status(wants_speech))]
         if not finished:
             raise RetryableError(f"{server.url} {_why_unfinished(repeats, server)}")
+        speeches = [
+            decode_chat_speech(each.speech, is_streamed=bool(events)) if wants_speech else None
+            for each, _ in finished
+        ]
     except RequestError as error:
         error.tokens = error.tokens or tokens
         raise
@@ -148,8 +159,10 @@ def read_replies(content: bytes, server: Server) -> list[Reply]:
             share.audio,
             served_model,
             p_yes=each.p_yes,
+            audio=speech,
+            sample_rate=None if speech is None else SAMPLE_RATE,
         )
-        for (each, status), share in zip(finished, booked, strict=True)
+        for (each, status), share, speech in zip(finished, booked, speeches, strict=True)
     ]
 
 
@@ -166,7 +179,10 @@ def _gather(choices: dict[int, _Choice], record: Json, *, is_streamed: bool) -> 
     if not pieces and "blockReason" in str(record.get("promptFeedback")):
         pieces = [{"finish_reason": "content_filter"}]  # Gemini blocked the prompt itself.
     if is_streamed and record.get("modality") == "audio":
-        return  # vLLM-Omni streams its speech as base64 in `content`.
+        for piece in pieces:  # vLLM-Omni streams its speech as base64 in `content`.
+            if data := (piece.get("delta") or {}).get("content"):
+                choices.setdefault(piece.get("index") or 0, _Choice()).speech.append(data)
+        return
     for position, piece in enumerate(pieces):
         index = (piece.get("index") or 0) if is_streamed else position
         choices.setdefault(index, _Choice()).add(piece)
@@ -181,10 +197,19 @@ def _one_for_each_repeat(choices: Sequence[_Choice]) -> Sequence[_Choice]:
     return transcripts or texts or choices
 
 
+def _speaking(choices: Sequence[_Choice]) -> Sequence[_Choice]:
+    """The choices that hold speech. Where its text is a choice apart, that says how it ended."""
+    speaking = [each for each in choices if each.speech]
+    silent = [each for each in choices if not each.speech]
+    if len(speaking) == len(silent) == 1 and not speaking[0].text.strip():
+        return [replace(silent[0], speech=speaking[0].speech)]
+    return speaking or choices
+
+
 def _why_unfinished(choices: Iterable[_Choice], server: Server) -> str:
     for choice in choices:
         if choice.finish_reason and choice.finish_reason not in _ENDINGS:
             return f"did not finish its reply (finish_reason {server.quote(choice.finish_reason)})."
         if choice.has_speech:
-            return "replied with speech and no words. Try --extra 'modalities=[\"text\"]'."
+            return f"{ONLY_SPEECH} Or try --extra 'modalities=[\"text\"]'."
     return "answered without a finished reply."

@@ -28,18 +28,25 @@ class Dialect:
     no_thinking: Mapping[str, Any] = field(default_factory=dict)
     """The fields that tell a model such as Qwen3 to answer without thinking aloud."""
     further_fields: Mapping[str, Any] = field(default_factory=dict)
+    speech: Mapping[str, Any] = field(default_factory=dict)
+    """The fields that ask for a spoken reply."""
     audio_models_need_audio: bool = False
     """Whether a model with "audio" in its name refuses a request that has none."""
 
 
 DIALECTS = {
     "compatible": Dialect(no_thinking={"chat_template_kwargs": {"enable_thinking": False}}),
-    "openai": Dialect(max_tokens_field="max_completion_tokens", audio_models_need_audio=True),
+    "openai": Dialect(
+        max_tokens_field="max_completion_tokens",
+        speech={"modalities": ["text", "audio"], "audio": {"voice": "alloy", "format": "wav"}},
+        audio_models_need_audio=True,
+    ),
     "gemini": Dialect(takes_seed=False, takes_logprobs=False),
     "mistral": Dialect(input_audio=_PLACEHOLDER, seed_field="random_seed"),
     "alibaba": Dialect(
         input_audio={"data": f"data:;base64,{_PLACEHOLDER}", "format": "wav"},
         no_thinking={"enable_thinking": False},
+        speech={"modalities": ["text", "audio"]},
         further_fields={
             "stream": True,
             "stream_options": {"include_usage": True},

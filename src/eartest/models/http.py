@@ -30,6 +30,7 @@ _CONNECT_SECONDS = 3
 _POLL_SECONDS = 0.5
 _READ_BYTES = 65536
 _QUOTED_LENGTH = 300
+_KEY_START = 12
 _BASE64 = re.compile(r"[A-Za-z0-9+/=]{120,}")
 
 
@@ -55,19 +56,19 @@ class ServerFaultError(RetryableError):
 
 class Server:
     def __init__(self, base_url: str | None, options: ModelOptions, *, connections: int) -> None:
-        self._address = read_address(base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL)
-        self.url, self.host = self._address.root, self._address.host
-        service = self._address.service
+        self.address = read_address(base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL)
+        self.url, self.host = self.address.root, self.address.host
+        service = self.address.service
         self.dialect = options.dialect or service.dialect
         self._options = options
         self._was_reached = False
-        self._key_header = service.key_header
+        self.key_header = service.key_header
         self._key_variable = options.api_key_env or service.key_variable
         self._key_required = bool(self._key_variable)
         if not self._key_variable and not base_url:
             self._key_variable = "OPENAI_API_KEY"  # It goes with OPENAI_BASE_URL.
-        self._key = os.environ.get(self._key_variable or "", "").strip()
-        proxy = None if proxy_bypass(self.host) else getproxies().get(self._address.scheme)
+        self.key = os.environ.get(self._key_variable or "", "").strip()
+        proxy = None if proxy_bypass(self.host) else getproxies().get(self.address.scheme)
         self._pool: urllib3.PoolManager
         if proxy:
             self._pool = urllib3.ProxyManager(proxy, maxsize=connections, retries=False)
@@ -112,7 +113,7 @@ class Server:
         if error := record.get("error"):  # OpenRouter reports errors with HTTP 200.
             code = str(error.get("code")) if isinstance(error, dict) else ""
             status = int(code) if re.fullmatch(r"[45]\d\d", code) else 502
-            failure = self._failure(status, json.dumps(error), headers={})
+            failure = self.failure(status, json.dumps(error), headers={})
             if isinstance(failure, RequestError) and record.get("usage"):
                 failure.tokens = read_tokens(record["usage"])
             raise failure
@@ -120,8 +121,10 @@ class Server:
 
     def quote(self, text: str) -> str:
         """One short line that is safe to print. Servers echo keys and audio in their errors."""
-        if self._key:
-            text = text.replace(self._key, "[key]")
+        if self.key:
+            text = text.replace(self.key, "[key]")
+        if len(self.key) > _KEY_START:  # A message may have been cut in the middle of the key.
+            text = re.sub(re.escape(self.key[:_KEY_START]) + r"[\w.-]*", "[key]", text)
         line = " ".join(_BASE64.sub("[...]", text).split())[:_QUOTED_LENGTH]
         return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
 
@@ -129,14 +132,14 @@ class Server:
         self._pool.clear()
 
     def _check_key(self) -> None:
-        if self._key_required and not self._key:
+        if self._key_required and not self.key:
             # People paste the key itself here, so it is echoed only if it looks like a name.
             looks_like_a_name = re.fullmatch(r"[A-Z_][A-Z0-9_]*", self._key_variable or "")
             name = self._key_variable if looks_like_a_name else "named for it"
             raise FatalModelError(
                 f"No API key for {self.host}: set the environment variable {name}."
             )
-        if not re.fullmatch(r"[!-~]*", self._key):
+        if not re.fullmatch(r"[!-~]*", self.key):
             raise FatalModelError(
                 f"The key in {self._key_variable} holds a space or a character that no key has."
             )
@@ -166,16 +169,16 @@ class Server:
         headers: dict[str, str],
         timeout: Seconds,
     ) -> bytes:
-        if self._key:
-            headers["Authorization"] = f"Bearer {self._key}"
-            if self._key_header:
-                headers[self._key_header] = self._key
+        if self.key:
+            headers["Authorization"] = f"Bearer {self.key}"
+            if self.key_header:
+                headers[self.key_header] = self.key
         limits = urllib3.Timeout(connect=_CONNECT_SECONDS, read=timeout)
         deadline = time.monotonic() + timeout
         try:
             response = self._pool.urlopen(
                 method,
-                self._address.url_of(path),
+                self.address.url_of(path),
                 body=body,
                 headers=headers,
                 timeout=limits,
@@ -202,14 +205,19 @@ class Server:
                 f"The connection to {self.url} broke: {self.quote(str(error))}"
             ) from error
         if response.status >= 300:
-            raise self._failure(response.status, content.decode(errors="replace"), response.headers)
+            raise self.failure(response.status, content.decode(errors="replace"), response.headers)
         return content
 
-    def _failure(self, status: int, body: str, headers: Mapping[str, str]) -> EartestError:
-        """The error for a response. Its class says whether to retry, go on or stop."""
+    def failure(
+        self, status: int, body: str, headers: Mapping[str, str], title: str | None = None
+    ) -> EartestError:
+        """The error for a response. Its class says whether to retry, go on or stop.
+
+        `title` is what the message calls a failure that only has the meaning of this status.
+        """
         response = ErrorResponse(status, body, headers)
         said = self.quote(body)
-        message = f"HTTP {status} from {self.url}: {said}"
+        message = f"{title or f'HTTP {status}'} from {self.url}: {said}"
         match meaning_of(response, self.dialect):
             case Meaning.RATE_LIMIT:
                 return RateLimitError(message, response.wait)
@@ -227,7 +235,7 @@ class Server:
                 return FatalModelError(f"The quota or credit is spent. {message}")
             case Meaning.BAD_KEY:
                 fix = "Name the variable that holds one with --api-key-env."
-                if self._key:
+                if self.key:
                     fix = f"Check {self._key_variable}."
                 return FatalModelError(f"The server wants a valid API key. {fix} {message}")
             case Meaning.BAD_ADDRESS:

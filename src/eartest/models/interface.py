@@ -94,9 +94,12 @@ class Reply:
         served_model: The model that the server says answered.
         details: Anything else worth storing, such as a cascade's transcript.
         p_yes: The probability of yes as against no, from 0 to 1.
+        audio: What the model spoke, for `transcribe_replies`: mono samples, as floats or 16-bit
+            integers, or the bytes of an audio file. It is not stored.
+        sample_rate: The rate of those samples in hertz. A file needs none.
 
     Raises:
-        EartestError: If `p_yes` is not a number from 0 to 1.
+        EartestError: If `p_yes` is not a number from 0 to 1, or samples come without their rate.
     """
 
     text: str
@@ -107,8 +110,15 @@ class Reply:
     served_model: str | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
     p_yes: float | None = None
+    audio: Samples | bytes | None = field(default=None, compare=False, repr=False)
+    sample_rate: int | None = None
 
     def __post_init__(self) -> None:
+        has_samples = self.audio is not None and not isinstance(self.audio, bytes)
+        if has_samples and (self.sample_rate or 0) <= 0:
+            raise FatalModelError(
+                'Give the rate of the samples, as in Reply("", audio=samples, sample_rate=24000).'
+            )
         if self.p_yes is None:
             return
         # A tensor or a NumPy number could not be stored.

@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import entry_points
 
-from eartest.errors import EartestError, unknown
+from eartest.errors import EartestError, needs_extra, unknown
 from eartest.models import option_use
 from eartest.models.interface import Backend, Model
 from eartest.models.option_use import OptionNames, keeping_only, refuse_unused
 from eartest.models.options import ModelOptions
 from eartest.models.plain import PlainModel, as_backend
 from eartest.models.presets import JUDGE_PRESETS, PRESETS
+from eartest.models.transcribed import Transcribed
 
 _ENTRY_POINTS = "eartest.models"
 
@@ -31,12 +32,28 @@ class Prefix:
     """The options that it reads. Where those vary, a function of the target and the options."""
     placeholder: str | None
     """Stands for the target in help and errors. None keeps the prefix out of them."""
+    may_speak: bool = False
+    """Whether its replies can hold audio, for `transcribe_replies`."""
 
 
 def _openai(model: str, options: ModelOptions) -> Backend:
     from eartest.models.openai import OpenAiModel
 
     return OpenAiModel(model, options)
+
+
+def _realtime(model: str, options: ModelOptions) -> Backend:
+    with needs_extra("realtime"):
+        from eartest.models.realtime import RealtimeModel
+
+    return RealtimeModel(model, options)
+
+
+def _gemini_live(model: str, options: ModelOptions) -> Backend:
+    with needs_extra("realtime"):
+        from eartest.models.gemini_live import GeminiLiveModel
+
+    return GeminiLiveModel(model, options)
 
 
 def _hf(repo: str, options: ModelOptions) -> Backend:
@@ -59,11 +76,13 @@ def _cascade(halves: str, options: ModelOptions) -> Backend:
 
 def _cascade_uses(halves: str, options: ModelOptions) -> OptionNames:
     asr, llm = _halves(halves)
+    return _asr_uses(asr, options) | _text_model_uses(llm, options) | option_use.AUDIO_LIMITS
+
+
+def _asr_uses(asr: str, options: ModelOptions) -> OptionNames:
     if asr.startswith("openai:"):
-        by_asr = option_use.CONNECTION | {"asr_base_url" if options.asr_base_url else "base_url"}
-    else:
-        by_asr = option_use.WEIGHTS
-    return by_asr | _text_model_uses(llm, options) | option_use.AUDIO_LIMITS
+        return option_use.CONNECTION | {"asr_base_url" if options.asr_base_url else "base_url"}
+    return option_use.WEIGHTS
 
 
 def _halves(halves: str) -> tuple[str, str]:
@@ -98,11 +117,13 @@ def _python(target: str, options: ModelOptions) -> Backend:
 
 
 PREFIXES = {
-    "openai": Prefix(_openai, option_use.SERVED, placeholder="NAME"),
+    "openai": Prefix(_openai, option_use.SERVED, placeholder="NAME", may_speak=True),
+    "realtime": Prefix(_realtime, option_use.REALTIME, placeholder="NAME", may_speak=True),
+    "gemini-live": Prefix(_gemini_live, option_use.GEMINI_LIVE, placeholder="NAME", may_speak=True),
     "hf": Prefix(_hf, option_use.LOCAL, placeholder="REPO"),
     "cascade": Prefix(_cascade, _cascade_uses, placeholder="ASR+LLM"),
     "command": Prefix(_command, option_use.COMMAND, placeholder="PROGRAM"),
-    "python": Prefix(_python, option_use.OWN_OBJECT, placeholder="MODULE:OBJECT"),
+    "python": Prefix(_python, option_use.OWN_OBJECT, placeholder="MODULE:OBJECT", may_speak=True),
     "worker": Prefix(_worker, _worker_uses, placeholder=None),  # Reached through presets.
 }
 
@@ -113,9 +134,9 @@ def load_model(model: str | Model, options: ModelOptions | None = None) -> Backe
     This is cheap: weights load, and servers are reached, only when the back end is started.
 
     Args:
-        model: A preset such as `baseline`; `openai:NAME`, `hf:REPO`, `cascade:ASR+LLM`,
-            `command:PROGRAM` or `python:MODULE:OBJECT`; the name of an installed package's model;
-            or an object with a method `answer(request)`.
+        model: A preset such as `baseline`; `openai:NAME`, `realtime:NAME`, `gemini-live:NAME`,
+            `hf:REPO`, `cascade:ASR+LLM`, `command:PROGRAM` or `python:MODULE:OBJECT`; the name of
+            an installed package's model; or an object with a method `answer(request)`.
         options: Where and how a named model runs. None means the defaults.
 
     Returns:
@@ -128,8 +149,12 @@ def load_model(model: str | Model, options: ModelOptions | None = None) -> Backe
     options = options or ModelOptions()
     backend = _build(model, options)
     # Other options may be meant for other models, where a program loads several with one set.
-    refuse_unused(keeping_only(options, option_use.ADDRESSES), uses(model, options), backend.name)
-    return backend
+    binding = keeping_only(options, option_use.ADDRESSES | option_use.SPEECH)
+    refuse_unused(binding, uses(model, options), backend.name)
+    if options.transcribe_replies is None:
+        return backend
+    is_served = "base_url" in _own_uses(model, options)
+    return Transcribed(backend, options.transcribe_replies, options, is_served=is_served)
 
 
 def load_text_model(model: str | Model, options: ModelOptions | None = None) -> Backend:
@@ -150,12 +175,29 @@ def options_by_judge(judges: Sequence[str], options: ModelOptions) -> dict[str, 
 
 def uses(model: str | Model, options: ModelOptions) -> OptionNames:
     """The names of the options that have an effect on this model."""
+    used = _own_uses(model, options)
+    if options.transcribe_replies is None or not _may_speak(model):
+        return used
+    return used | option_use.SPEECH | _asr_uses(options.transcribe_replies, options)
+
+
+def _may_speak(model: str | Model) -> bool:
+    if not isinstance(model, str):
+        return not isinstance(model, Transcribed)
+    if preset := PRESETS.get(model.lower()):
+        return _may_speak(preset.model)
+    prefix = model.partition(":")[0]
+    return prefix not in PREFIXES or PREFIXES[prefix].may_speak
+
+
+def _own_uses(model: str | Model, options: ModelOptions) -> OptionNames:
+    """Without the options of a recogniser that transcribes its replies."""
     if isinstance(model, Backend):
         return frozenset()  # It was given its settings when it was built.
     if not isinstance(model, str):
         return option_use.OWN_OBJECT
     if preset := PRESETS.get(model.lower()):
-        return uses(preset.model, options)
+        return _own_uses(preset.model, options)
     prefix, _, target = model.partition(":")
     if prefix in PREFIXES:
         used = PREFIXES[prefix].uses
@@ -170,6 +212,8 @@ def has_identity(model: str | Model) -> bool:
 
     A user's object cannot show that: its class and its `name` outlast any change to its weights.
     """
+    if isinstance(model, Transcribed):
+        return has_identity(model.speaker)
     if isinstance(model, str):
         return True
     if not isinstance(model, Backend) or isinstance(model, PlainModel):
@@ -216,7 +260,7 @@ def _build_text_model(model: str | Model, options: ModelOptions) -> Backend:
 def _text_model_uses(model: str | Model, options: ModelOptions) -> OptionNames:
     model = _without_judge_preset(model, options)
     is_local = isinstance(model, str) and _is_bare_repo(model)
-    return (option_use.LOCAL if is_local else uses(model, options)) - option_use.AUDIO_LIMITS
+    return (option_use.LOCAL if is_local else _own_uses(model, options)) - option_use.AUDIO_LIMITS
 
 
 def _without_judge_preset(model: str | Model, options: ModelOptions) -> str | Model:

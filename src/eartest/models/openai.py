@@ -7,6 +7,7 @@ from typing import Any
 from eartest.errors import EartestError
 from eartest.models.completions import read_replies
 from eartest.models.dialects import chat_body, dialect_named
+from eartest.models.extra_fields import check_extra
 from eartest.models.http import (
     DEFAULT_CONCURRENCY,
     BlockedError,
@@ -30,7 +31,6 @@ from eartest.models.tokens import Tokens
 # How servers word a refusal of `n`. Some send it with HTTP 500.
 _REFUSES_N = re.compile(r"one completion choice|\bn\W{0,3}(?:must|is not|>)")
 _RESERVED_FIELDS = {"model", "messages", "n"}
-_KEY_FIELD = re.compile(r"api.?key|authorization", re.IGNORECASE)
 # What to do when a server names one of these fields as unknown.
 _FIXES = {
     "seed": "Leave out --seed.",
@@ -54,10 +54,14 @@ class OpenAiModel(Backend):
         self._model = model
         self._server = Server(options.base_url, options, connections=self.concurrency)
         self._dialect = dialect_named(self._server.dialect)
-        _check_extra(options.extra)
-        self._users_extra = options.extra
+        check_extra(options.extra, reserved=_RESERVED_FIELDS)
+        self._wants_speech = options.transcribe_replies is not None
+        self._asked_extra = {
+            **(self._dialect.speech if self._wants_speech else {}),
+            **options.extra,
+        }
         defaults = self._dialect.no_thinking if THINKS_UNLESS_TOLD.search(model) else {}
-        self._extra = {**defaults, **options.extra}
+        self._extra = {**defaults, **self._asked_extra}
         self._accepts_n = True
         self.takes_text_alone = not (self._dialect.audio_models_need_audio and "audio" in model)
 
@@ -66,8 +70,8 @@ class OpenAiModel(Backend):
 
     def continue_from(self, identity: Mapping[str, Any]) -> None:
         # A run that was begun with thinking on must not go on with it off.
-        if identity.get("extra", {}) == self._users_extra:
-            self._extra = dict(self._users_extra)
+        if identity.get("extra", {}) == self._asked_extra:
+            self._extra = dict(self._asked_extra)
 
     def check_decoding(self, decoding: Decoding) -> None:
         sends_seed = self._extra.get("seed", decoding.seed) is not None
@@ -118,7 +122,7 @@ class OpenAiModel(Backend):
                 request, model=self._model, n=n, dialect=self._dialect, extra=self._extra
             )
             content = self._server.post("/chat/completions", body)
-            return read_replies(content, self._server)[:n]
+            return read_replies(content, self._server, wants_speech=self._wants_speech)[:n]
         except BlockedError as error:
             billed = error.tokens or Tokens(input=0, output=0)
             details = {"reason": str(error)}
@@ -136,12 +140,3 @@ def _may_be_about_n(error: RequestError) -> bool:
     if isinstance(error, ServerFaultError):
         return bool(_REFUSES_N.search(error.server_said))
     return not isinstance(error, RetryableError)
-
-
-def _check_extra(extra: Mapping[str, Any]) -> None:
-    if reserved := _RESERVED_FIELDS & extra.keys():
-        raise EartestError(f"--extra cannot set {min(reserved)!r}, which eartest sets itself.")
-    if any(_KEY_FIELD.search(name) for name in extra):
-        raise EartestError(
-            "--extra is stored with the run, so it cannot hold a key. Use --api-key-env."
-        )

@@ -14,11 +14,14 @@ from eartest.models.options import ModelOptions
 OptionNames: TypeAlias = frozenset[str]
 
 ADDRESSES = frozenset({"base_url", "asr_base_url"})
+SPEECH = frozenset({"transcribe_replies"})
 AUDIO_LIMITS = frozenset({"keeps_seconds", "max_clips"})
 CONNECTION = frozenset({"api_key_env", "concurrency", "timeout", "wait_for_server"})
 WEIGHTS = frozenset({"device", "dtype", "trust_remote_code"})
 
 SERVED = CONNECTION | AUDIO_LIMITS | {"base_url", "dialect", "extra"}
+REALTIME = SERVED - {"dialect"}
+GEMINI_LIVE = REALTIME - {"max_clips"}
 LOCAL = WEIGHTS | AUDIO_LIMITS | {"batch_size"}
 COMMAND = AUDIO_LIMITS | {"concurrency", "timeout"}
 BUNDLED_WORKER = COMMAND | WEIGHTS | {"worker_python"}
@@ -27,6 +30,7 @@ OWN_OBJECT = AUDIO_LIMITS | {"concurrency"}
 _ADVICE = {
     "base_url": "For a model on a server, write openai:NAME in place of the local one.",
     "asr_base_url": "It is for the first half of cascade:openai:NAME+LLM.",
+    "transcribe_replies": "It is for a model under test that replies with speech.",
 }
 
 

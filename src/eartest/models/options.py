@@ -14,7 +14,7 @@ class ModelOptions:
     Args:
         base_url: The server, such as `http://localhost:8000/v1`. None means `OPENAI_BASE_URL`, or
             else OpenAI's own.
-        asr_base_url: The server of a cascade's first half, if it is another.
+        asr_base_url: The server of a cascade's first half or of `transcribe_replies`, if another.
         api_key_env: The environment variable that holds the key. None means the host's usual one.
         dialect: `compatible`, `openai`, `gemini`, `mistral` or `alibaba`. None chooses by host.
         extra: Further fields for each request to a server, or the paths that GAMA needs.
@@ -31,6 +31,8 @@ class ModelOptions:
             to longer audio are flagged.
         max_clips: The most audios in one request, in place of what the model reports. With 1, a
             one-shot example's audio is joined to the item's.
+        transcribe_replies: Score what the model speaks, as this speech recogniser hears it: a
+            Whisper repository, or `openai:NAME` on a server.
     """
 
     # Served models.
@@ -51,3 +53,5 @@ class ModelOptions:
     # Limits that a server or worker does not report.
     keeps_seconds: Seconds | None = None
     max_clips: int | None = None
+    # Models that speak.
+    transcribe_replies: str | None = None

@@ -36,25 +36,28 @@ class ServedTranscriber:
     def start(self) -> None:
         self._server.connect()
 
-    def transcribe(self, audios: Sequence[Samples]) -> list[Transcript]:
-        return [self._transcribe(encode_wav(audio)) for audio in audios]
+    def transcribe(
+        self, audios: Sequence[Samples], language: str | None = None
+    ) -> list[Transcript]:
+        fields = {"model": self._model} | ({"language": language} if language else {})
+        return [self._transcribe(encode_wav(audio), fields) for audio in audios]
 
-    def _transcribe(self, wav: bytes) -> Transcript:
+    def _transcribe(self, wav: bytes, fields: dict[str, str]) -> Transcript:
         takes_json = self._server.host == "openrouter.ai"
-        content = self._post_json(wav) if takes_json else self._post_form(wav)
+        content = self._post_json(wav, fields) if takes_json else self._post_form(wav, fields)
         record = self._server.parse(content)
         if not isinstance(record.get("text"), str):
             raise RetryableError(f"{self._server.url} answered without a transcript.")
         return Transcript(text=record["text"].strip(), language=record.get("language")).untagged()
 
-    def _post_json(self, wav: bytes) -> bytes:
+    def _post_json(self, wav: bytes, fields: dict[str, str]) -> bytes:
         audio = {"data": b64encode(wav).decode(), "format": "wav"}
-        body = json.dumps({"model": self._model, "input_audio": audio})
+        body = json.dumps({**fields, "input_audio": audio})
         return self._server.post(_PATH, body.encode())
 
-    def _post_form(self, wav: bytes) -> bytes:
+    def _post_form(self, wav: bytes, fields: dict[str, str]) -> bytes:
         form: dict[str, str | tuple[str, bytes, str]] = {
-            "model": self._model,
+            **fields,
             "response_format": "json",
             "file": ("clip.wav", wav, "audio/wav"),
         }

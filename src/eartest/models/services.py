@@ -9,7 +9,9 @@ from urllib.parse import parse_qs, urlsplit
 from eartest.errors import EartestError
 
 OPENAI_URL = "https://api.openai.com/v1"
+GEMINI_URL = "https://generativelanguage.googleapis.com/v1beta"
 _ENDPOINTS = ("/chat/completions", "/audio/transcriptions")
+_SOCKET_PATH = re.compile(r"(?<!/)/(?:realtime/?|ws/google\.[\w.]+)(?=\?|$)")
 _SECRET_NAME = re.compile(r"key|token|secret|passw|auth|credential|^sig|^code$", re.IGNORECASE)
 
 
@@ -56,6 +58,13 @@ class Address:
         if "api-version" in parse_qs(self.query):  # Azure, behind a gateway of the user's.
             return _AZURE._replace(key_variable=None)
         return Service()
+
+
+def over_http(socket_url: str | None) -> str | None:
+    """The base URL of a voice service, which users may also give as that of its socket."""
+    if socket_url is None:
+        return None
+    return _SOCKET_PATH.sub("", re.sub(r"^ws", "http", socket_url.strip(), flags=re.IGNORECASE))
 
 
 def read_address(base_url: str) -> Address:

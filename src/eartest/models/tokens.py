@@ -12,6 +12,7 @@ _PLACES = {
         "prompt_tokens_details.audio_tokens",
         "prompt_token_details.audio_tokens",
         "input_tokens_details.audio_tokens",
+        "input_token_details.audio_tokens",
         "audio_tokens",
     ),
     "thinking": ("completion_tokens_details.reasoning_tokens", "reasoning_tokens"),

@@ -39,4 +39,7 @@ class Transcriber(Protocol):
 
     def start(self) -> None: ...
 
-    def transcribe(self, audios: Sequence[Samples]) -> list[Transcript]: ...
+    def transcribe(
+        self, audios: Sequence[Samples], language: str | None = None
+    ) -> list[Transcript]:
+        """`language` is a code such as `en`. Without one, the recogniser detects it."""

@@ -23,6 +23,7 @@ from eartest.models.interface import (
     RetryableError,
     UnreachableError,
 )
+from eartest.models.speech import ONLY_SPEECH, is_only_speech
 from eartest.runs.pace import Pace
 
 T = TypeVar("T")
@@ -139,6 +140,8 @@ class Dispatcher:
             raise FatalModelError(f"{name} raised {type(error).__name__}: {error}") from error
         if len(replies) != len(requests) or not all(replies):
             raise FatalModelError(f"{name} did not give at least one reply to each request.")
+        if any(is_only_speech(reply) for each in replies for reply in each):
+            raise FatalModelError(f"{name} {ONLY_SPEECH}")
         return replies
 
     def _plan_retry(self, error: RequestError, attempts: _Attempts, sent_at: float) -> Seconds:

@@ -9,6 +9,7 @@ from eartest.datasets.base import Origin
 from eartest.items import Answer, Item
 from eartest.models.interface import Status
 from eartest.models.tokens import Tokens
+from eartest.models.transcribed import TRANSCRIBER_SETTING
 from eartest.reader import read_answer
 from eartest.runs.settings import Condition, Prices
 
@@ -31,6 +32,12 @@ class RunIdentity:
     @property
     def is_cascade(self) -> bool:
         return "asr" in self.model_settings
+
+    @property
+    def reply_transcriber(self) -> str | None:
+        """The speech recogniser that wrote down the model's spoken replies, if one did."""
+        settings = self.model_settings.get(TRANSCRIBER_SETTING)
+        return settings["model"] if settings else None
 
 
 Finding = Literal["narrow", "better", "worse", "pass", "regression", "undecided"]

@@ -7,7 +7,9 @@ import numpy as np
 from eartest.datasets.base import Origin
 from eartest.datasets.editions import DEFAULT_EDITION, Edition
 from eartest.datasets.provenance import were_generated
+from eartest.models.transcribed import WRITTEN_DETAIL
 from eartest.notes import Note, incomplete, warning
+from eartest.reader import read_answer
 from eartest.runs.folder import Run
 from eartest.runs.records import LoggedReply, RunIdentity
 from eartest.runs.symptoms import AudioCheck, no_probabilities, wordless_warnings
@@ -19,6 +21,7 @@ from eartest.scoring.paper import Standing
 _LEAST_LEAN = 0.03
 _SIGNIFICANT_Z = 2.576  # p < 0.01.
 _ENOUGH_ANSWERS = 18
+_MOST_MISHEARD = 0.02
 
 
 def caveats(
@@ -74,6 +77,8 @@ def run_warnings(run: Run) -> Iterator[Note]:
     """What only the run's folder shows, and not its outcomes."""
     if run.manifest.dataset_edited:
         yield warning("The dataset was edited after it was generated. `eartest audit` checks it.")
+    if run.identity.reply_transcriber:
+        yield _transcribed(run)
     audio = AudioCheck(run.identity)
     for entry in run.log():
         if isinstance(entry, LoggedReply):
@@ -82,6 +87,25 @@ def run_warnings(run: Run) -> Iterator[Note]:
             return
     if note := audio.warning():
         yield note
+
+
+def _transcribed(run: Run) -> Note:
+    """Where the model also wrote what it spoke, that shows how well it was heard."""
+    compared = differing = 0
+    for _, _, reply in run.counted_replies():
+        if written := (reply.details or {}).get(WRITTEN_DETAIL):
+            compared += 1
+            differing += read_answer(written) != reply.answer
+    text = (
+        f"The replies were spoken, and transcribed by {run.identity.reply_transcriber}, "
+        "whose mistakes count against the model."
+    )
+    if compared:
+        text += (
+            f" Of {compared:,} that came with the model's own text, "
+            f"{differing:,} read differently there."
+        )
+    return warning(text) if differing > _MOST_MISHEARD * compared else Note(text)
 
 
 def protocol_warnings(paper: Standing | None) -> list[Note]:
