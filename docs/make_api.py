@@ -9,7 +9,8 @@ import eartest
 
 GROUPS = {
     "Running a model": "evaluate dry_run diagnose stress judge Condition Decoding Prices Cluster",
-    "Models": "load_model ModelOptions Model Backend Request Reply RequestError RetryableError",
+    "Models": "load_model batched ModelOptions Model Backend Request Reply RequestError "
+    "RetryableError",
     "Results": "score Score WeakSpot Curve compare compare_many Ranking build_report open_run "
     "responses_csv subset_study score_predictions write_predictions read_answer",
     "Datasets": "open_dataset generate audit export download Dataset Item",

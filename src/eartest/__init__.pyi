@@ -17,6 +17,7 @@ from .datasets.sources import open_dataset as open_dataset
 from .errors import EartestError as EartestError
 from .generation.generate import generate as generate
 from .items import Item as Item
+from .models.functions import batched as batched
 from .models.interface import Backend as Backend
 from .models.interface import Decoding as Decoding
 from .models.interface import Model as Model

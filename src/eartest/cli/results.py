@@ -34,33 +34,28 @@ def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None
                 say(note)
         return
     from eartest.report import facet_tables, score_tables
+    from eartest.report.glossary import with_meanings
     from eartest.report.naming import distinctly_named
     from eartest.report.terminal import show
 
     [result] = distinctly_named([result])
-    if details:
-        show(
-            [
-                score_tables.template_table(result),
-                score_tables.crossed_fours(result),
-                score_tables.subsets([result]),
-            ]
-        )
-    if details or result.overall.auc is not None:
-        rows = {**result.tasks, "overall": result.overall}
-        show([facet_tables.discrimination(rows, first_column="task")])
-    show(
-        [
-            *facet_tables.by_facets(result),
-            score_tables.failures([result], examples=1),
-            *score_tables.listening(result, brief=not details),
-            score_tables.task_table(result),
-            facet_tables.weak_spots([result]),
-            score_tables.judges([result]),
-            score_tables.agreement([result], brief=not details),
-            score_tables.beside_the_paper([result]),
-        ]
-    )
+    rows = {**result.tasks, "overall": result.overall}
+    shows_discrimination = details or result.overall.auc is not None
+    tables = [
+        score_tables.template_table(result) if details else None,
+        score_tables.crossed_fours(result) if details else None,
+        score_tables.subsets([result]) if details else None,
+        facet_tables.discrimination(rows, first_column="task") if shows_discrimination else None,
+        *facet_tables.by_facets(result),
+        score_tables.failures([result], examples=1),
+        *score_tables.listening(result, brief=not details),
+        score_tables.task_table(result),
+        facet_tables.weak_spots([result]),
+        score_tables.judges([result]),
+        score_tables.agreement([result], brief=not details),
+        score_tables.beside_the_paper([result]),
+    ]
+    show(with_meanings(tables))
 
 
 @click.command()

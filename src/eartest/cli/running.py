@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import click
 
+from eartest.cli.help import AskingCommand
 from eartest.cli.options import (
     DATASET_HELP,
     ClusterFlags,
@@ -38,10 +39,7 @@ if TYPE_CHECKING:
     from eartest.runs.settings import Condition, Prices
     from eartest.workflows.planning import Cluster
 
-_model_argument = click.argument(
-    "model",
-    help="A preset (see `eartest models`), openai:NAME, hf:REPO, cascade:ASR+LLM or command:...",
-)
+_model_argument = click.argument("model", help="The model to test, in one of the forms below.")
 _dataset_flag = click.option("--dataset", help=f"{DATASET_HELP} Default: the newest edition.")
 _mode_flag = click.option("--mode", default="yesno", help="yesno, or descriptive for a free reply.")
 _snr_flag = click.option(
@@ -129,7 +127,7 @@ def _arguments(flags: _AskingFlags) -> _Arguments:
     )
 
 
-@click.command()
+@click.command(cls=AskingCommand)
 @_asking_flags
 @click.option("--control", help="question-only, transcript, described, text-question or noisy.")
 @_snr_flag
@@ -216,7 +214,7 @@ def _show_estimate(estimate: "Estimate", *, as_json: bool) -> None:
         print_result(assumption)
 
 
-@click.command()
+@click.command(cls=AskingCommand)
 @_asking_flags
 @_snr_flag
 def diagnose(snr: float | None, **flags: Unpack[_AskingFlags]) -> None:
@@ -242,7 +240,7 @@ def diagnose(snr: float | None, **flags: Unpack[_AskingFlags]) -> None:
         sys.exit(1)
 
 
-@click.command()
+@click.command(cls=AskingCommand)
 @click.option(
     "--vary",
     metavar="NAME=VALUE,VALUE,...",

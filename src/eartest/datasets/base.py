@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import Literal, NamedTuple
@@ -30,6 +30,8 @@ class Terms(NamedTuple):
 
 class Dataset(ABC):
     """Items with their audio. `open_dataset` and `generate` return one.
+
+    It has a length, and iterating or indexing it gives its items.
 
     Attributes:
         items: All its items.
@@ -92,6 +94,12 @@ class Dataset(ABC):
 
     def __len__(self) -> int:
         return len(self.items)
+
+    def __iter__(self) -> Iterator[Item]:
+        return iter(self.items)
+
+    def __getitem__(self, position: int) -> Item:
+        return self.items[position]
 
 
 def require_unique_ids(items: Iterable[Item], source: str) -> None:

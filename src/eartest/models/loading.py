@@ -5,6 +5,7 @@ builds it, and a row to `PREFIXES` with the options that it uses. Importing it i
 keeps other back ends light.
 """
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -15,7 +16,7 @@ from eartest.models import option_use
 from eartest.models.interface import Backend, Model
 from eartest.models.option_use import OptionNames, keeping_only, refuse_unused
 from eartest.models.options import ModelOptions
-from eartest.models.plain import PlainModel, as_backend
+from eartest.models.plain import AnyModel, PlainModel, as_backend
 from eartest.models.presets import JUDGE_PRESETS, PRESETS
 
 _ENTRY_POINTS = "eartest.models"
@@ -107,7 +108,7 @@ PREFIXES = {
 }
 
 
-def load_model(model: str | Model, options: ModelOptions | None = None) -> Backend:
+def load_model(model: AnyModel, options: ModelOptions | None = None) -> Backend:
     """Find the back end for a model.
 
     This is cheap: weights load, and servers are reached, only when the back end is started.
@@ -115,7 +116,7 @@ def load_model(model: str | Model, options: ModelOptions | None = None) -> Backe
     Args:
         model: A preset such as `baseline`; `openai:NAME`, `hf:REPO`, `cascade:ASR+LLM`,
             `command:PROGRAM` or `python:MODULE:OBJECT`; the name of an installed package's model;
-            or an object with a method `answer(request)`.
+            a function of a request; or an object with a method `answer(request)`.
         options: Where and how a named model runs. None means the defaults.
 
     Returns:
@@ -132,7 +133,7 @@ def load_model(model: str | Model, options: ModelOptions | None = None) -> Backe
     return backend
 
 
-def load_text_model(model: str | Model, options: ModelOptions | None = None) -> Backend:
+def load_text_model(model: AnyModel, options: ModelOptions | None = None) -> Backend:
     """A judge. It must use every option that is given."""
     options = options or ModelOptions()
     backend = _build_text_model(model, options)
@@ -148,7 +149,7 @@ def options_by_judge(judges: Sequence[str], options: ModelOptions) -> dict[str, 
     return {judge: keeping_only(options, names) for judge, names in used.items()}
 
 
-def uses(model: str | Model, options: ModelOptions) -> OptionNames:
+def uses(model: AnyModel, options: ModelOptions) -> OptionNames:
     """The names of the options that have an effect on this model."""
     if isinstance(model, Backend):
         return frozenset()  # It was given its settings when it was built.
@@ -165,7 +166,7 @@ def uses(model: str | Model, options: ModelOptions) -> OptionNames:
     raise _unknown_model(model)
 
 
-def has_identity(model: str | Model) -> bool:
+def has_identity(model: AnyModel) -> bool:
     """Whether a later call can tell that it is given the same model.
 
     A user's object cannot show that: its class and its `name` outlast any change to its weights.
@@ -178,7 +179,7 @@ def has_identity(model: str | Model) -> bool:
     return is_built_from_a_name or bool(model.identity())
 
 
-def _build(model: str | Model, options: ModelOptions) -> Backend:
+def _build(model: AnyModel, options: ModelOptions) -> Backend:
     if isinstance(model, Backend):
         return model
     if not isinstance(model, str):
@@ -203,7 +204,7 @@ def _unknown_model(model: str) -> EartestError:
     return unknown("model", model, [*PRESETS, *installed_models(), *name_forms()])
 
 
-def _build_text_model(model: str | Model, options: ModelOptions) -> Backend:
+def _build_text_model(model: AnyModel, options: ModelOptions) -> Backend:
     """A judge, or a cascade's second half. A bare repository runs locally."""
     model = _without_judge_preset(model, options)
     if isinstance(model, str) and _is_bare_repo(model):
@@ -213,13 +214,13 @@ def _build_text_model(model: str | Model, options: ModelOptions) -> Backend:
     return _build(model, options)
 
 
-def _text_model_uses(model: str | Model, options: ModelOptions) -> OptionNames:
+def _text_model_uses(model: AnyModel, options: ModelOptions) -> OptionNames:
     model = _without_judge_preset(model, options)
     is_local = isinstance(model, str) and _is_bare_repo(model)
     return (option_use.LOCAL if is_local else uses(model, options)) - option_use.AUDIO_LIMITS
 
 
-def _without_judge_preset(model: str | Model, options: ModelOptions) -> str | Model:
+def _without_judge_preset(model: AnyModel, options: ModelOptions) -> AnyModel:
     """A judge preset is served if there is a URL, and otherwise a bare repository."""
     if isinstance(model, str) and (repo := JUDGE_PRESETS.get(model.lower())):
         return f"openai:{repo}" if options.base_url else repo
@@ -249,12 +250,11 @@ def _is_bare_repo(model: str) -> bool:
 
 
 def _import_model(target: str, *, default_name: str) -> Backend:
-    """`target` is MODULE:OBJECT, where the object is a model, or a class or function to call."""
+    """`target` is MODULE:OBJECT, where the object is a model or, called with nothing, makes one."""
     module, _, attribute = target.partition(":")
     try:
         found = getattr(import_module(module), attribute)
-        is_factory = isinstance(found, type) or not isinstance(found, Model)
-        model = found() if is_factory else found
+        model = found() if _makes_a_model(found) else found
     except Exception as error:
         raise EartestError(
             f"Cannot load {target}: {error!r}. Name it as MODULE:OBJECT, on PYTHONPATH."
@@ -262,3 +262,15 @@ def _import_model(target: str, *, default_name: str) -> Backend:
     backend = as_backend(model)
     backend.name = getattr(model, "name", default_name)
     return backend
+
+
+def _makes_a_model(found: Callable[..., object]) -> bool:
+    if isinstance(found, type):
+        return True
+    if isinstance(found, Model):
+        return False
+    try:
+        inspect.signature(found).bind()
+    except TypeError:  # It needs an argument, which is the request.
+        return False
+    return True

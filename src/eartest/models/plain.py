@@ -1,9 +1,13 @@
-"""A user's own object with an `answer` method, as a back end."""
+"""A user's own function, or object with an `answer` method, as a back end."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from eartest.errors import EartestError
+from eartest.models.functions import BatchModel, FunctionModel, ModelFunction
 from eartest.models.interface import Backend, FatalModelError, Model, Reply, Request
+
+AnyModel: TypeAlias = str | Model | ModelFunction
 
 
 class PlainModel(Backend):
@@ -25,11 +29,31 @@ class PlainModel(Backend):
         if isinstance(answer, str):
             return Reply(answer, status="ok" if answer.strip() else "empty")
         raise FatalModelError(
-            f"{self.name}.answer returned {type(answer).__name__}, not a str or a Reply."
+            f"{self.name} returned {type(answer).__name__}, not a str or a Reply. "
+            'Return words, as in "Yes", or Reply("Yes", p_yes=0.8).'
         )
 
 
-def as_backend(model: Model) -> Backend:
-    if not isinstance(model, Model):
-        raise EartestError(f"{model!r} is not a model: it needs a method answer(request).")
-    return model if isinstance(model, Backend) else PlainModel(model)
+class _PlainBatchModel(PlainModel):
+    def __init__(self, model: BatchModel) -> None:
+        super().__init__(model)
+        self._answer_all = model.answer_all
+        self.batch_size = model.size
+
+    def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
+        return [[self._as_reply(answer)] for answer in self._answer_all(requests)]
+
+
+def as_backend(model: Model | ModelFunction) -> Backend:
+    if isinstance(model, Backend):
+        return model
+    if isinstance(model, BatchModel):
+        return _PlainBatchModel(model)
+    if isinstance(model, Model):
+        return PlainModel(model)
+    if callable(model) and not isinstance(model, type):
+        return PlainModel(FunctionModel(model))
+    raise EartestError(
+        f"{model!r} is not a model. Give a function of a request, or an object with a method "
+        "answer(request)."
+    )

@@ -14,6 +14,7 @@ from eartest.report.tables import Table
 from eartest.scoring.curves import Curve, curves_among
 from eartest.scoring.diagnosis import Diagnosis, diagnoses_among
 from eartest.scoring.score import Score
+from eartest.tasks.names import TASK_MEANINGS
 
 
 class Described(NamedTuple):
@@ -103,7 +104,7 @@ def contents_of(
         explanations=list(filter(None, explanations)),
         further=list(filter(None, further)),
         per_run=per_run,
-        tasks={code: text for code, text in glossary.TASKS.items() if code in by_task.header},
+        tasks={code: text for code, text in TASK_MEANINGS.items() if code in by_task.header},
         columns=glossary.columns_of([leaderboard, *per_run, *filter(None, explanations)]),
     )
 

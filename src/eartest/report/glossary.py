@@ -3,18 +3,8 @@
 from collections.abc import Iterable
 
 from eartest.report.tables import Table
+from eartest.tasks.names import TASK_MEANINGS
 
-TASKS = {
-    "aa": "Count sounds of one kind, or compare two counts.",
-    "atd": "Say how one tune differs from another.",
-    "crli": "Tell languages apart, or say where one comes from.",
-    "crsi": "Say whether speakers are the same.",
-    "sti": "Report what the man, or the woman, says.",
-    "sr": "Recognise a sound, and apply common knowledge to it.",
-    "sfc": "Compare the accent, gender or age of speakers.",
-    "tsr": "Relate a thing that is spoken of to a thing that is heard.",
-    "ttlr": "Relate speech to the background behind it.",
-}
 COLUMNS = {
     "n": "The number of items.",
     "accuracy": "The share of replies that are right. A reply with no answer is not right.",
@@ -30,6 +20,8 @@ COLUMNS = {
     "AUC": "How often a yes item gets a higher P(yes) than a no item. Guessing gives 50%.",
     "twin ranking": "The same, between twins only.",
     "d′": "How well the answers tell yes from no, whichever is favoured. Guessing is 0.",
+    "like items": "Accuracy on other items of the same templates and labels.",
+    "p": "How often chance alone would give so large a difference.",
     "group": "Runs that share a letter cannot be told apart by corrected paired tests.",
     "standing": "Why a run is not ranked: it is a control, or replies are missing.",
 }
@@ -39,3 +31,13 @@ def columns_of(tables: Iterable[Table]) -> dict[str, str]:
     """The meanings of those columns that occur in `tables`."""
     present = {name for table in tables for name in table.header}
     return {name: text for name, text in COLUMNS.items() if name.partition(",")[0] in present}
+
+
+def with_meanings(tables: Iterable[Table | None]) -> list[Table]:
+    """The tables, and after them a key to their task codes and columns."""
+    shown = [table for table in tables if table]
+    codes = {str(row[0]) for table in shown if "task" in table.header[:1] for row in table.rows}
+    tasks = {code: meaning for code, meaning in TASK_MEANINGS.items() if code in codes}
+    meanings = tasks | columns_of(shown)
+    lines = [f"{name}: {meaning}" for name, meaning in meanings.items()]
+    return [*shown, Table("key", "What the rows and columns mean", (), (), lines)]

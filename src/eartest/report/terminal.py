@@ -1,5 +1,6 @@
 """Tables on stdout."""
 
+import io
 import sys
 from collections.abc import Iterable
 
@@ -15,7 +16,17 @@ _UNWRAPPED = 400
 
 
 def show(tables: Iterable[Table | None]) -> None:
-    console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED, highlight=False)
+    _print(tables, Console(width=None if sys.stdout.isatty() else _UNWRAPPED, highlight=False))
+
+
+def as_text(tables: Iterable[Table | None]) -> str:
+    text = io.StringIO()
+    plain = Console(file=text, width=_UNWRAPPED, color_system=None, force_jupyter=False)
+    _print(tables, plain)
+    return text.getvalue().rstrip()
+
+
+def _print(tables: Iterable[Table | None], console: Console) -> None:
     for table in filter(None, tables):
         console.print(Text(one_line(table.title), "bold"))
         if table.rows:

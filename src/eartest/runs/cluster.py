@@ -14,13 +14,13 @@ from eartest.models.interface import (
     Backend,
     Decoding,
     FatalModelError,
-    Model,
     Reply,
     Request,
     RetryableError,
 )
 from eartest.models.loading import load_model
 from eartest.models.options import ModelOptions
+from eartest.models.plain import AnyModel
 from eartest.runs.placement import Reservation, reserve
 
 _RESTARTS = 5
@@ -42,7 +42,7 @@ class _Replica:
     """Returns our errors as values, because Ray would wrap them in its own."""
 
     def __init__(
-        self, model: str | Model, options: ModelOptions, earlier: Mapping[str, Any] | None
+        self, model: AnyModel, options: ModelOptions, earlier: Mapping[str, Any] | None
     ) -> None:
         self._model, self._options, self._earlier_identity = model, options, earlier
         self._backend: Backend | None = None
@@ -80,7 +80,7 @@ class RayBackend(Backend):
 
     def __init__(
         self,
-        model: str | Model,
+        model: AnyModel,
         options: ModelOptions,
         address: str,
         replicas: int | None = None,

@@ -9,8 +9,8 @@ from eartest.items import Item
 from eartest.models.interface import Backend, Reply, Request, RequestError
 from eartest.models.tokens import Tokens
 from eartest.runs.codec import encode_entry
-from eartest.runs.folder import Run, write_manifest
-from eartest.runs.log import LogWriter
+from eartest.runs.folder import Run
+from eartest.runs.log import Appendable
 from eartest.runs.loop import Errand
 from eartest.runs.records import LoggedFailure, LoggedReply
 from eartest.runs.requests import RequestBuilder
@@ -32,7 +32,7 @@ class RunContext:
     run: Run
     backend: Backend
     builder: RequestBuilder
-    log: LogWriter
+    log: Appendable
     early_warnings: EarlyWarnings
     say: Callable[[str], None]
 
@@ -111,4 +111,4 @@ class ItemErrand(Errand[LoggedReply]):
         if run.manifest.replying_model is not None:
             raise OtherModelError(run.manifest.replying_model, reported)
         run.manifest.replying_model = reported
-        write_manifest(run.folder, run.manifest)
+        run.store_manifest()

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from filelock import FileLock, Timeout
 
@@ -20,8 +21,9 @@ from eartest.errors import EartestError
 from eartest.files import PathLike, json_line, read_versioned, write_json, write_lines
 from eartest.items import Item
 from eartest.runs import codec
-from eartest.runs.log import read_log
+from eartest.runs.log import Appendable, LogWriter, read_log
 from eartest.runs.records import CountedReply, LogEntry, LoggedReply, RunIdentity, RunManifest
+from eartest.runs.stimuli import Stimuli, write_stimuli
 
 MANIFEST_FILE = "run.json"
 ITEMS_FILE = "items.jsonl"
@@ -64,7 +66,7 @@ class Run:
 
     def log(self) -> Iterator[LogEntry]:
         """Every reply and failure, in scope or not."""
-        return read_entries(self.folder)
+        return filter(None, map(codec.decode_entry, self.records()))
 
     def counted_replies(self) -> Iterator[CountedReply]:
         """The first reply that was stored for each item and repeat in scope."""
@@ -83,6 +85,29 @@ class Run:
         """The dataset that it was asked on, or None if that has gone or changed."""
         location = self.manifest.dataset_location
         return find_dataset(self.identity.dataset, location, download=download)
+
+    def open_log(self) -> AbstractContextManager[Appendable]:
+        """For the one who is asking its model."""
+        return LogWriter(self.folder / REPLIES_FILE)
+
+    def store_manifest(self) -> None:
+        write_manifest(self.folder, self.manifest)
+
+    def store_items(self) -> None:
+        write_items(self.folder, self.items)
+
+    def store_stimuli(self, stimuli: Stimuli) -> None:
+        write_stimuli(self.folder, stimuli)
+
+    def require_folder(self) -> None:
+        """Raise if there is no folder in which to keep verdicts on it."""
+
+    def narrowed_to(self, items: Sequence[Item]) -> Self:
+        """The same run, with only these of its items in scope."""
+        narrowed = copy(self)
+        narrowed.items = items
+        vars(narrowed).pop("positions", None)
+        return narrowed
 
     # The released, untyped forms of `manifest`, `log` and `counted_replies`.
 

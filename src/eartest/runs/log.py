@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from eartest.errors import EartestError
 from eartest.files import json_line
@@ -26,6 +26,10 @@ def read_log(path: Path) -> Iterator[dict[str, Any]]:
                 continue
             if isinstance(record, dict):
                 yield record
+
+
+class Appendable(Protocol):
+    def append(self, records: Iterable[dict[str, Any]]) -> None: ...
 
 
 class LogWriter:

@@ -21,10 +21,11 @@ from eartest.runs.controls import require_support
 from eartest.runs.dispatch import DEFAULT_RETRIES
 from eartest.runs.folder import Run
 from eartest.runs.goals import Goal
+from eartest.runs.memory import RunInMemory
 from eartest.runs.records import LoggedFailure, RunIdentity, RunManifest
 from eartest.runs.resuming import earlier_run, joins_example, records_hash, stimulus_checksums
 from eartest.runs.settings import MAX_REPEATS, Condition, Prices
-from eartest.runs.stimuli import Stimuli, write_stimuli
+from eartest.runs.stimuli import Stimuli
 
 _RECORDED_PACKAGES = ("eartest", "numpy", "soundfile", "torch", "transformers")
 
@@ -52,6 +53,8 @@ class RunPlan:
     """With one, `items` are in the order of their rounds, and the run stops once it is met."""
     spent_elsewhere: float = 0
     """What other runs that share `max_cost` have cost."""
+    in_memory: bool = False
+    """The run begins anew, and `folder` is neither read nor written."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.repeats <= MAX_REPEATS:
@@ -92,7 +95,7 @@ class Backlog:
 
     def __init__(self, plan: RunPlan) -> None:
         self._plan = plan
-        self._earlier = earlier = None if plan.fresh else earlier_run(plan.folder)
+        self._earlier = earlier = None if plan.fresh or plan.in_memory else earlier_run(plan.folder)
         if earlier:
             self._refuse_if(earlier.changes(plan.identity(), plan.dataset))
             self.require_same_joining(started=False)
@@ -113,7 +116,11 @@ class Backlog:
         manifest.repeats = plan.repeats
         manifest.paper_protocol = plan.paper_protocol
         manifest.prices = plan.prices or manifest.prices
-        self.run = Run(plan.folder, manifest, plan.items)
+        self.run = (
+            RunInMemory(manifest, plan.items, plan.dataset)
+            if plan.in_memory
+            else Run(plan.folder, manifest, plan.items)
+        )
         self._lacks = np.ones((len(plan.items), plan.repeats), bool)
         if earlier:
             for row, _, reply in self.run.counted_replies():
@@ -159,7 +166,7 @@ class Backlog:
                 joined=joins_example(plan.condition, plan.backend.max_clips),
                 joined_on_request=joins_example(plan.condition, plan.max_clips),
             )
-        write_stimuli(plan.folder, stimuli)
+        self.run.store_stimuli(stimuli)
 
     @property
     def _earlier_stimuli(self) -> Stimuli | None:

@@ -1,5 +1,6 @@
 """A run from start to finish: work out what is missing, ask for it, and say how it ended."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +9,6 @@ from eartest.runs import folder as run_folder
 from eartest.runs.controls import require_support
 from eartest.runs.errands import ItemErrand, OtherModelError, RunContext
 from eartest.runs.folder import Run
-from eartest.runs.log import LogWriter
 from eartest.runs.loop import Ending, ask_all
 from eartest.runs.plan import Backlog, RunPlan
 from eartest.runs.records import LogEntry, LoggedReply
@@ -29,9 +29,10 @@ class Execution(NamedTuple):
 def execute(plan: RunPlan) -> Execution:
     """Ask for what is missing. A failing model raises only if there is nothing to score."""
     builder = RequestBuilder(plan.dataset, plan.items, plan.condition)
-    run_folder.require_run_or_empty(plan.folder)
+    if not plan.in_memory:
+        run_folder.require_run_or_empty(plan.folder)
     settle_settings(plan)
-    with run_folder.sole_writer(plan.folder):
+    with nullcontext() if plan.in_memory else run_folder.sole_writer(plan.folder):
         backlog = Backlog(plan)
         until_known = goal_rule(plan, backlog)
         has_work = backlog.missing and not (until_known and until_known.finding)
@@ -39,13 +40,13 @@ def execute(plan: RunPlan) -> Execution:
             _start_model(plan, backlog.run)
             backlog.require_same_joining(started=True)
         _require_same_listing(plan, backlog.run)
-        _write_folder(plan, backlog, to_ask=backlog.missing if has_work else 0)
+        _begin_storing(plan, backlog, to_ask=backlog.missing if has_work else 0)
         ending = _ask(plan, backlog, builder, until_known) if has_work else Ending()
         run, still_missing = backlog.run, backlog.missing - ending.stored
         if until_known and until_known.finding:
             run, still_missing = _concluded(run, until_known), until_known.missing_replies()
             ending.rule_reason = None
-    if isinstance(ending.error, KeyboardInterrupt):
+    if isinstance(ending.error, KeyboardInterrupt) and not plan.in_memory:
         plan.say(
             f"Interrupted with {backlog.stored + ending.stored:,} replies stored in {plan.folder}. "
             "The same command resumes."
@@ -66,17 +67,17 @@ def goal_rule(plan: RunPlan, backlog: Backlog) -> UntilKnown | None:
 
 def _concluded(run: Run, until_known: UntilKnown) -> Run:
     """Replies that came in beyond the deciding round stay in the log, and do not count."""
-    manifest = replace(run.manifest, conclusion=until_known.conclusion())
-    concluded = Run(run.folder, manifest, until_known.counted_items())
-    run_folder.write_items(run.folder, concluded.items)
-    run_folder.write_manifest(run.folder, manifest)
+    concluded = run.narrowed_to(until_known.counted_items())
+    concluded.manifest = replace(run.manifest, conclusion=until_known.conclusion())
+    concluded.store_items()
+    concluded.store_manifest()
     return concluded
 
 
 def settle_settings(plan: RunPlan) -> None:
     """Before anything is sent or written."""
     plan.backend.check_decoding(plan.condition.decoding)
-    if plan.fresh or not run_folder.has_replies(plan.folder):
+    if plan.fresh or plan.in_memory or not run_folder.has_replies(plan.folder):
         return
     if earlier := run_folder.read_manifest(plan.folder):
         plan.backend.continue_from(earlier.identity.model_settings)
@@ -97,12 +98,12 @@ def _require_same_listing(plan: RunPlan, run: Run) -> None:
     run.manifest.listed_model = before or now or None
 
 
-def _write_folder(plan: RunPlan, backlog: Backlog, to_ask: int) -> None:
-    if plan.fresh and any(map(_is_worth_keeping, run_folder.read_entries(plan.folder))):
+def _begin_storing(plan: RunPlan, backlog: Backlog, to_ask: int) -> None:
+    if plan.fresh and any(map(_is_worth_keeping, backlog.run.log())):
         plan.say(f"The earlier run is now in {run_folder.set_aside(plan.folder)}.")
     backlog.run.manifest.dataset_edited = plan.dataset.was_edited()
-    run_folder.write_manifest(plan.folder, backlog.run.manifest)
-    run_folder.write_items(plan.folder, plan.items)
+    backlog.run.store_manifest()
+    backlog.run.store_items()
     backlog.record_stimuli()
     if backlog.stored:
         plan.say(
@@ -120,7 +121,7 @@ def _ask(
     plan: RunPlan, backlog: Backlog, builder: RequestBuilder, until_known: UntilKnown | None
 ) -> Ending:
     with (
-        LogWriter(plan.folder / run_folder.REPLIES_FILE) as log,
+        backlog.run.open_log() as log,
         progress("Asking", backlog.missing, plan.show_progress) as advance,
     ):
         early_warnings = EarlyWarnings(backlog.run.identity)

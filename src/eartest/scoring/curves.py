@@ -60,6 +60,11 @@ class Curve:
         """What `eartest stress --json` prints."""
         return asdict(self)
 
+    def __str__(self) -> str:
+        from eartest.report.notebook import curve_as_text
+
+        return curve_as_text(self)
+
 
 def curve_of(model: str, dial: Dial, scores: Mapping[Setting, Score]) -> Curve:
     settings = sorted(scores, key=dial.hardness)

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from eartest import printable
 from eartest.audio.io import Seconds
 from eartest.files import PathLike, read_json
-from eartest.models.interface import Backend, Decoding, Model, Reply, Request
+from eartest.models.interface import Backend, Decoding, Reply, Request
 from eartest.models.loading import load_text_model
 from eartest.models.options import ModelOptions
+from eartest.models.plain import AnyModel
 from eartest.notes import warning
 from eartest.progress import progress
 from eartest.reader import without_thoughts
@@ -61,7 +62,7 @@ class Judged(NamedTuple):
 
 def judge(
     run: PathLike | Run,
-    model: str | Model,
+    model: AnyModel,
     *,
     options: ModelOptions | None = None,
     max_tokens: int = 1024,
@@ -100,6 +101,7 @@ def judge(
             advice = "Thinking uses tokens too: raise --max-tokens."
             say(warning(f"{backend.name} was cut off before it had ruled. {advice}"))
 
+    opened.require_folder()
     with sole_writer(opened.folder), closing(backend):
         _continue_earlier_judging(opened, backend)
         identity = {

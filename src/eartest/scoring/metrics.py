@@ -46,6 +46,16 @@ class Metrics:
     d_prime: float | None = None
     d_prime_ci95: Interval | None = None
 
+    def flat(self) -> dict[str, float]:
+        """The figures that are defined, with each interval as `NAME_low` and `NAME_high`."""
+        numbers = {}
+        for name, value in vars(self).items():
+            if isinstance(value, tuple):
+                numbers[f"{name}_low"], numbers[f"{name}_high"] = map(float, value)
+            elif value is not None:
+                numbers[name] = float(value)
+        return numbers
+
 
 def measure(outcomes: Outcomes, rows: Rows) -> Metrics:
     grid, strictly_right = outcomes.grid[rows], outcomes.strict[rows]

@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from eartest.errors import EartestError
+from eartest.errors import EartestError, needs_extra
 from eartest.files import PathLike
 from eartest.runs.folder import Run, open_run
 from eartest.tables import format_table
+
+if TYPE_CHECKING:
+    import pandas
 
 
 def responses_csv(run: PathLike | Run) -> str:
@@ -24,11 +27,31 @@ def responses_csv(run: PathLike | Run) -> str:
         EartestError: If the folder is not a run, or holds no replies.
     """
     opened = open_run(run)
-    listeners = opened.manifest.listeners
-    facets = sorted({facet for item in opened.items for facet in item.facets})
+    table = _responses(opened)
+    if not table.rows:
+        raise EartestError(f"{opened.folder} holds no replies yet.")
+    return format_table(table.header, table.rows)
+
+
+def responses_frame(run: Run) -> "pandas.DataFrame":
+    with needs_extra("pandas"):
+        import pandas
+
+    table = _responses(run)
+    return pandas.DataFrame(table.rows, columns=table.header)
+
+
+class _Responses(NamedTuple):
+    header: list[str]
+    rows: list[list[object]]
+
+
+def _responses(run: Run) -> _Responses:
+    listeners = run.manifest.listeners
+    facets = sorted({facet for item in run.items for facet in item.facets})
     header: list[str] = []
-    rows = []
-    for _, item, reply in opened.counted_replies():
+    rows: list[list[object]] = []
+    for _, item, reply in run.counted_replies():
         answer = reply.answer
         who = {"listener": listeners[reply.repeat]} if listeners else {"repeat": reply.repeat + 1}
         cells = {
@@ -53,10 +76,9 @@ def responses_csv(run: PathLike | Run) -> str:
         of_item = dict(item.facets.items())
         # An imported set's facet may have the name of another column.
         header = header or [*cells, *(f"facet_{f}" if f in cells else f for f in facets)]
-        rows.append([*cells.values(), *("|".join(of_item.get(facet, ())) for facet in facets)])
-    if not rows:
-        raise EartestError(f"{opened.folder} holds no replies yet.")
-    return format_table(header, rows)
+        values = ("|".join(of_item.get(facet, ())) or None for facet in facets)
+        rows.append([*cells.values(), *values])
+    return _Responses(header, rows)
 
 
 def _as_json(values: Mapping[str, Any] | None) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -29,13 +29,18 @@ from eartest.scoring.listeners import Listening, listening_of
 from eartest.scoring.metrics import Metrics, measure
 from eartest.scoring.outcomes import MISSING, RIGHT, Failure, Outcomes, Rows
 from eartest.scoring.paper import Standing, standing
+from eartest.scoring.responses import responses_frame
 from eartest.scoring.stopped import allowing_for_the_stop, why_it_stopped
 from eartest.scoring.usage import Usage, usage_of
 from eartest.scoring.weak_spots import WeakSpot, weak_spots
 from eartest.tasks.names import in_task_order, in_template_order
 
+if TYPE_CHECKING:
+    import pandas
+
 _ITEM_FIELDS = {"task": "task", "template": "template", "question": "question", "label": "answer"}
 """What a score can be broken down by, besides facets."""
+_TRACKED = ("accuracy", "pair_accuracy", "auc")  # A tracker draws a chart for each, in each task.
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,8 @@ class SubsetStudy:
 @dataclass
 class Score:
     """How a model, or a group of listeners, did on a set of items.
+
+    `print` and a notebook show it as a table.
 
     Args:
         name: The run's name.
@@ -141,6 +148,39 @@ class Score:
             "judging": self.judging and asdict(self.judging),
             "listening": self.listening and self.listening.to_json(),
         }
+
+    def to_flat_dict(self, prefix: str = "") -> dict[str, float]:
+        """Its numbers for a tracker, under keys such as `accuracy`, `ci95_low` and `sr/accuracy`.
+
+        It has every overall figure, and each task's `accuracy`, `pair_accuracy` and `auc`. Each key
+        begins with `prefix`. A figure that is undefined is left out.
+        """
+        numbers = self.overall.flat()
+        for code, metrics in self.tasks.items():
+            of_task = metrics.flat()
+            numbers |= {f"{code}/{name}": of_task[name] for name in _TRACKED if name in of_task}
+        return {f"{prefix}{name}": value for name, value in numbers.items()}
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """A pandas DataFrame with a row for each reply, and the columns of `responses_csv`."""
+        if self.run is None:
+            raise EartestError(
+                "This score keeps no replies. For a predictions file, make it with "
+                "score(open_run(FILE, dataset=DATASET))."
+            )
+        return responses_frame(self.run)
+
+    # Python and notebooks look for these on the object, so they reach up to `report`.
+
+    def __str__(self) -> str:
+        from eartest.report.notebook import score_as_text
+
+        return score_as_text(self)
+
+    def _repr_html_(self) -> str:
+        from eartest.report.notebook import score_as_html
+
+        return score_as_html(self)
 
 
 def score(run: PathLike | Run, *, prices: Prices | None = None, by: Sequence[str] = ()) -> Score:

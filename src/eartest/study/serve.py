@@ -96,6 +96,7 @@ def review(
     with needs_extra("listen"):
         from eartest.study.routes import review_app
     opened, proxy = open_run(run), public_url(public_host)
+    opened.require_folder()
     labelling = Review(opened, reviewer, sample)
     link_file = labelling.rater.log.with_suffix(".link")
     link = Link(link_file, opened.folder / "review" / reviewer, proxy)

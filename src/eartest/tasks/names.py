@@ -15,6 +15,17 @@ TASK_FOLDERS = {
     "tsr": "text_and_sound_reasoning",
     "ttlr": "text_and_temporal_localization_reasoning",
 }
+TASK_MEANINGS = {
+    "aa": "Count sounds of one kind, or compare two counts.",
+    "atd": "Say how one tune differs from another.",
+    "crli": "Tell languages apart, or say where one comes from.",
+    "crsi": "Say whether speakers are the same.",
+    "sti": "Report what the man, or the woman, says.",
+    "sr": "Recognise a sound, and apply common knowledge to it.",
+    "sfc": "Compare the accent, gender or age of speakers.",
+    "tsr": "Relate a thing that is spoken of to a thing that is heard.",
+    "ttlr": "Relate speech to the background behind it.",
+}
 
 
 def task_title(code: str) -> str:

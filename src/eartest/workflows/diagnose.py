@@ -9,8 +9,9 @@ from eartest.datasets.sources import DatasetSource
 from eartest.datasets.subsets import select
 from eartest.errors import EartestError
 from eartest.files import PathLike
-from eartest.models.interface import FatalModelError, Model
+from eartest.models.interface import FatalModelError
 from eartest.models.options import ModelOptions
+from eartest.models.plain import AnyModel
 from eartest.notes import Note
 from eartest.report.html import write_report
 from eartest.runs.controls import TEXT_ONLY, UnsupportedControlError
@@ -32,7 +33,7 @@ LAYOUT = Layout(suffix="-diagnosis", first_part=PLAIN)
 
 
 def diagnose(
-    model: str | Model,
+    model: AnyModel,
     dataset: DatasetSource = None,
     *,
     snr: float | None = None,
@@ -59,7 +60,7 @@ def diagnose(
     `evaluate`.
 
     Args:
-        model: A name that `load_model` takes, or an object with a method `answer(request)`.
+        model: A name that `load_model` takes, a function of a request, or a `Model`.
         dataset: Anything that `open_dataset` takes. Most controls need a generated set.
         snr: Decibels of signal over noise for the `noisy` control. The default is 10.
         out: The folder for the runs and a report on them all. The default lies under `runs/`.

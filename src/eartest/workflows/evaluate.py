@@ -1,5 +1,6 @@
 """Run a model, score it, and leave a report in the run folder."""
 
+import warnings
 from collections.abc import Sequence
 from contextlib import closing
 
@@ -7,8 +8,8 @@ from eartest.datasets.sources import DatasetSource
 from eartest.dials import read_range
 from eartest.errors import EartestError
 from eartest.files import PathLike
-from eartest.models.interface import Model
 from eartest.models.options import ModelOptions
+from eartest.models.plain import AnyModel
 from eartest.runs.dispatch import DEFAULT_RETRIES
 from eartest.runs.estimate import Estimate, estimate
 from eartest.runs.folder import Run
@@ -27,7 +28,7 @@ from eartest.workflows.running import run_and_score
 
 
 def evaluate(
-    model: str | Model,
+    model: AnyModel,
     dataset: DatasetSource = None,
     *,
     out: PathLike | None = None,
@@ -49,15 +50,16 @@ def evaluate(
     until_width: float | None = None,
     against: PathLike | Run | None = None,
     max_drop: float | None = None,
+    in_memory: bool = False,
 ) -> Evaluation:
     """Ask a model for the replies that its run still lacks, then score the run.
 
-    Each reply is stored as it arrives, so the same call again resumes. An object may have changed
-    between two calls, so its run resumes only under a given `name` or `out`, and a warning says so
-    if nothing was left to ask. Without either, each call makes a new run.
+    Each reply is stored as it arrives, so the same call again resumes. An object or a function may
+    have changed between two calls, so its run resumes only under a given `name` or `out`, and a
+    warning says so if nothing was left to ask. Without either, each call makes a new run.
 
     Args:
-        model: A name that `load_model` takes, or an object with a method `answer(request)`.
+        model: A name that `load_model` takes, a function of a request, or a `Model`.
         dataset: Anything that `open_dataset` takes. None gives the newest edition, or the one
             that the run was begun on.
         out: The run folder. The default lies under `runs/`, named by model and dataset.
@@ -81,6 +83,8 @@ def evaluate(
         against: Stop once the model is clearly better or worse than this stored run or predictions
             file. Only its items are asked, and its dataset is the default.
         max_drop: With `against`, stop once a drop of more than this is ruled out or certain.
+        in_memory: Keep the run in memory, with no folder. It always begins anew, and a warning says
+            if replies are missing. `score.run.save(folder)` stores it afterwards.
 
     Returns:
         The `score`, the run's `folder`, how many replies were `reused` and `asked`, and in
@@ -111,16 +115,20 @@ def evaluate(
         retries=retries,
         show_progress=show_progress,
         stopping=Stopping(until_width, against, max_drop),
+        in_memory=in_memory,
     )
     with closing(plan.backend):
         evaluation = run_and_score(plan)
+    if in_memory and evaluation.stopped:
+        # In a training loop nobody reads `stopped`, and a partial score would be logged as whole.
+        warnings.warn(f"The score is incomplete: {evaluation.stopped}", stacklevel=2)
     if not evaluation.asked and not evaluation.stopped:
         evaluation.score.notes += warn_of_unasked_object(model, plan.folder)
     return evaluation
 
 
 def dry_run(
-    model: str | Model,
+    model: AnyModel,
     dataset: DatasetSource = None,
     *,
     out: PathLike | None = None,

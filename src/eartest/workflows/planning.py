@@ -13,10 +13,11 @@ from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.datasets.subsets import select
 from eartest.errors import EartestError
 from eartest.files import PathLike
-from eartest.models.interface import Backend, Model
+from eartest.models.interface import Backend
 from eartest.models.loading import has_identity, load_model, uses
 from eartest.models.option_use import refuse_unused
 from eartest.models.options import ModelOptions
+from eartest.models.plain import AnyModel
 from eartest.notes import Note, warning
 from eartest.runs.folder import Run, edition_to_use, has_replies, open_run
 from eartest.runs.goals import Goal, reference_on
@@ -65,7 +66,7 @@ AT_THE_END = Stopping(until_width=None, against=None, max_drop=None)
 
 
 def plan_run(
-    model: str | Model,
+    model: AnyModel,
     dataset: DatasetSource,
     *,
     out: PathLike | None,
@@ -85,12 +86,15 @@ def plan_run(
     show_progress: bool,
     layout: Layout = ONE_RUN,
     stopping: Stopping = AT_THE_END,
+    in_memory: bool = False,
 ) -> RunPlan:
     """No argument of `evaluate` has a default here, so that a caller cannot forget one."""
+    if in_memory and out is not None:
+        raise EartestError("A run is either `in_memory` or in the folder `out`. Give only one.")
     suffix, part = layout
     options, condition = options or ModelOptions(), condition or Condition()
     backend = _backend(model, options, cluster)
-    may_resume = has_identity(model) or bool(name) or out is not None
+    may_resume = not in_memory and (has_identity(model) or bool(name) or out is not None)
 
     def folder_for(fingerprint: str) -> Path:
         usual = default_folder(name or backend.name, condition, fingerprint)
@@ -126,17 +130,18 @@ def plan_run(
         retries=retries,
         show_progress=show_progress,
         max_clips=options.max_clips,
+        in_memory=in_memory,
     )
     if stopping != AT_THE_END:
         _give_goal(plan, stopping._replace(against=against))
-    if out is not None or fresh or (may_resume and has_replies(plan.folder)):
+    if out is not None or fresh or in_memory or (may_resume and has_replies(plan.folder)):
         return plan
     if may_resume:
         any_fingerprint = folder_for("??????").as_posix()
         plan.folder = _begun_before_a_repair(plan, any_fingerprint) or plan.folder
     else:
         plan.folder = _unused_folder(plan.folder.parent if part else plan.folder, part)
-        plan.say(f"{backend.name} is an object, so this run resumes only if `out` names it.")
+        plan.say(f"{backend.name} is your own code, so this run resumes only if `out` names it.")
     return plan
 
 
@@ -144,7 +149,8 @@ def _give_goal(plan: RunPlan, stopping: Stopping) -> None:
     reference = None
     if stopping.against is not None:
         [other] = open_runs([stopping.against], plan.dataset)
-        if other.folder.resolve() == plan.folder.resolve() and not plan.fresh:
+        is_own_folder = other.folder.resolve() == plan.folder.resolve()
+        if is_own_folder and not plan.fresh and not plan.in_memory:
             raise EartestError(
                 f"{plan.folder} is the run to set it against. Give the new one a --name or --out."
             )
@@ -179,7 +185,7 @@ def _unused_folder(usual: Path, part: str) -> Path:
     return next(folder for folder in folders if not has_replies(folder))
 
 
-def warn_of_unasked_object(model: str | Model, folder: Path) -> list[Note]:
+def warn_of_unasked_object(model: AnyModel, folder: Path) -> list[Note]:
     """Call this when a run asked nothing. It gives the notes to add to the result."""
     if has_identity(model):
         return []
@@ -198,7 +204,7 @@ def one_condition(condition: Condition | None, protocol: Condition | None) -> Co
     return condition or protocol
 
 
-def _backend(model: str | Model, options: ModelOptions, cluster: Cluster | None) -> Backend:
+def _backend(model: AnyModel, options: ModelOptions, cluster: Cluster | None) -> Backend:
     if cluster is None:
         backend = load_model(model, options)
     elif options.concurrency not in (None, 1):

@@ -12,22 +12,27 @@ from eartest.scoring.score import Score, score
 
 class Evaluation(NamedTuple):
     score: Score
-    folder: Path
+    folder: Path | None
+    """None for a run in memory."""
     reused: int
     asked: int
     stopped: str | None
     """Why replies are missing, if any are."""
+
+    def _repr_html_(self) -> str:
+        return self.score._repr_html_()
 
 
 def run_and_score(plan: RunPlan) -> Evaluation:
     """The back end is left open, so that a caller can run it under another condition."""
     execution = execute(plan)
     result = score(execution.run)
-    with suppress(OSError):  # On a full disk the score is still worth printing.
-        write_light_report(result, plan.folder)
+    if not plan.in_memory:
+        with suppress(OSError):  # On a full disk the score is still worth printing.
+            write_light_report(result, plan.folder)
     return Evaluation(
         result,
-        plan.folder,
+        None if plan.in_memory else plan.folder,
         reused=execution.reused,
         asked=execution.asked,
         stopped=execution.stopped,

@@ -36,7 +36,7 @@ class Series:
     def _spent_beside(self, plan: RunPlan) -> float:
         """By the other runs in the folder, also at settings that this call does not name."""
         if plan.fresh:  # Until its turn comes, a run's folder holds the one that it replaces.
-            others = [evaluation.folder for evaluation in self.evaluations.values()]
+            others = [self.plans[name].folder for name in self.evaluations]
         else:
             manifests = plan.folder.parent.glob(f"*/{MANIFEST_FILE}")
             beside = (manifest.parent for manifest in manifests if manifest.parent != plan.folder)

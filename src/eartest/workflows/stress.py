@@ -12,8 +12,8 @@ from eartest.dials import Dial, Setting, read_range
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.generation.retuning import sets_along
-from eartest.models.interface import Model
 from eartest.models.options import ModelOptions
+from eartest.models.plain import AnyModel
 from eartest.notes import Note
 from eartest.report.html import write_report
 from eartest.runs.controls import TEXT_ONLY
@@ -28,7 +28,7 @@ DEFAULT_LIMIT = 216
 
 
 def stress(
-    model: str | Model,
+    model: AnyModel,
     dataset: DatasetSource = None,
     *,
     vary: str,
@@ -53,7 +53,7 @@ def stress(
     the same settings and more.
 
     Args:
-        model: A name that `load_model` takes, or an object with a method `answer(request)`.
+        model: A name that `load_model` takes, a function of a request, or a `Model`.
         dataset: Anything that `open_dataset` takes.
         vary: A dial and its settings, as in `pitch=6,3,1`. A name alone tries its usual settings.
             `snr`, `reverb` and `telephone` work on any dataset. `events`, `pitch`, `speed`,
