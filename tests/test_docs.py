@@ -39,7 +39,18 @@ def install(package):
 
 
 @pytest.mark.parametrize(
-    "name", ["running", "metrics", "explaining", "tasks", "own-audio", "recipes", "listening"]
+    "name",
+    [
+        "running",
+        "metrics",
+        "explaining",
+        "tasks",
+        "own-audio",
+        "recipes",
+        "listening",
+        "python",
+        "training",
+    ],
 )
 def test_the_examples_run(name, server, full, tmp_path):
     Path("recordings/seal").mkdir(parents=True)

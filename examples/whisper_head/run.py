@@ -1,0 +1,75 @@
+"""Train a small head on Whisper tiny's frozen encoder from the train split, and score it."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import torch
+from ears import Ears
+from head import Head, Twins, train_head
+from rich.progress import track
+
+import eartest
+
+NAME = "whisper-head"
+NOISE = "snr=off,30,20,10,0"
+
+
+def hear_twins(ears: Ears, dataset: eartest.Dataset) -> list[Twins]:
+    heard: dict[str | None, dict[str, torch.Tensor]] = {}
+    for item in track(dataset, "Encoding the train split"):
+        heard.setdefault(item.pair_id, {})[item.answer] = ears.hear(dataset.audio(item))
+    return [Twins(**by_answer) for by_answer in heard.values()]
+
+
+def as_model(ears: Ears, head: Head) -> eartest.Model:
+    @torch.no_grad()
+    def whisper_head(requests: list[eartest.Request]) -> list[eartest.Reply]:
+        logits = head([ears.hear(request.audio) for request in requests])
+        return [eartest.Reply("Yes" if p > 0.5 else "No", p_yes=p) for p in logits.sigmoid()]
+
+    return eartest.batched(whisper_head, size=16)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("runs", NAME), help="A new folder.")
+    parser.add_argument("--per-task", type=int, default=500, help="Training items in each task.")
+    parser.add_argument("--epochs", type=int, default=15)
+    parser.add_argument("--limit", type=int, help="Score only so many items. Default: all 9,000.")
+    parser.add_argument("--noise-limit", type=int, default=432, help="Items at each noise level.")
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    out = arguments.out
+    if out.exists():  # Its replies would be those of another head.
+        sys.exit(f"{out} exists already. Remove it, or name another folder with --out.")
+
+    ears = Ears()
+    train_set = eartest.generate(split="train", per_task=arguments.per_task)
+    head = train_head(hear_twins(ears, train_set), arguments.epochs)
+    out.mkdir(parents=True)
+    torch.save(head.state_dict(), out / "head.pt")
+
+    model = as_model(ears, head)
+    result = eartest.evaluate(
+        model, name=NAME, out=out / "score", limit=arguments.limit, show_progress=True
+    )
+    print(result.score)
+    print(f"\nReport: {eartest.build_report([result.folder], out / 'report')}")
+
+    curve = eartest.stress(
+        model,
+        vary=NOISE,
+        name=NAME,
+        out=out / "noise",
+        limit=arguments.noise_limit,
+        show_progress=True,
+    )
+    print(curve)
+
+
+if __name__ == "__main__":
+    main()
