@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from eartest.audio.io import Decibels, Samples, to_frames
-from eartest.audio.levels import peak_db
+from eartest.audio.level import peak_db
 from eartest.errors import EartestError
 from eartest.models.interface import Backend, Decoding, Reply, Request, RequestError
 from eartest.models.options import ModelOptions
