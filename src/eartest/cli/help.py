@@ -7,6 +7,8 @@ from eartest.tasks.names import TASK_MEANINGS
 
 KINDS_OF_MODEL = {
     "openai:NAME": "A model on an OpenAI-compatible server, such as vLLM. See --base-url.",
+    "realtime:NAME": "A voice model on OpenAI's Realtime API, or a server with that protocol.",
+    "gemini-live:NAME": "A voice model on Gemini's Live API.",
     "hf:REPO": "Local weights, from the Hugging Face hub or a folder.",
     "cascade:ASR+LLM": "A speech recogniser, followed by a text model.",
     "command:PROGRAM": "A program of yours that answers over stdin and stdout.",
@@ -18,7 +20,8 @@ _SECTIONS = {
     "Where the run is kept": "--out --name --fresh",
     "What the model is told": "--mode --prompt --system --shot",
     "Controls, and harder audio": "--vary --control --snr --reverb --telephone",
-    "Replies": "--repeats --max-tokens --temperature --top-p --seed --logprobs",
+    "Replies": "--repeats --max-tokens --temperature --top-p --seed --logprobs "
+    "--transcribe-replies",
     "Stopping early": "--until-width --against --max-drop",
     "Cost": "--dry-run --max-cost --price-input --price-output --price-audio",
     "Servers": "--base-url --asr-base-url --api-key-env --dialect --extra --concurrency --timeout "

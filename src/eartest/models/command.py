@@ -178,7 +178,8 @@ class CommandModel(Backend):
                 self._workers.pop(index, None)
                 problem = f"sent no reply within {timeout:g} s. {_RAISE_TIMEOUT}"
                 raise RequestError(self._report(worker, problem)) from None
-        return self._read_replies(message, wanted=request.n)
+            # A worker may have put its speech in the folder.
+            return self._read_replies(message, wanted=request.n)
 
     def _read_replies(self, message: Message, *, wanted: int) -> list[Reply]:
         try:
@@ -193,7 +194,12 @@ class CommandModel(Backend):
             raise FatalModelError(
                 f"{self.name} sent {len(response.replies)} replies to a request for {wanted}."
             )
-        return [reply.to_reply() for reply in response.replies]
+        try:
+            return [reply.to_reply() for reply in response.replies]
+        except OSError as error:
+            raise FatalModelError(
+                f"{self.name} sent a faulty reply. audio must be a file's path: {error.strerror}."
+            ) from None
 
     def _receive(
         self, worker: WorkerProcess, *, key: str, value: str | None = None, timeout: Seconds

@@ -19,13 +19,14 @@ from eartest.models.extra_fields import with_extra
 from eartest.models.interface import Decoding, Request, RetryableError, Status
 from eartest.models.options import ModelOptions
 from eartest.models.services import GEMINI_URL, over_http
+from eartest.models.socket_options import socket_options
 from eartest.models.tokens import Tokens
 from eartest.models.voice import NO_KEY, Turn, VoiceModel, pcm_pieces
 
 # The transcript is sent apart from the turn, so it may end later, and often has no mark at its end.
 _WAIT_FOR_MORE: Seconds = 1
 _WAIT_FOR_FIRST_WORDS: Seconds = 5
-_VERSION = re.compile(r"/(v\d+(?:alpha|beta)\d*)$")
+_VERSION = re.compile(r"/(v\d+(?:alpha|beta)\d*)(?:/openai)?$")
 _RATE = re.compile(r"rate=(\d+)")
 _Reason = types.TurnCompleteReason
 # The reasons for the end of a turn that end a reply. Any other is a failure.
@@ -116,7 +117,7 @@ class GeminiLiveModel(VoiceModel):
             "response_modalities": ["AUDIO"],
             "output_audio_transcription": {},
             "realtime_input_config": {"automatic_activity_detection": {"disabled": True}},
-            "system_instruction": request.system or None,
+            "system_instruction": _instruction(request),
             "max_output_tokens": request.decoding.max_tokens,
             "temperature": request.decoding.temperature,
             "top_p": request.decoding.top_p,
@@ -153,26 +154,26 @@ class GeminiLiveModel(VoiceModel):
             raise RetryableError(f"{url} did not finish its reply ({reason}).")
         if _ENDINGS[listener.reason] == "blocked":
             return "blocked"
-        if request.audio is not None and tokens.audio == 0:
-            raise RetryableError(f"{url} answered the prompt without having heard the audio.")
         # The service does not say when it has stopped at the limit.
         return "cut_off" if (tokens.output or 0) >= request.decoding.max_tokens else "ok"
+
+
+def _instruction(request: Request) -> str | None:
+    """Beside audio, the prompt goes here. As live text it can be answered ahead of the audio."""
+    prompt = None if request.audio is None else request.prompt
+    return "\n\n".join(filter(None, (request.system, prompt))) or None
 
 
 async def _say(session: AsyncSession, request: Request) -> None:
     earlier: list[Any] = []
     if example := request.example:
-        if example.audio is not None:
-            raise EartestError("Gemini Live takes one audio. Join the example's to the item's.")
+        if request.audios:
+            raise EartestError("With audio, Gemini Live takes one turn. Join the example to it.")
         earlier = [_content("user", example.prompt), _content("model", example.answer)]
     if request.audio is None:
         await session.send_client_content(turns=[*earlier, _content("user", request.prompt)])
         return
-    if earlier:
-        await session.send_client_content(turns=earlier, turn_complete=False)
     await session.send_realtime_input(activity_start=types.ActivityStart())
-    if request.prompt:
-        await session.send_realtime_input(text=request.prompt)
     for piece in pcm_pieces(request.audio, SAMPLE_RATE):
         blob = types.Blob(data=piece, mime_type=f"audio/pcm;rate={SAMPLE_RATE}")
         await session.send_realtime_input(audio=blob)
@@ -204,7 +205,11 @@ def _http_options(url: str) -> types.HttpOptions:
     """The SDK takes the API's version apart from the address. Live has no plain `v1`."""
     version = _VERSION.search(url)
     root = url[: version.start()] if version else url.removesuffix("/v1")
-    return types.HttpOptions(base_url=root, api_version=version[1] if version else "v1beta")
+    return types.HttpOptions(
+        base_url=root,
+        api_version=version[1] if version else "v1beta",
+        async_client_args=socket_options(),
+    )
 
 
 def _checked_extra(options: ModelOptions) -> dict[str, Any]:

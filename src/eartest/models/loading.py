@@ -123,7 +123,7 @@ PREFIXES = {
     "gemini-live": Prefix(_gemini_live, option_use.GEMINI_LIVE, placeholder="NAME", may_speak=True),
     "hf": Prefix(_hf, option_use.LOCAL, placeholder="REPO"),
     "cascade": Prefix(_cascade, _cascade_uses, placeholder="ASR+LLM"),
-    "command": Prefix(_command, option_use.COMMAND, placeholder="PROGRAM"),
+    "command": Prefix(_command, option_use.COMMAND, placeholder="PROGRAM", may_speak=True),
     "python": Prefix(_python, option_use.OWN_OBJECT, placeholder="MODULE:OBJECT", may_speak=True),
     "worker": Prefix(_worker, _worker_uses, placeholder=None),  # Reached through presets.
 }

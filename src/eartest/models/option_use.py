@@ -29,7 +29,7 @@ OWN_OBJECT = AUDIO_LIMITS | {"concurrency"}
 
 _ADVICE = {
     "base_url": "For a model on a server, write openai:NAME in place of the local one.",
-    "asr_base_url": "It is for the first half of cascade:openai:NAME+LLM.",
+    "asr_base_url": "It is for cascade:openai:NAME+LLM, or --transcribe-replies openai:NAME.",
     "transcribe_replies": "It is for a model under test that replies with speech.",
 }
 

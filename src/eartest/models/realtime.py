@@ -3,10 +3,11 @@
 from typing import Any
 from urllib.parse import parse_qsl
 
-from openai import AsyncOpenAI
+from openai import AsyncOpenAI, Omit, omit
 from openai.resources.realtime.realtime import AsyncRealtimeConnection
-from openai.types.realtime import RealtimeResponse
+from openai.types.realtime import RealtimeErrorEvent, RealtimeResponse
 from pybase64 import b64decode, b64encode
+from websockets.exceptions import ConnectionClosed
 
 from eartest.audio.io import Samples
 from eartest.errors import EartestError
@@ -14,6 +15,7 @@ from eartest.models.extra_fields import with_extra
 from eartest.models.interface import Decoding, FatalModelError, Request, RetryableError, Status
 from eartest.models.options import ModelOptions
 from eartest.models.services import over_http
+from eartest.models.socket_options import socket_options
 from eartest.models.speech import SERVICE_RATE
 from eartest.models.tokens import read_tokens
 from eartest.models.voice import NO_KEY, Turn, VoiceModel, pcm_pieces
@@ -52,6 +54,19 @@ class RealtimeModel(VoiceModel):
         if decoding.max_tokens > _MOST_TOKENS:
             raise EartestError(f"The Realtime protocol takes --max-tokens {_MOST_TOKENS} at most.")
 
+    def served_as(self) -> str | None:
+        return self.server.served_as(self._model)
+
+    def _headers(self) -> dict[str, str | Omit]:
+        """Only the key. The SDK would add headers from its own variables, whatever the host."""
+        names = {"Authorization", *self._client.default_headers} - {"User-Agent"}
+        headers: dict[str, str | Omit] = {name.lower(): omit for name in names}
+        if key := self.server.key:
+            headers["authorization"] = f"Bearer {key}"
+            if self.server.key_header:
+                headers[self.server.key_header] = key
+        return headers
+
     def _session(self, request: Request) -> Any:
         session = {
             "type": "realtime",
@@ -67,19 +82,19 @@ class RealtimeModel(VoiceModel):
         return {"output_modalities": ["text"]} | with_extra(session, self._extra)
 
     async def converse(self, request: Request, turn: Turn) -> None:
-        key, key_header = self.server.key, self.server.key_header
         async with self._client.realtime.connect(
             model=self._model,
             extra_query=self._query,
-            extra_headers={key_header: key} if key and key_header else {},
+            extra_headers=self._headers(),
+            websocket_connection_options=socket_options(),
         ) as connection:
             turn.is_connected = True
-            await self._set_up(connection, request, turn)
-            if example := request.example:
-                await self._say(connection, example.prompt, example.audio, turn)
-                await connection.conversation.item.create(item=_answer_item(example.answer))
-            await self._say(connection, request.prompt, request.audio, turn)
-            await connection.response.create()
+            try:
+                await self._set_up(connection, request, turn)
+                await self._ask(connection, request, turn)
+            except ConnectionClosed:
+                # An event that is still unread may say why. Otherwise this fails in the same way.
+                raise self._reported(await self._wait_for("error", connection, turn)) from None
             done = await self._wait_for("response.done", connection, turn)
             self._read_response(done.response, turn)
 
@@ -90,11 +105,30 @@ class RealtimeModel(VoiceModel):
         await connection.session.update(session=self._session(request))
         session = (await self._wait_for("session.updated", connection, turn)).session
         turn.served_model = session.model
-        if session.audio and session.audio.input and session.audio.input.turn_detection:
-            raise FatalModelError(
-                f"{self.server.url} keeps its turn detection on, so it would answer at the first "
-                "pause, before it has heard the evidence. Use a server that takes manual turns."
-            )
+        heard = session.audio and session.audio.input
+        spoken = session.audio and session.audio.output
+        # The protocol's beta had this setting at the top, and ignores it where it stands today.
+        if (heard and heard.turn_detection) or getattr(session, "turn_detection", None):
+            raise self._takes_own_turns()
+        for side in (heard, spoken if self.wants_speech else None):
+            if side and side.format and _PCM | side.format.to_dict(exclude_none=True) != _PCM:
+                raise FatalModelError(
+                    f"{self.server.url} keeps an audio format other than 24 kHz PCM, so the audio "
+                    f"would be garbled: {self.server.quote(str(side.format.to_dict()))}"
+                )
+
+    def _takes_own_turns(self) -> FatalModelError:
+        return FatalModelError(
+            f"{self.server.url} keeps its turn detection on, so it would answer at the first "
+            "pause, before it has heard the evidence. Use a server that takes manual turns."
+        )
+
+    async def _ask(self, connection: AsyncRealtimeConnection, request: Request, turn: Turn) -> None:
+        if example := request.example:
+            await self._say(connection, example.prompt, example.audio, turn)
+            await connection.conversation.item.create(item=_answer_item(example.answer))
+        await self._say(connection, request.prompt, request.audio, turn)
+        await connection.response.create()
 
     async def _say(
         self, connection: AsyncRealtimeConnection, prompt: str, audio: Samples | None, turn: Turn
@@ -116,16 +150,18 @@ class RealtimeModel(VoiceModel):
                 return event
             match event.type:
                 case "error":  # The socket stays open, but the model would lack part of its input.
-                    raise self.reported_failure("An error event", event.error.to_dict())
+                    raise self._reported(event)
                 case "response.output_text.delta" | "response.output_audio_transcript.delta":
                     turn.text += event.delta
                 case "response.output_audio.delta":
                     turn.speech += b64decode(event.delta)
                 case "response.created" if kind != "response.done":
-                    raise FatalModelError(
-                        f"{self.server.url} began to answer before it was asked. "
-                        "Use a server that takes manual turns."
-                    )
+                    raise self._takes_own_turns()
+                case "input_audio_buffer.speech_stopped":
+                    raise self._takes_own_turns()
+
+    def _reported(self, event: RealtimeErrorEvent) -> EartestError:
+        return self.reported_failure("An error event", event.error.to_dict())
 
     def _read_response(self, response: RealtimeResponse, turn: Turn) -> None:
         if usage := response.usage:

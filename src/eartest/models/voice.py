@@ -36,6 +36,7 @@ NO_KEY = "none"
 """Given no key, an SDK would send the one in its own variable, whatever the host."""
 # What a broken socket raises, and what an SDK raises on a message that is not of its protocol.
 _BREAKS = (OSError, WebSocketException, ValueError, AttributeError, LookupError, TypeError)
+_HAS_NO_SOCKET = range(200, 300)  # A server that takes the request for an ordinary one.
 
 
 @dataclass
@@ -112,18 +113,29 @@ class VoiceModel(Backend):
             raise
 
     async def _converse_in_time(self, request: Request, turn: Turn) -> None:
+        seconds = self._options.timeout
+        deadline = asyncio.timeout(seconds)
         try:
-            async with asyncio.timeout(self._options.timeout):
+            async with deadline:
                 await self.converse(request, turn)
         except _BREAKS as error:
-            if turn.ending is None:  # Otherwise only the goodbye failed.
-                raise self._failure(error, turn) from None  # The cause may quote the key.
+            if turn.ending is not None:
+                return  # Only the goodbye failed.
+            if deadline.expired():
+                message = f"{self.server.url} gave no reply within {seconds:g} s (--timeout)."
+                raise RetryableError(message) from None
+            raise self._failure(error, turn) from None  # The cause may quote the key.
         finally:
             self._was_reached |= turn.is_connected
 
     def _failure(self, error: Exception, turn: Turn) -> EartestError:
         url, cause = self.server.url, self.server.quote(f"{type(error).__name__}: {error}")
         match error:
+            case InvalidStatus(response=response) if response.status_code in _HAS_NO_SOCKET:
+                return FatalModelError(
+                    f"{url} opens no socket (HTTP {response.status_code}). "
+                    "Check --base-url, or use openai:NAME for a chat server."
+                )
             case InvalidStatus(response=response):
                 body = bytes(response.body).decode(errors="replace")
                 headers = dict(response.headers.raw_items())
@@ -132,9 +144,6 @@ class VoiceModel(Backend):
                 return self.closing_failure(CloseCode.ABNORMAL_CLOSURE.value, "")
             case ConnectionClosed(rcvd=frame) if frame:
                 return self.closing_failure(int(frame.code), frame.reason)
-            case TimeoutError():
-                seconds = self._options.timeout
-                return RetryableError(f"{url} gave no reply within {seconds:g} s (--timeout).")
             case _ if turn.is_connected or not isinstance(error, OSError):
                 return RetryableError(f"The conversation with {url} broke off. {cause}")
             case _ if self._was_reached:

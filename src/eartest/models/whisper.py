@@ -37,7 +37,7 @@ class Whisper:
             config = transformers.AutoConfig.from_pretrained(self.repo, trust_remote_code=False)
             if config.model_type != "whisper":
                 raise ValueError(
-                    "the local half of a cascade must be a Whisper model; serve any other"
+                    "a local speech recogniser must be a Whisper model; serve any other"
                 )
             self._processor = transformers.WhisperProcessor.from_pretrained(self.repo)
             model_class = transformers.WhisperForConditionalGeneration

@@ -44,10 +44,13 @@ class _WorkerReply(_Message):
     served_model: str | None = None
     details: dict[str, Any] = {}
     p_yes: Annotated[float, Field(ge=0, le=1)] | None = None
+    audio: str | None = None
+    """The path of a file that holds what the model spoke."""
 
     def to_reply(self) -> Reply:
         text = self.text or ""
-        status = "empty" if self.status == "ok" and not text.strip() else self.status
+        is_empty = self.status == "ok" and not text.strip() and not self.audio
+        status = "empty" if is_empty else self.status
         return Reply(
             text=text,
             status=status,
@@ -57,6 +60,7 @@ class _WorkerReply(_Message):
             served_model=self.served_model,
             details=self.details,
             p_yes=self.p_yes,
+            audio=Path(self.audio).read_bytes() if self.audio else None,
         )
 
 
