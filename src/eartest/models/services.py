@@ -11,7 +11,8 @@ from eartest.errors import EartestError
 OPENAI_URL = "https://api.openai.com/v1"
 GEMINI_URL = "https://generativelanguage.googleapis.com/v1beta"
 _ENDPOINTS = ("/chat/completions", "/audio/transcriptions")
-_SOCKET_PATH = re.compile(r"(?<!/)/(?:realtime/?|ws/google\.[\w.]+)(?=\?|$)")
+_REALTIME_PATH = re.compile(r"(?<!/)/realtime/?(?=\?|$)")
+_LIVE_PATH = re.compile(r"/ws/google\.ai\.generativelanguage\.(?P<version>\w+)\.[\w.]+")
 _SECRET_NAME = re.compile(r"key|token|secret|passw|auth|credential|^sig|^code$", re.IGNORECASE)
 
 
@@ -64,7 +65,8 @@ def over_http(socket_url: str | None) -> str | None:
     """The base URL of a voice service, which users may also give as that of its socket."""
     if socket_url is None:
         return None
-    return _SOCKET_PATH.sub("", re.sub(r"^ws", "http", socket_url.strip(), flags=re.IGNORECASE))
+    url = re.sub(r"^ws", "http", socket_url.strip(), flags=re.IGNORECASE)
+    return _LIVE_PATH.sub(r"/\g<version>", _REALTIME_PATH.sub("", url))
 
 
 def read_address(base_url: str) -> Address:
