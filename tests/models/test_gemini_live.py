@@ -65,8 +65,8 @@ def test_further_settings_are_checked_and_sent_however_they_are_spelt(live):
     assert thinking == {"thinking_budget": 0}
     with pytest.raises(EartestError, match="does not take --extra thinkng"):
         connect(live, extra={"thinkng": 1})
+    detecting = {"automaticActivityDetection": {"disabled": False}}
     with pytest.raises(EartestError, match=r"automatic_activity_detection\.disabled"):
-        detecting = {"automaticActivityDetection": {"disabled": False}}
         connect(live, extra={"realtimeInputConfig": detecting})
 
 
