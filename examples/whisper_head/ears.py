@@ -1,6 +1,7 @@
 """The frozen part: audio in, one vector for each 0.4 s out, from Whisper tiny's encoder."""
 
-from functools import lru_cache
+from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import torch
@@ -12,17 +13,14 @@ ENCODER = "openai/whisper-tiny"
 WIDTH = 2 * 384  # The outputs of two of its layers, side by side.
 
 _WINDOW = 2 * eartest.SAMPLE_RATE
+_WINDOWS_IN_A_BATCH = 12
 _POSITIONS = 100  # The encoder's frames in a window.
 _POOLED = 20  # So many of them are averaged into one vector.
 _EARLY_LAYER = 1  # It keeps more of a voice and a sound than the last layer, which serves words.
 
 
 class Ears:
-    """Encodes audio in windows of two seconds, not in Whisper's usual thirty.
-
-    Many windows recur, because twins share their question and part of their evidence. Encoding
-    each only once saves a third of the work.
-    """
+    """Encodes audio in windows of two seconds, not in Whisper's usual thirty."""
 
     def __init__(self) -> None:
         self._mel = WhisperFeatureExtractor.from_pretrained(ENCODER)
@@ -30,21 +28,34 @@ class Ears:
         self._encoder.config.max_source_positions = _POSITIONS
         first_positions = self._encoder.embed_positions.weight[:_POSITIONS]
         self._encoder.embed_positions = torch.nn.Embedding.from_pretrained(first_positions)
-        self._recent = lru_cache(maxsize=2000)(self._encode)
 
-    def hear(self, audio: np.ndarray) -> torch.Tensor:
-        """Give a row of `WIDTH` numbers for each 0.4 s of `audio`, which is mono at 16 kHz."""
-        padded = np.pad(audio.astype(np.float32), (0, -len(audio) % _WINDOW))
-        return torch.cat([self._recent(window.tobytes()) for window in padded.reshape(-1, _WINDOW)])
+    def hear(self, audios: Sequence[np.ndarray]) -> list[torch.Tensor]:
+        """For each audio, which is mono at 16 kHz, give a row of `WIDTH` numbers for each 0.4 s.
+
+        Twins share their question and part of their evidence, so many windows recur. Each is
+        encoded once.
+        """
+        windows = [_cut_into_windows(audio) for audio in audios]
+        distinct = list(dict.fromkeys(chain.from_iterable(windows)))
+        encoded: dict[bytes, torch.Tensor] = {}
+        for start in range(0, len(distinct), _WINDOWS_IN_A_BATCH):
+            batch = distinct[start : start + _WINDOWS_IN_A_BATCH]
+            encoded.update(zip(batch, self._encode(batch), strict=True))
+        return [torch.cat([encoded[window] for window in of_audio]) for of_audio in windows]
 
     @torch.no_grad()
-    def _encode(self, window: bytes) -> torch.Tensor:
+    def _encode(self, windows: list[bytes]) -> torch.Tensor:
         mel = self._mel(
-            np.frombuffer(window, np.float32),
+            [np.frombuffer(window, np.float32) for window in windows],
             sampling_rate=eartest.SAMPLE_RATE,
             max_length=_WINDOW,
             return_tensors="pt",
         )
         layers = self._encoder(mel.input_features, output_hidden_states=True).hidden_states
         frames = torch.cat([layers[_EARLY_LAYER], layers[-1]], dim=-1)
-        return frames.reshape(-1, _POOLED, WIDTH).mean(dim=1).half()
+        return frames.reshape(len(windows), -1, _POOLED, WIDTH).mean(dim=2).half()
+
+
+def _cut_into_windows(audio: np.ndarray) -> list[bytes]:
+    padded = np.pad(audio.astype(np.float32), (0, -len(audio) % _WINDOW))
+    return [window.tobytes() for window in padded.reshape(-1, _WINDOW)]

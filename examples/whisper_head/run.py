@@ -16,28 +16,31 @@ NOISE = "snr=off,30,20,10,0"
 
 
 def hear_twins(ears: Ears, dataset: eartest.Dataset) -> list[Twins]:
-    heard: dict[str | None, dict[str, torch.Tensor]] = {}
-    for item in track(dataset, "Encoding the train split"):
-        heard.setdefault(item.pair_id, {})[item.answer] = ears.hear(dataset.audio(item))
-    return [Twins(**by_answer) for by_answer in heard.values()]
+    pairs: dict[str | None, dict[str, eartest.Item]] = {}
+    for item in dataset:
+        pairs.setdefault(item.pair_id, {})[item.answer] = item
+    return [
+        Twins(*ears.hear([dataset.audio(pair["yes"]), dataset.audio(pair["no"])]))
+        for pair in track(pairs.values(), "Encoding the train split")
+    ]
 
 
 def as_model(ears: Ears, head: Head) -> eartest.Model:
     @torch.no_grad()
     def whisper_head(requests: list[eartest.Request]) -> list[eartest.Reply]:
-        logits = head([ears.hear(request.audio) for request in requests])
+        logits = head(ears.hear([request.audio for request in requests]))
         return [eartest.Reply("Yes" if p > 0.5 else "No", p_yes=p) for p in logits.sigmoid()]
 
-    return eartest.batched(whisper_head, size=16)
+    return eartest.batched(whisper_head, size=36)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("runs", NAME), help="A new folder.")
-    parser.add_argument("--per-task", type=int, default=500, help="Training items in each task.")
+    parser.add_argument("--per-task", type=int, default=400, help="Training items in each task.")
     parser.add_argument("--epochs", type=int, default=15)
     parser.add_argument("--limit", type=int, help="Score only so many items. Default: all 9,000.")
-    parser.add_argument("--noise-limit", type=int, default=432, help="Items at each noise level.")
+    parser.add_argument("--noise-limit", type=int, default=216, help="Items at each noise level.")
     return parser.parse_args()
 
 
