@@ -43,6 +43,7 @@ def install(package):
     [
         "running",
         "metrics",
+        "comparing",
         "explaining",
         "tasks",
         "own-audio",
