@@ -319,7 +319,7 @@ def _write_certificate(path):
 
 @pytest.fixture
 def tls(tmp_path_factory, monkeypatch):
-    """A server's context, which clients trust."""
+    """A server's context. Clients trust nothing else, which also makes them quick to build."""
     path = tmp_path_factory.mktemp("tls") / "loopback.pem"
     _write_certificate(path)
     monkeypatch.setenv("SSL_CERT_FILE", str(path))

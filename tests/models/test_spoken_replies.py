@@ -13,7 +13,7 @@ from fake_server import FakeServer, completion, stream
 from helpers import key_of, pitch, read_lines, tone
 from served import run as run
 from served import short_waits as short_waits
-from voice_servers import as_pcm, ask
+from voice_servers import RealtimeServer, as_pcm, ask
 from voice_servers import live as live
 from voice_servers import realtime as realtime
 from voice_servers import tls as tls
@@ -208,8 +208,8 @@ def test_a_transcription_that_cannot_work_is_refused_at_once(model, recogniser, 
         eartest.load_model(model, ModelOptions(transcribe_replies=recogniser))
 
 
-def test_piper_speaks_the_right_answers_and_whisper_hears_them(small, realtime):
-    speak = load_voice("en_US-ljspeech-medium")
+def test_piper_speaks_the_right_answers_and_whisper_hears_them(small):
+    speak = load_voice("en_US-john-medium")
     # Piper's takes differ, so each says its answer twice over.
     speech = {"yes": speak("Yes. The answer is yes."), "no": speak("No. The answer is no.")}
     items = [item for item in small.items if item.task == "sr"]
@@ -225,5 +225,6 @@ def test_piper_speaks_the_right_answers_and_whisper_hears_them(small, realtime):
     )
     assert result.score.overall.accuracy == 1
 
-    realtime.usual = lambda session: session.say("", speech["no"])
-    assert eartest.read_answer(ask(realtime, **options).text) == "no"
+    with RealtimeServer() as server:  # Its fixture trusts no certificate of the model hub's.
+        server.usual = lambda session: session.say("", speech["no"])
+        assert eartest.read_answer(ask(server, **options).text) == "no"
