@@ -80,9 +80,11 @@ def test_samples_that_could_be_misread_stop_the_run(ear, audio):
         hear(ear, Reply("", audio=audio, sample_rate=16_000))
 
 
-def test_samples_need_their_rate():
+def test_samples_need_their_rate_and_do_not_pass_for_a_file():
     with pytest.raises(EartestError, match="sample_rate=24000"):
         Reply("", audio=tone(YES))
+    with pytest.raises(EartestError, match="frombuffer"):
+        Reply("", audio=to_pcm(tone(YES)).tobytes(), sample_rate=16_000)
 
 
 @pytest.mark.parametrize("audio", [np.zeros(0), np.full(16_000, 0.1), tone(YES) / 1000])

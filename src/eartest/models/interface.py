@@ -96,10 +96,11 @@ class Reply:
         p_yes: The probability of yes as against no, from 0 to 1.
         audio: What the model spoke, for `transcribe_replies`: mono samples, as floats or 16-bit
             integers, or the bytes of an audio file. It is not stored.
-        sample_rate: The rate of those samples in hertz. A file needs none.
+        sample_rate: The rate of those samples in hertz. A file takes none.
 
     Raises:
-        EartestError: If `p_yes` is not a number from 0 to 1, or samples come without their rate.
+        EartestError: If `p_yes` is not a number from 0 to 1, samples come without their rate,
+            or bytes come with one.
     """
 
     text: str
@@ -118,6 +119,11 @@ class Reply:
         if has_samples and (self.sample_rate or 0) <= 0:
             raise FatalModelError(
                 'Give the rate of the samples, as in Reply("", audio=samples, sample_rate=24000).'
+            )
+        if isinstance(self.audio, bytes) and self.sample_rate is not None:
+            raise FatalModelError(
+                "Bytes are read as an audio file, so leave out sample_rate. "
+                'For bare samples, give audio=numpy.frombuffer(content, "int16").'
             )
         if self.p_yes is None:
             return

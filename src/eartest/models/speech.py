@@ -54,7 +54,7 @@ def speech_of(reply: Reply) -> Samples | None:
         return _from_file(reply.audio) if reply.audio else np.zeros(0, np.float32)
     samples = np.atleast_1d(np.asarray(reply.audio).squeeze())
     if samples.dtype == np.int16:
-        samples = samples / _FULL_SCALE
+        samples = samples.astype(np.float32) / np.float32(_FULL_SCALE)
     is_mono_float = samples.ndim == 1 and samples.dtype.kind == "f"
     if not is_mono_float or not (np.abs(samples) <= _HIGHEST_FLOAT).all():
         raise FatalModelError(
