@@ -1,0 +1,201 @@
+"""Which of our labels and accents a public corpus means. docs/corpus-labels.md gives the rules."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from eartest.bank.facts import Facts, Thing
+from eartest.bank.store import BUNDLED, inherited_facts
+from eartest.tables import as_label, read_table
+
+_REASONS = {
+    "broad": "only a broad class",
+    "vague": "a class that does not say what is heard",
+    "speech": "speech or singing",
+    "ambiguous": "a class that could mean several of our labels",
+}
+
+# Our name for each accent, and how VCTK and the releases of Common Voice write it.
+_ACCENTS = {
+    "American": ("United States English", "us"),
+    "Australian": ("Australian English", "australia"),
+    "British": (),
+    "Canadian": ("Canadian English", "canada"),
+    "English": ("England English", "england"),
+    "Filipino": ("philippines",),
+    "Hong Kong": ("Hong Kong English",),
+    "Indian": ("India and South Asia (India, Pakistan, Sri Lanka)",),
+    "Irish": ("Irish English", "ireland"),
+    "Malaysian": ("Malaysian English", "malaysia"),
+    "New Zealand": ("New Zealand English",),
+    "Northern Irish": (),
+    "Scottish": ("Scottish English", "scotland"),
+    "Singaporean": ("Singaporean English", "singapore"),
+    "South African": ("Southern African (South Africa, Zimbabwe, Namibia)", "african"),
+    "Welsh": ("Welsh English", "wales"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """What a clip of a corpus is imported as.
+
+    Attributes:
+        label: Our label, or the corpus's own name for the class if we have none.
+        kind: The kind of clip that it becomes.
+        known: Whether things.csv has a row for the label.
+    """
+
+    label: str
+    kind: Literal["sound", "scene", "tune"]
+    known: bool
+
+
+@dataclass(frozen=True, slots=True)
+class LeftOut:
+    """A clip that is not imported. `reason` is one of a few phrases, so it can be counted."""
+
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class _CorpusClass:
+    """A row of corpus_classes.csv.
+
+    Attributes:
+        comes_with: The classes that a clip of this one may also carry and still have one source:
+            its ancestors, and its parts, such as the engine of a car.
+        only_with: A class without which this one says too little, as crackle without fire.
+        left_out: Why it is not enough by itself: a key of `_REASONS`.
+    """
+
+    comes_with: frozenset[str]
+    only_with: str
+    left_out: str
+
+
+def match_labels(facts: Facts, labels: Sequence[str]) -> Match | LeftOut:
+    """Decide what one clip of a corpus is imported as.
+
+    Args:
+        facts: The facts of the bank that it goes into, with those that it inherits.
+        labels: All the clip's classes, one a string, as the corpus writes them.
+
+    Returns:
+        Its label and kind, or the reason to leave it out.
+    """
+    classes = {_class_name(label) for label in labels if label.strip()}
+    if not classes:
+        return LeftOut("no label")
+    explained = {other for name in classes for other in _companions(name)}
+    meanings = {_meaning(facts, name, classes) for name in classes - explained}
+    if len(meanings) > 1:
+        return LeftOut("several sources")
+    return meanings.pop()
+
+
+def accent_named(written: str) -> str:
+    """Give our name for an accent as VCTK or Common Voice writes it.
+
+    Args:
+        written: The whole cell, such as `NorthernIrish` or `United States English`.
+
+    Returns:
+        The name, or an empty string for an unknown accent and for a list of several.
+    """
+    return _accents_by_spelling().get(_letters(written), "")
+
+
+def _class_name(written: str) -> str:
+    """AudioSet's `Chicken, rooster` and FSD50K's `Chicken_and_rooster` are one class."""
+    return as_label(re.sub(r", (and )?", " and ", written))
+
+
+def _meaning(facts: Facts, name: str, classes: set[str]) -> Match | LeftOut:
+    """What the class `name` means in a clip that has all of `classes`."""
+    if own := _claimed_by_user(facts, name):
+        return _the_only(own)
+    vetted = _corpus_classes().get(name)
+    if vetted and vetted.left_out:
+        return LeftOut(_REASONS[vetted.left_out])
+    if vetted and vetted.only_with and vetted.only_with not in classes:
+        return LeftOut(_REASONS["vague"])
+    # A user's row for a bundled label replaces its facts, but the bundled aliases still lead to it.
+    label = _bundled_aliases().get(name, name)
+    if label in facts.things:
+        return _the_only([facts.things[label]])
+    # The column was written for a tagger, so it serves only for classes that have been vetted.
+    if vetted and (tagged := _tagged_as(facts, name)):
+        return _the_only(tagged)
+    return Match(label=label, kind="sound", known=False)
+
+
+def _claimed_by_user(facts: Facts, name: str) -> list[Thing]:
+    """The things to which a user gave this alias, or else this label."""
+    bundled_owner = _bundled_aliases().get(name)
+    by_alias = [
+        thing
+        for thing in facts.things.values()
+        if name in thing.aliases and thing.label != bundled_owner
+    ]
+    if not by_alias and name in facts.things and name not in inherited_facts().things:
+        return [facts.things[name]]
+    return by_alias
+
+
+def _tagged_as(facts: Facts, name: str) -> list[Thing]:
+    return [thing for thing in facts.things.values() if name in _class_names(thing.audioset)]
+
+
+def _the_only(things: Sequence[Thing]) -> Match | LeftOut:
+    if len(things) > 1:
+        return LeftOut(_REASONS["ambiguous"])
+    [thing] = things
+    return Match(label=thing.label, kind="scene" if thing.where else "sound", known=True)
+
+
+@cache
+def _class_names(written: frozenset[str]) -> frozenset[str]:
+    return frozenset(map(_class_name, written))
+
+
+@cache
+def _companions(name: str) -> frozenset[str]:
+    """The classes that come with this one, and those that come with them."""
+    vetted = _corpus_classes().get(name)
+    direct = vetted.comes_with if vetted else frozenset()
+    return direct.union(*map(_companions, direct))
+
+
+@cache
+def _corpus_classes() -> Mapping[str, _CorpusClass]:
+    columns = ["class", "comes_with", "only_with", "left_out"]
+    return {
+        row.required_label("class"): _CorpusClass(
+            comes_with=row.labels("comes_with"),
+            only_with=row.label("only_with"),
+            left_out=row.choice("left_out", _REASONS),
+        )
+        for row in read_table(BUNDLED / "corpus_classes.csv", required=columns)
+    }
+
+
+@cache
+def _bundled_aliases() -> Mapping[str, str]:
+    things = inherited_facts().things.values()
+    return {alias: thing.label for thing in things for alias in thing.aliases}
+
+
+@cache
+def _accents_by_spelling() -> Mapping[str, str]:
+    return {
+        _letters(spelling): name
+        for name, others in _ACCENTS.items()
+        for spelling in (name, *others)
+    }
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text.casefold()))
