@@ -180,7 +180,10 @@ class Facts:
 
     @cached_property
     def _confusable_pairs(self) -> frozenset[tuple[str, str]]:
-        return frozenset(pair for group in self.confusable for pair in permutations(group, 2))
+        # Clips that were added under an alias, as `crying_baby`, are no contrast to `baby`.
+        namesakes = [{thing.label, *thing.aliases} for thing in self.things.values()]
+        groups = [*self.confusable, *namesakes]
+        return frozenset(pair for group in groups for pair in permutations(group, 2))
 
     @cached_property
     def _homes(self) -> dict[str, Country]:

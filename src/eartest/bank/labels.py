@@ -26,14 +26,19 @@ _ACCENTS = {
     "English": ("England English", "england"),
     "Filipino": ("philippines",),
     "Hong Kong": ("Hong Kong English",),
-    "Indian": ("India and South Asia (India, Pakistan, Sri Lanka)",),
     "Irish": ("Irish English", "ireland"),
     "Malaysian": ("Malaysian English", "malaysia"),
     "New Zealand": ("New Zealand English",),
     "Northern Irish": (),
     "Scottish": ("Scottish English", "scotland"),
     "Singaporean": ("Singaporean English", "singapore"),
-    "South African": ("Southern African (South Africa, Zimbabwe, Namibia)", "african"),
+    # Common Voice does not say which country of these two regions a speaker is from.
+    "South Asian": ("India and South Asia (India, Pakistan, Sri Lanka)", "Indian"),
+    "Southern African": (
+        "Southern African (South Africa, Zimbabwe, Namibia)",
+        "South African",
+        "african",
+    ),
     "Welsh": ("Welsh English", "wales"),
 }
 
@@ -45,11 +50,11 @@ class Match:
     Attributes:
         label: Our label, or the corpus's own name for the class if we have none.
         kind: The kind of clip that it becomes.
-        known: Whether things.csv has a row for the label.
+        known: Whether things.csv has facts about the label.
     """
 
     label: str
-    kind: Literal["sound", "scene", "tune"]
+    kind: Literal["sound", "scene"]
     known: bool
 
 
@@ -115,16 +120,18 @@ def _class_name(written: str) -> str:
 
 def _meaning(facts: Facts, name: str, classes: set[str]) -> Match | LeftOut:
     """What the class `name` means in a clip that has all of `classes`."""
-    if own := _claimed_by_user(facts, name):
-        return _the_only(own)
+    if aliased := _aliased_by_user(facts, name):
+        return _the_only(aliased)
     vetted = _corpus_classes().get(name)
     if vetted and vetted.left_out:
         return LeftOut(_REASONS[vetted.left_out])
     if vetted and vetted.only_with and vetted.only_with not in classes:
         return LeftOut(_REASONS["vague"])
+    if _is_described_by_user(facts, name):
+        return _the_only([facts.things[name]])
     # A user's row for a bundled label replaces its facts, but the bundled aliases still lead to it.
     label = _bundled_aliases().get(name, name)
-    if label in facts.things:
+    if _has_facts(facts, label):
         return _the_only([facts.things[label]])
     # The column was written for a tagger, so it serves only for classes that have been vetted.
     if vetted and (tagged := _tagged_as(facts, name)):
@@ -132,21 +139,29 @@ def _meaning(facts: Facts, name: str, classes: set[str]) -> Match | LeftOut:
     return Match(label=label, kind="sound", known=False)
 
 
-def _claimed_by_user(facts: Facts, name: str) -> list[Thing]:
-    """The things to which a user gave this alias, or else this label."""
+def _aliased_by_user(facts: Facts, name: str) -> list[Thing]:
     bundled_owner = _bundled_aliases().get(name)
-    by_alias = [
+    return [
         thing
         for thing in facts.things.values()
         if name in thing.aliases and thing.label != bundled_owner
     ]
-    if not by_alias and name in facts.things and name not in inherited_facts().things:
-        return [facts.things[name]]
-    return by_alias
+
+
+def _is_described_by_user(facts: Facts, label: str) -> bool:
+    return _has_facts(facts, label) and label not in inherited_facts().things
+
+
+def _has_facts(facts: Facts, label: str) -> bool:
+    """A label that is added without facts gets an empty row, which should claim no class."""
+    return facts.things.get(label, Thing(label)) != Thing(label)
 
 
 def _tagged_as(facts: Facts, name: str) -> list[Thing]:
-    return [thing for thing in facts.things.values() if name in _class_names(thing.audioset)]
+    """The things whose row, or the bundled row that it replaces, has this AudioSet class."""
+    rows = (*inherited_facts().things.values(), *facts.things.values())
+    labels = {thing.label for thing in rows if name in _class_names(thing.audioset)}
+    return [facts.things[label] for label in labels if label in facts.things]
 
 
 def _the_only(things: Sequence[Thing]) -> Match | LeftOut:

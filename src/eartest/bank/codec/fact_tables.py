@@ -197,5 +197,11 @@ def write_facts(folder: Path, facts: Facts) -> None:
 def _read_confusable(path: Path) -> list[frozenset[str]]:
     if not path.exists():
         return []
-    rows = read_table(path, required=["labels"], optional=["why"])
-    return [row.labels("labels") for row in rows]
+    rows = read_table(path, required=["labels"], optional=["why", "resemble"])
+    return [group for row in rows for group in _confusable_groups(row)]
+
+
+def _confusable_groups(row: Row) -> list[frozenset[str]]:
+    """What the labels `resemble` need not be alike: a purr and a chainsaw are like an engine."""
+    labels = row.labels("labels")
+    return [labels | {other} for other in sorted(row.labels("resemble"))] or [labels]
