@@ -70,3 +70,11 @@ def test_a_table_that_its_owner_shaped_is_copied_before_it_is_rewritten():
         codec.THINGS.add(Path(), {label: Thing(label)})
     assert list(codec.THINGS.read(Path())) == ["bat", "moth", "owl"]
     assert Path("things.csv.bak").read_text() == shaped
+
+
+def test_what_labels_resemble_need_not_be_alike():
+    Path("confusable.csv").write_text("labels,resemble\nengine|boat,cat|chainsaw\nseal|dog\n")
+    same = codec.read_facts(Path()).same
+    alike = [("engine", "boat"), ("cat", "engine"), ("boat", "chainsaw"), ("seal", "dog")]
+    assert [same(*pair) for pair in alike] == [None] * 4
+    assert same("cat", "chainsaw") is False

@@ -18,7 +18,7 @@ _REASONS = {
 }
 
 # Our name for each accent, and how VCTK and the releases of Common Voice write it.
-_ACCENTS = {
+ACCENTS = {
     "American": ("United States English", "us"),
     "Australian": ("Australian English", "australia"),
     "British": (),
@@ -207,7 +207,7 @@ def _bundled_aliases() -> Mapping[str, str]:
 def _accents_by_spelling() -> Mapping[str, str]:
     return {
         _letters(spelling): name
-        for name, others in _ACCENTS.items()
+        for name, others in ACCENTS.items()
         for spelling in (name, *others)
     }
 
