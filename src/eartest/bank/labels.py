@@ -206,9 +206,7 @@ def _bundled_aliases() -> Mapping[str, str]:
 @cache
 def _accents_by_spelling() -> Mapping[str, str]:
     return {
-        _letters(spelling): name
-        for name, others in ACCENTS.items()
-        for spelling in (name, *others)
+        _letters(spelling): name for name, others in ACCENTS.items() for spelling in (name, *others)
     }
 
 
