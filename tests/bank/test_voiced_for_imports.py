@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import cycle
 
+import eartest
 from eartest.bank.labels import ACCENTS
 from eartest.bank.store import Bank
 from eartest.generation.pairing import has_items
@@ -66,5 +67,12 @@ def test_the_language_of_every_country(bank):
     speakers = [
         replace(speaker, language=language) for speaker, language in zip(foreign, cycle(languages))
     ]
-    for template_id in ("crli_3", "crli_5"):
-        assert unvoiced(with_speakers(bank, speakers), template_id) == []
+    assert unvoiced(with_speakers(bank, speakers), "crli_5") == []
+    # Voicing these would change the bundled sets, as the next test would show.
+    capitals = [text.split()[4] for text in unvoiced(with_speakers(bank, speakers), "crli_3")]
+    assert capitals == ["Warsaw", "Berlin", "Kyiv", "Lisbon"]
+
+
+def test_the_train_split_is_drawn_as_it_was_published():
+    """A voiced question takes part in its template's shuffle even where it has no items."""
+    assert eartest.generate(split="train", per_task=500).fingerprint == "328a651c97541ca8"
