@@ -136,6 +136,7 @@ def test_classes_still_lead_to_a_bundled_label_whose_row_is_replaced(bank):
         ("clapping", "applause"),
         ("crying", "baby"),
         ("power_tool", "power_saw"),
+        ("bass_guitar", "guitar"),
         ("brass", "trumpet"),
         ("wind_instrument", "flute"),
         ("bowed_strings", "violin"),
@@ -185,7 +186,8 @@ def test_accents_are_named_alike_in_every_corpus(written, accent):
         ("American", "Canadian", None),
         ("Australian", "New Zealand", None),
         ("Indian", "South Asian", None),
-        ("English", "Scottish", False),
+        ("English", "Scottish", None),
+        ("American", "Scottish", False),
         ("American", "British", False),
     ],
 )
