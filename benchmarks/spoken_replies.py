@@ -14,28 +14,18 @@ import numpy as np
 import eartest
 from eartest.authoring.voices import load_voice
 
-RECOGNISERS = ["openai/whisper-tiny", "openai/whisper-base", "openai/whisper-small"]
+RECOGNISERS = ["openai/whisper-tiny", "openai/whisper-base"]
 VOICES = ["en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high"]
+SENTENCES = {
+    "Yes, it is.": "No, it is not.",
+    "Yes, they are the same.": "No, they are different.",
+    "The answer is yes.": "The answer is no.",
+    "Yes, I can hear a dog.": "No, I can hear a cat.",
+    "I listened to both, and the answer is yes.": "I listened to both, and the answer is no.",
+}
 REPLIES = {
     "one word": {"yes": ["Yes."] * 10, "no": ["No."] * 10},
-    "a sentence": {
-        "yes": 2
-        * [
-            "Yes, it is.",
-            "Yes, they are the same.",
-            "The answer is yes.",
-            "Yes, I can hear a dog.",
-            "I listened to both, and the answer is yes.",
-        ],
-        "no": 2
-        * [
-            "No, it is not.",
-            "No, they are different.",
-            "The answer is no.",
-            "No, I can hear a cat.",
-            "I listened to both, and the answer is no.",
-        ],
-    },
+    "a sentence": {"yes": list(SENTENCES) * 2, "no": list(SENTENCES.values()) * 2},
 }
 
 

@@ -78,7 +78,13 @@ class VoiceServer:
         self.listed = None
         self._steps = iter(())
         self._server = serve(
-            self._handle, "127.0.0.1", 0, ssl=tls, process_request=self._admit, logger=_QUIET
+            self._handle,
+            "127.0.0.1",
+            0,
+            ssl=tls,
+            process_request=self._admit,
+            logger=_QUIET,
+            max_queue=None,  # Or unread audio would hold up a goodbye.
         )
         self.port = self._server.socket.getsockname()[1]
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}{self.root}"

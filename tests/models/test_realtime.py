@@ -135,7 +135,6 @@ def test_an_error_event_is_read_although_the_socket_closed_while_audio_was_sent(
     def refuse(session):
         session.set_up()
         session.report("insufficient_quota")
-        session.connection.close_timeout = 0
         session.close(1000)
 
     realtime.plan(AtOnce(refuse))
