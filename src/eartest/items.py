@@ -15,6 +15,8 @@ Role = Literal["question", "speech", "sound", "scene"]
 Facets: TypeAlias = Mapping[str, tuple[str, ...]]
 
 MAX_SECONDS: Seconds = 30
+DIFFERENT_WORDS: Mapping[str, str] = {"twin_words": "different"}
+"""The slot of twins whose speakers had no words in common. A slot is kept by every export."""
 _NOTHING: Mapping[str, Any] = {}  # Shared, because runs hold many thousands of items.
 _RELEASED_TRACK = ("clip", "role", "recording", "start", "frames", "gain", "change")
 
@@ -75,7 +77,8 @@ class Item:
         question: The words of the spoken question. A model hears them, and is sent the text only
             where a prompt has `{question}`.
         answer: The label, `yes` or `no`.
-        slots: What was filled into the template's question.
+        slots: What was filled into the template's question. `twin_words` is added, as
+            `different`, where its twin would share its words but the speakers had none in common.
         pair_id: Shared with its twin, if it has one.
         four_id: Shared with the three others of its crossed four, if it is in one.
         transcript: Every word spoken, the question included, if that is known.
@@ -102,6 +105,11 @@ class Item:
     def family(self) -> str:
         """The id of its four, or else its pair. They share evidence, so are never independent."""
         return self.four_id or self.pair_id or self.id
+
+    @property
+    def has_other_words_than_twin(self) -> bool:
+        """Whether it is marked as a twin whose speakers had no words in common."""
+        return DIFFERENT_WORDS.items() <= self.slots.items()
 
     @property
     def identity(self) -> tuple[str, tuple[tuple[str, Change | None], ...]]:

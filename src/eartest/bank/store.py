@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from eartest.audio.io import Samples, decode_vorbis
 from eartest.bank import codec
 from eartest.bank.clips import RETIRED, SPLITS, TEST, Clip, ClipKind, digest
+from eartest.bank.division import Division
 from eartest.bank.facts import Facts, Line, Speaker, Thing
 from eartest.bank.language_groups import with_language_groups
 from eartest.errors import EartestError, MissingAudioError, unknown
@@ -33,6 +34,9 @@ class Bank:
         facts: What is known about things, countries, lines and speakers.
         folders: For each clip's id, the bank folder that holds its file.
 
+    Attributes:
+        split: The split that it is a view of, or None.
+
     Raises:
         EartestError: If a clip's speaker is not among the facts.
     """
@@ -55,6 +59,7 @@ class Bank:
         self._lines = list(facts.lines.values())
         self._speakers = [speaker for _, speaker in sorted(facts.speakers.items())]
         self._whole = self
+        self.split: str | None = None
 
     def in_split(self, split: str | None) -> "Bank":
         """Give the view of the bank that one split may use.
@@ -63,15 +68,16 @@ class Bank:
         `speakers` are those that belong to the split or have clips in the view.
 
         Args:
-            split: `test` or `train`, for the clips of that split and those marked for no split.
-                None, for the bundled test clips and all of the user's own; a bank that is a view
-                already then stays as it is.
+            split: `test` or `train`, for the bundled clips of that split and its share of the
+                user's own, which are divided by speaker and source recording. None, for the
+                bundled test clips and all of the user's own; a bank that is a view already then
+                stays as it is.
 
         Returns:
             A bank that holds only those clips.
 
         Raises:
-            EartestError: If there is no such split.
+            EartestError: If there is no such split, or splits.csv is faulty.
         """
         if split is not None and split not in SPLITS:
             raise unknown("split", split, SPLITS)
@@ -79,40 +85,73 @@ class Bank:
         if split is None and whole is not self:
             return self
         marks = ("", split or TEST)
-        clips = {
-            clip.id: clip
-            for clip in whole.clips.values()
-            if clip.split in marks or (split is None and whole._is_own(clip))
-        }
+        clips = {clip.id: clip for clip in whole.clips.values() if whole._is_in(split, clip)}
         view = Bank(clips, whole.facts, whole.folders)
         texts = {clip.text for clip in view.of_kind("speech")}
         names = {clip.speaker for clip in clips.values()}
         view._lines = [line for line in whole._lines if line.split in marks or line.text in texts]
+        elsewhere = {clip.speaker for clip in whole.of_kind("speech") if not clip.split} - names
         view._speakers = [
             speaker
             for speaker in whole._speakers
-            if speaker.split in marks or speaker.speaker in names
+            if speaker.speaker in names
+            or (speaker.split in marks and speaker.speaker not in elsewhere)
         ]
         view._whole = whole
+        view.split = split
         return view
 
-    def with_only(self, clips: Iterable[Clip]) -> "Bank":
+    def _is_in(self, split: str | None, clip: Clip) -> bool:
+        if split is None:
+            is_bundled = self.folders.get(clip.id) == BUNDLED
+            return clip.split in ("", TEST) if is_bundled else clip.split != RETIRED
+        if clip.split or clip.kind == "question":
+            return clip.split in ("", split)
+        return self._division.split_of(clip) == split
+
+    @cached_property
+    def _division(self) -> Division:
+        folder = next((folder for folder in self.folders.values() if folder != BUNDLED), None)
+        return Division(list(self.clips.values()), self.facts, folder)
+
+    def record_split(self) -> None:
+        """Write into splits.csv how the user's clips are divided, so that none of them moves.
+
+        Raises:
+            OSError: If there is something new to record, and the folder cannot be written.
+        """
+        self._whole._division.save()
+
+    def is_own(self, clip: Clip) -> bool:
+        """Tell the user's clips from those that come with eartest.
+
+        Args:
+            clip: One of the bank's clips.
+
+        Returns:
+            False for a bundled clip, and for the copy of one that a saved set holds.
+        """
+        bundled = _bundled().clips.get(clip.id)
+        return bundled is None or bundled.sha256 != clip.sha256
+
+    def with_only(self, clips: Iterable[Clip], *, all_lines: bool = True) -> "Bank":
         """Give a view that holds some of its clips.
 
         Args:
             clips: The clips to keep.
+            all_lines: Keep the lines that are said in none of those clips too.
 
         Returns:
-            A bank with all its facts and lines, and the speakers who are heard in those clips.
+            A bank with all its facts, and the speakers who are heard in those clips.
         """
         view = Bank({clip.id: clip for clip in clips}, self.facts, self.folders)
         heard = {clip.speaker for clip in view.clips.values()}
         view._lines = self._lines
+        if not all_lines:
+            texts = {clip.text for clip in view.of_kind("speech")}
+            view._lines = [line for line in self._lines if line.text in texts]
         view._speakers = [speaker for speaker in self._speakers if speaker.speaker in heard]
         return view
-
-    def _is_own(self, clip: Clip) -> bool:
-        return clip.split != RETIRED and self.folders.get(clip.id) != BUNDLED
 
     def of_kind(self, *kinds: ClipKind) -> list[Clip]:
         """List the clips of some kinds.
@@ -169,7 +208,7 @@ class Bank:
             The line, with its use and what it is about.
 
         Raises:
-            KeyError: If lines.csv does not list the clip's text.
+            KeyError: If lines.csv does not list the clip's text, as for imported speech.
         """
         return self.facts.lines[clip.text]
 

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from eartest.cli.options import dataset_argument, json_flag, out_argument, task_flag
 from eartest.cli.output import print_json, print_result, say
@@ -13,10 +14,19 @@ from eartest.cli.parsing import PATH
 @click.command()
 @out_argument
 @click.option("--seed", default=0)
-@click.option("--per-task", default=1000, help="Items in each task; an even number.")
+@click.option(
+    "--per-task",
+    default=1000,
+    help="Items in each task; an even number. If it is left out, a small bank gives what it has.",
+)
 @task_flag
 @click.option("--bank", type=PATH, help="Your own bank. Default: the bundled one.")
-@click.option("--split", help="test or train. Default: the bundled test split and your own clips.")
+@click.option(
+    "--split",
+    help="test or train; your own clips are divided too. "
+    "Default: the bundled test split and all your own clips.",
+)
+@click.option("--only-own", is_flag=True, help="Use no bundled audio but the spoken questions.")
 @click.option(
     "--template", "only", metavar="ID", multiple=True, help="Only this template. May be repeated."
 )
@@ -34,19 +44,22 @@ def generate(
     tasks: tuple[str, ...],
     bank: Path | None,
     split: str | None,
+    only_own: bool,
     only: tuple[str, ...],
     dials: tuple[str, ...],
 ) -> None:
     """Generate a set of twins from a bank. Needs no model and no network."""
-    from eartest.generation.generate import generate
+    from eartest.generation.generate import USUAL_SIZE, generate
 
+    size_source = click.get_current_context().get_parameter_source("per_task")
     dataset = generate(
         out,
         seed=seed,
-        per_task=per_task,
+        per_task=USUAL_SIZE if size_source is ParameterSource.DEFAULT else per_task,
         tasks=tasks,
         bank=bank,
         split=split,
+        only_own=only_own,
         only=only,
         dials=dials,
     )

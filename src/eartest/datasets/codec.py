@@ -32,6 +32,7 @@ from eartest.audio.io import SAMPLE_RATE
 from eartest.audio.mix import Ducking
 from eartest.bank.store import Bank
 from eartest.datasets.facets import RecipeFacets
+from eartest.datasets.own_share import OwnShare
 from eartest.datasets.packed import PLACING, PackedTracks, Part
 from eartest.errors import EartestError
 from eartest.files import json_line, read_versioned, write_json
@@ -85,6 +86,7 @@ class Manifest(NamedTuple):
     fingerprint: str | None
     split: str | None
     dials: Mapping[str, float]
+    own_share: OwnShare | None = None
 
 
 def write_manifest(folder: Path, manifest: Manifest, items: int, licence: str) -> None:
@@ -101,6 +103,8 @@ def write_manifest(folder: Path, manifest: Manifest, items: int, licence: str) -
         record["split"] = manifest.split
     if manifest.dials:
         record["dials"] = manifest.dials
+    if own := manifest.own_share:
+        record["own_share"] = {"audio": own.audio, "items": own.items, "imported": own.imported}
     write_json(folder / MANIFEST_FILE, record)
 
 
@@ -112,7 +116,17 @@ def read_manifest(folder: Path) -> Manifest:
         fingerprint=record.get("fingerprint"),
         split=record.get("split"),
         dials=record.get("dials", {}),
+        own_share=_decode_own_share(record.get("own_share"), folder / MANIFEST_FILE),
     )
+
+
+def _decode_own_share(stored: Any, path: Path) -> OwnShare | None:
+    if stored is None:
+        return None
+    try:
+        return OwnShare(float(stored["audio"]), float(stored["items"]), float(stored["imported"]))
+    except (KeyError, TypeError, ValueError) as error:
+        raise EartestError(f'In {path}, "own_share" is damaged. Restore the file.') from error
 
 
 def encode_item(item: Item) -> str:

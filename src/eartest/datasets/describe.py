@@ -33,12 +33,14 @@ def describe(bank: Bank, item: Item) -> str:
 def _recording(bank: Bank, tracks: Sequence[Track], letters: _Letters) -> str:
     recording = as_recording(bank, tracks)
     first = recording.clip
+    changes = [_change(effect) for track in tracks for effect in track.effects if effect.change]
     if first.kind == "tune":
-        changes = [_change(effect) for track in tracks for effect in track.effects if effect.change]
         account = f"tune {letters[first.label]}, {', '.join(changes) or 'as originally recorded'}."
     elif first.kind == "speech":
         turns = (f"voice {letters[clip.speaker]} {_speech(bank, clip)}" for clip in recording.clips)
         account = " Then ".join(turns)
+        if changes:
+            account += f" This recording is played {', '.join(changes)}."
     elif len(recording.clips) == 1:
         account = f"the sound of {_name(bank, first)}."
     else:

@@ -10,6 +10,7 @@ from eartest.bank.clips import Clip
 from eartest.bank.store import CREDITS_FILE, NOTICES_FILE, Bank, open_bank, write_credits
 from eartest.datasets import codec
 from eartest.datasets.base import PAPER, Dataset, Terms, require_unique_ids
+from eartest.datasets.own_share import OwnShare
 from eartest.datasets.recipes import Recipes
 from eartest.errors import EartestError
 from eartest.files import PathLike, new_folder
@@ -32,6 +33,7 @@ class GeneratedDataset(Dataset):
         notices: Sequence[str] = (),
         split: str | None = None,
         dials: Mapping[str, float] | None = None,
+        own_share: OwnShare | None = None,
     ) -> None:
         self.items = items
         self.bank = bank
@@ -39,6 +41,7 @@ class GeneratedDataset(Dataset):
         self.notices = list(notices)
         self.split = split
         self.dials = dict(dials or {})
+        self.own_share = own_share
         self.origin = "generated"
         self.location = ""
         self.recipes = Recipes(bank)
@@ -97,7 +100,7 @@ class GeneratedDataset(Dataset):
             self.bank.save_copy(folder / codec.BANK_FOLDER, clips)
             self.fingerprint = _file_fingerprint(items_file, clips)
             manifest = codec.Manifest(
-                self.seed, self.notices, self.fingerprint, self.split, self.dials
+                self.seed, self.notices, self.fingerprint, self.split, self.dials, self.own_share
             )
             codec.write_manifest(folder, manifest, items=len(self), licence=self.licence)
         self.location = str(Path(out).resolve())
@@ -118,7 +121,13 @@ def open_generated(folder: Path) -> GeneratedDataset:
         raise EartestError(f"{path} holds no items.")
     require_unique_ids(items, str(path))
     dataset = GeneratedDataset(
-        items, bank, manifest.seed, manifest.notices, manifest.split, manifest.dials
+        items,
+        bank,
+        manifest.seed,
+        manifest.notices,
+        manifest.split,
+        manifest.dials,
+        manifest.own_share,
     )
     dataset.location = str(folder.resolve())
     dataset.stated_fingerprint = manifest.fingerprint

@@ -5,19 +5,23 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
+from typing import NoReturn
 
+from eartest.bank.division import SPLITS_FILE
 from eartest.bank.store import Bank, open_bank
 from eartest.datasets.facets import RecipeFacets
 from eartest.datasets.generated import GeneratedDataset
+from eartest.datasets.own_share import own_share
 from eartest.datasets.recipes import evidence_of
+from eartest.datasets.twin_words import other_words_notice
 from eartest.dials import DIALS, Dials, recipe_settings
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike, require_unused
-from eartest.generation.drawing import draw, open_supply, share_notices, shortfall
+from eartest.generation.drawing import Drawn, draw_task
 from eartest.generation.layout import Recipe, lay_out
+from eartest.generation.notices import notices_of, why_empty
 from eartest.generation.pairing import Family
-from eartest.items import Answer, Item
+from eartest.items import DIFFERENT_WORDS, Answer, Item
 from eartest.ordering import grouped
 from eartest.tasks.names import select_tasks
 from eartest.tasks.registry import all_templates
@@ -30,19 +34,22 @@ _QUICKLY_COUNTED = 6_000
 _SOONEST_USED_UP = ("atd", "sr", "tsr")  # They are drawn first, so that a refusal comes soon.
 
 
-class _Drawn(NamedTuple):
-    families: list[Family]
-    notices: list[str]
+class _AtMost(int):
+    """A size that nobody asked for, so that a task may fall short of it."""
+
+
+USUAL_SIZE: int = _AtMost(1000)
 
 
 def generate(
     out: PathLike | None = None,
     *,
     seed: int = 0,
-    per_task: int = 1000,
+    per_task: int = USUAL_SIZE,
     tasks: Iterable[str] = (),
     bank: PathLike | Bank | None = None,
     split: str | None = None,
+    only_own: bool = False,
     templates: Iterable[Template] = (),
     plug_ins: bool = True,
     only: Iterable[str] = (),
@@ -53,11 +60,14 @@ def generate(
     Args:
         out: A new folder to save it in. With None it stays in memory.
         seed: The same seed and bank give the same set on any machine.
-        per_task: The number of items in each task. It must be even, and at most 100,000.
+        per_task: The number of items in each task. It must be even, and at most 100,000. If it
+            is not given, a task that has fewer than 1,000 gets as many as it has.
         tasks: Generate only the tasks with these codes.
         bank: A bank or its folder. The default is the bundled bank.
-        split: `test` or `train`, which share no recording, voice, tune or line. The default is
-            the bundled test split with all of your own clips.
+        split: `test` or `train`, which share no recording, voice, tune or line. Your own clips
+            are divided too, which is recorded in the bank's splits.csv. The default is the
+            bundled test split with all of your own clips.
+        only_own: Use no bundled audio but the spoken questions.
         templates: Templates of your own, which are used beside the built-in ones.
         plug_ins: Use the templates that installed packages offer too.
         only: Use only the templates with these ids, such as `atd_0`.
@@ -65,7 +75,9 @@ def generate(
             dials are `events`, `pitch`, `speed`, `level` and `scene`.
 
     Returns:
-        The dataset. Its `notices` name the templates that the bank could not fill.
+        The dataset. Its `notices` name what the bank could not fill. If the bank has clips of
+        your own, `own_share` holds their share of the evidence `audio`, the share of `items` that
+        have no other evidence, and the share of the audio that is `imported` from corpora.
 
     Raises:
         EartestError: If `out` is in use, a name is unknown, a dial is out of range or changes
@@ -78,58 +90,125 @@ def generate(
         )
     if out is not None:
         require_unused(Path(out))
-    bank = (bank if isinstance(bank, Bank) else open_bank(bank)).in_split(split)
+    opened = bank if isinstance(bank, Bank) else open_bank(bank)
+    view = opened.in_split(split)
+    split = view.split
+    if only_own:
+        view = _own_part(view)
     settings = recipe_settings(dials)
     named_tasks, named_templates = list(tasks), list(only)
     wanted = _named(all_templates(templates, plug_ins), named_templates)
     templates_of = grouped((template.tuned(settings) for template in wanted), lambda t: t.task)
 
     codes = select_tasks(named_tasks, templates_of)
-    if per_task > _MOST_PER_TASK:
-        if len(codes) == 1 and codes[0] in _SOONEST_USED_UP:  # It may be able to say how many.
-            _draw_task(bank, templates_of[codes[0]], seed, per_task, give_up_at=_QUICKLY_COUNTED)
-        raise EartestError(
-            f"A set has at most {_MOST_PER_TASK:,} items a task, and {per_task:,} were asked for."
-        )
-
-    of_task: dict[str, _Drawn] = {}
-    for task in sorted(codes, key=lambda code: code not in _SOONEST_USED_UP):
-        of_task[task] = _draw_task(bank, templates_of[task], seed, per_task)
-        # A task that the bank cannot fill is passed over, unless it was asked for by name.
-        if not of_task[task].families and (named_tasks or named_templates):
-            raise EartestError(
-                f"The task {task} has 0 distinct items in this bank. {of_task[task].notices[0]}"
-            )
-    notices = [notice for task in codes for notice in of_task[task].notices]
-    drawn = [family for task in codes for family in of_task[task].families]
-    if not drawn:
-        raise EartestError(
-            "This bank supports no template. `eartest bank show` says what it lacks."
-        )
-
-    items = [item for family in drawn for item in _items(bank, family, seed, settings)]
+    of_task = _draw_tasks(
+        view,
+        {code: templates_of[code] for code in codes},
+        seed,
+        per_task,
+        were_named=bool(named_tasks or named_templates),
+    )
+    items = [
+        item
+        for drawn in of_task.values()
+        for family in drawn.families
+        for item in _items(view, family, seed, settings)
+    ]
     _require_distinct(items)
     _require_effect(settings, items)
-    dataset = GeneratedDataset(items, bank, seed, notices, split, settings)
+
+    notices = notices_of(of_task, per_task)
+    if in_other_words := other_words_notice(items):
+        notices.append(in_other_words)
+    share = own_share(view, items) if _has_own_clips(opened) else None
+    if share:
+        notices.append(str(share))
+    if share and split:
+        notices += _recorded_split(opened)
+    dataset = GeneratedDataset(items, view, seed, notices, split, settings, share)
     if out is not None:
         dataset.save(out)
     return dataset
 
 
-def _draw_task(
-    bank: Bank, templates: Sequence[Template], seed: int, wanted: int, give_up_at: int | None = None
-) -> _Drawn:
-    supplies, notices = [], []
-    for template in templates:
-        if supply := open_supply(bank, template, seed):
-            supplies.append(supply)
-        else:
-            notices.append(f"{template.id} is left out: {shortfall(bank, template)}.")
-    if not supplies:
-        return _Drawn([], notices)
-    task = templates[0].task
-    families = draw(task, supplies, wanted, give_up_at)
-    return _Drawn(families, [*notices, *share_notices(task, families)])
+def _has_own_clips(bank: Bank) -> bool:
+    return any(map(bank.is_own, bank.clips.values()))
+
+
+def _own_part(view: Bank) -> Bank:
+    """The user's clips, with every question."""
+    own = [clip for clip in view.clips.values() if clip.kind != "question" and view.is_own(clip)]
+    if not own:
+        where = f"The {view.split} split of this bank" if view.split else "This bank"
+        raise EartestError(
+            f"{where} has no clips of your own. Give --bank a folder that `eartest bank add` or "
+            "`eartest bank import` has filled, or leave out --only-own."
+        )
+    return view.with_only([*own, *view.of_kind("question")])
+
+
+def _recorded_split(bank: Bank) -> list[str]:
+    """Record the division of the user's clips. Gives a notice if that cannot be done."""
+    try:
+        bank.record_split()
+    except OSError as error:
+        return [
+            f"The split could not be recorded in the bank's {SPLITS_FILE} ({error.strerror}), so "
+            "adding clips may move others between the splits. Check later sets with "
+            "`eartest audit --against`."
+        ]
+    return []
+
+
+def _draw_tasks(
+    bank: Bank,
+    templates_of: Mapping[str, Sequence[Template]],
+    seed: int,
+    per_task: int,
+    *,
+    were_named: bool,
+) -> dict[str, Drawn]:
+    """A task that has no items is passed over, unless tasks or templates were named."""
+    if per_task > _MOST_PER_TASK:
+        _refuse_too_many(bank, templates_of, seed, per_task)
+    of_task: dict[str, Drawn] = {}
+    size, smallest = per_task, None
+    for task in sorted(templates_of, key=lambda code: code not in _SOONEST_USED_UP):
+        drawn = of_task[task] = draw_task(bank, templates_of[task], seed, size)
+        if not drawn.families and were_named:
+            raise EartestError(
+                f"The task {task} has 0 distinct items in this bank: {why_empty(drawn)}."
+            )
+        # Once a task falls short, the rest are drawn only to find a size that suits them all.
+        if 0 < drawn.size < size and not isinstance(per_task, _AtMost):
+            size, smallest = drawn.size, task
+    if smallest:
+        raise _too_few(smallest, size, per_task)
+    if not any(drawn.families for drawn in of_task.values()):
+        reasons = "; ".join(f"{task}: {why_empty(of_task[task])}" for task in templates_of)
+        raise EartestError(f"These clips support no task ({reasons}).")
+    return {task: of_task[task] for task in templates_of}
+
+
+def _refuse_too_many(
+    bank: Bank, templates_of: Mapping[str, Sequence[Template]], seed: int, per_task: int
+) -> NoReturn:
+    task, *others = templates_of
+    if not others and task in _SOONEST_USED_UP:  # It may be able to say how many.
+        size = draw_task(bank, templates_of[task], seed, _QUICKLY_COUNTED).size
+        if 0 < size < _QUICKLY_COUNTED:
+            raise _too_few(task, size, per_task)
+    raise EartestError(
+        f"A set has at most {_MOST_PER_TASK:,} items a task, and {per_task:,} were asked for."
+    )
+
+
+def _too_few(task: str, size: int, asked: int) -> EartestError:
+    return EartestError(
+        f"The task {task} has {size:,} distinct items in this bank, and {asked:,} were asked for. "
+        f"Use --per-task {size}, which every task can fill, or leave out --per-task to fill each "
+        f"as far as it goes, up to {USUAL_SIZE:,}."
+    )
 
 
 def _named(templates: Mapping[str, Template], ids: Sequence[str]) -> list[Template]:
@@ -159,6 +238,7 @@ def _items(bank: Bank, family: Family, seed: int, dials: Dials) -> Iterator[Item
         if family.size == 4 and four_id is None:  # A four is named after its first pair.
             four_id = f"four_{pair_hash}"
         yes_recipe, no_recipe = lay_out(bank, spoken_question, twins, Random(pair_id), dials)
+        slots = {**question.slots, **(DIFFERENT_WORDS if family.differs_in_words(twins) else {})}
         labelled: dict[str, tuple[Answer, Recipe]] = {
             yes_id: ("yes", yes_recipe),
             no_id: ("no", no_recipe),
@@ -172,7 +252,7 @@ def _items(bank: Bank, family: Family, seed: int, dials: Dials) -> Iterator[Item
                 template=template.id,
                 question=question.text,
                 answer=label,
-                slots=dict(question.slots),
+                slots=dict(slots),
                 pair_id=pair_id,
                 four_id=four_id,
                 transcript=_transcript(bank, recipe),

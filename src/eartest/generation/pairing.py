@@ -23,9 +23,12 @@ from typing import Any, NamedTuple, cast
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
 from eartest.generation.layout import fits
+from eartest.generation.picking import parts_of, picked
 from eartest.generation.sampling import is_sampled, sample_for
 from eartest.ordering import in_turn, shuffled
-from eartest.tasks.template import Evidence, Question, Template
+from eartest.tasks.free_speech import TakesFreeSpeech
+from eartest.tasks.registry import is_built_in
+from eartest.tasks.template import Candidate, Evidence, Question, Template
 
 _HARD_SHARE = 0.9
 _HARD_SEARCH = 400  # Bounds the cost of a pair in a large pool.
@@ -52,6 +55,14 @@ class Family(NamedTuple):
         """Its number of items."""
         return 2 * len(self.pairs)
 
+    def differs_in_words(self, twins: Twins) -> bool:
+        """Whether twins that should say the same words do not. Unknown words count as others."""
+        yes, no = (
+            [clip.text or clip for part in twin for clip in part.clips if clip.kind == "speech"]
+            for twin in twins
+        )
+        return self.template.twins_share_words and yes != no
+
 
 def families(
     bank: Bank, template: Template, questions: Iterable[Question], random: Random
@@ -60,15 +71,36 @@ def families(
 
     A pool is opened only when its first turn comes, so taking only a few families is cheap.
     """
-    of_question = _sampled_families if is_sampled(bank, template) else _all_families
     return in_turn(
-        of_question(bank, template, question, random) for question in shuffled(questions, random)
+        _of_every_source(bank, template, question, random)
+        for question in shuffled(questions, random)
     )
 
 
 def has_items(bank: Bank, template: Template, question: Question) -> bool:
     """Whether the bank gives this question at least one family."""
     return next(families(bank, template, [question], Random(0)), None) is not None
+
+
+def _of_every_source(
+    bank: Bank, template: Template, question: Question, random: Random
+) -> Iterator[Family]:
+    """One in turn from the candidates that it lists, and from each corpus of free speech."""
+    if not is_built_in(template):  # A plug-in may look any clip up.
+        return _all_families(bank, template, question, random)
+    scripted, all_voices = parts_of(bank)
+    list_families = _sampled_families if is_sampled(scripted, template) else _all_families
+    listed = list_families(scripted, template, question, random)
+    if not all_voices or not isinstance(template, TakesFreeSpeech):
+        return listed
+
+    def match(candidates: Iterable[Candidate]) -> Iterator[Family]:
+        spoken = bank.question(question.text)
+        labels = _labelled(bank, template, question, spoken, candidates)
+        return _matched(bank, template, question, labels, random, by_words=False)
+
+    of_voices = (picked(template, question.slots, voices, match, random) for voices in all_voices)
+    return in_turn([listed, *of_voices])
 
 
 def _all_families(
@@ -120,20 +152,37 @@ def _families_of_pool(
     pool: Any,
     random: Random,
 ) -> Iterator[Family]:
-    labels = _labelled_candidates(bank, template, question, spoken, pool)
+    candidates = template.candidates(bank, question.slots, pool)
+    labels = _labelled(bank, template, question, spoken, candidates)
+    return _matched(bank, template, question, labels, random, by_words=template.twins_share_words)
+
+
+def _matched(
+    bank: Bank,
+    template: Template,
+    question: Question,
+    labels: dict[Evidence, bool],
+    random: Random,
+    *,
+    by_words: bool,
+) -> Iterator[Family]:
     if template.crossed:
         return (Family(template, question, four) for four in _crossed_fours(labels, random))
     is_hard = partial(template.is_hard, bank, question.slots)
-    pairs = _pairs(labels, template.twins_share_words, is_hard, random)
+    pairs = _pairs(labels, by_words, is_hard, random)
     return (Family(template, question, (twins,)) for twins in pairs)
 
 
-def _labelled_candidates(
-    bank: Bank, template: Template, question: Question, spoken: Clip | None, pool: Any
+def _labelled(
+    bank: Bank,
+    template: Template,
+    question: Question,
+    spoken: Clip | None,
+    candidates: Iterable[Candidate],
 ) -> dict[Evidence, bool]:
     """Whether the rule says yes, for each candidate that is recorded, clear and short enough."""
     labels = {}
-    for candidate in template.candidates(bank, question.slots, pool):
+    for candidate in candidates:
         if None in candidate:  # The bank has no recording of one of its lines.
             continue
         evidence = cast(Evidence, candidate)

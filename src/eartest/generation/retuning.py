@@ -96,4 +96,6 @@ def _counting_set(
     if not size:
         return GeneratedDataset([], bank, seed)
     only = [supply.template.id for supply in supplies]
-    return generate(seed=seed, per_task=size, bank=bank, only=only, dials=events, plug_ins=False)
+    made = generate(seed=seed, per_task=size, bank=bank, only=only, dials=events, plug_ins=False)
+    made.split = dataset.split
+    return made

@@ -13,7 +13,6 @@ from typing import NamedTuple, TypeVar
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
 from eartest.ordering import grouped
-from eartest.tasks.registry import BUILT_IN
 from eartest.tasks.template import Template
 
 T = TypeVar("T")
@@ -42,8 +41,6 @@ _STOCKS_OF_TASK = {
 
 
 def is_sampled(bank: Bank, template: Template) -> bool:
-    if not any(template is built_in for built_in in BUILT_IN):
-        return False
     return any(_stocks(bank)[name].is_large for name in _STOCKS_OF_TASK.get(template.task, ()))
 
 

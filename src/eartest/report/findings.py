@@ -83,9 +83,10 @@ def _against(against: "Against") -> list[Table]:
         figures = (counts.shared, counts.total) if counts else (None, None)
         shared.append([kind.replace("_", " "), *map(number, figures)])
     left_out = "The spoken questions are left out. n/a: one of the two sets does not say."
+    notes = [_what_is_shared(against), left_out]
     tasks = {**against.tasks, "overall": against.overall}
     return [
-        Table("shared", f"Shared with {other}", ["what", "shared", "of"], shared, [left_out]),
+        Table("shared", f"Shared with {other}", ["what", "shared", "of"], shared, notes),
         Table(
             "transfer",
             f"Accuracy from a partial view, of guessers trained on {other}",
@@ -94,6 +95,15 @@ def _against(against: "Against") -> list[Table]:
             ["Only templates that both sets have are counted."],
         ),
     ]
+
+
+def _what_is_shared(against: "Against") -> str:
+    known = {kind.replace("_", " "): counts for kind, counts in against.shared.items() if counts}
+    if in_both := [kind for kind, counts in known.items() if counts.shared]:
+        return f"The two sets share some {', '.join(in_both)}."
+    if len(known) < len(against.shared):
+        return "The two sets share nothing that could be compared."
+    return "The two sets share nothing."
 
 
 def _defects(audit: "Audit") -> Table:

@@ -2,6 +2,9 @@
 
 In a third of the pairs, the no is another tune under the same changes. In the rest it is the same
 tune under another change.
+
+Free speech serves the questions that do not say "tune". Both twins then play one utterance twice,
+under changes that leave its words whole.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,9 +13,11 @@ from itertools import product
 from typing import NamedTuple
 
 from eartest.audio.changes import INVERSES, Change
+from eartest.audio.io import to_frames
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
 from eartest.ordering import rank
+from eartest.tasks.free_speech import DeadEndError, Picker, TakesFreeSpeech
 from eartest.tasks.template import Candidate, Evidence, Question, Recording, Slots, Template
 
 _VERSIONS = {
@@ -25,7 +30,8 @@ _VERSIONS = {
     Change.HIGHER: "a higher pitched version of {}",
     Change.LOWER: "a lower pitched version of {}",
 }
-_NEEDS = "two tunes"
+_KEEP_THE_WORDS = [c for c in Change if c not in (Change.TRUNCATED, Change.REVERSED)]
+_SHORTEST_SPEECH = to_frames(1.5)
 _ANOTHER_TUNE_EVERY = 3
 FIRST, SECOND = 0, 1
 
@@ -41,10 +47,10 @@ def _another_tune(bank: Bank, tune: Clip, reason: str) -> Clip | None:
 
 
 def _same_tune(bank: Bank, first: Recording, second: Recording) -> bool | None:
+    if first.clip is second.clip:
+        return True
     same = bank.facts.same(first.clip.label, second.clip.label)
-    if same and first.clip is not second.clip:
-        return None  # Two takes are not versions of each other.
-    return same
+    return None if same else same  # Two takes are not versions of each other.
 
 
 def _is_version(bank: Bank, subject: Recording, change: Change, other: Recording) -> bool | None:
@@ -72,13 +78,13 @@ class _VersionPool(NamedTuple):
 
 
 @dataclass
-class Version(Template):
+class Version(TakesFreeSpeech):
     id: str
     subject: str
     other: str
     subjects: tuple[int, ...]
     """The recordings that `subject` may mean."""
-    needs = _NEEDS
+    needs = "two tunes, or speech that is not from the script"
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         for change, version in _VERSIONS.items():
@@ -103,6 +109,13 @@ class Version(Template):
                 yield of_same_tune
                 yield pool.evidence(pool.another, change)
 
+    def pick(self, picker: Picker, slots: Slots) -> Sequence[Evidence]:
+        clip = picker.one_of(picker.voices.clips)
+        if clip.frames < _SHORTEST_SPEECH:
+            raise DeadEndError
+        pool = _VersionPool(clip, changed=picker.one_of((FIRST, SECOND)), another=None)
+        return [pool.evidence(clip, picker.one_of(_KEEP_THE_WORDS)) for _ in ("yes", "no")]
+
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         first, second = evidence
         change = Change(slots["change"])
@@ -124,7 +137,7 @@ class _ChangesPool(NamedTuple):
 
 class DifferentChanges(Template):
     id = "atd_3"
-    needs = _NEEDS
+    needs = "two tunes"
     # Few people can recognise a tune that is reversed while its partner is changed too.
     changes = tuple(change for change in Change if change is not Change.REVERSED)
 

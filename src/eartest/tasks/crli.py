@@ -8,7 +8,10 @@ from eartest.bank.clips import Clip
 from eartest.bank.facts import Country
 from eartest.bank.store import Bank
 from eartest.tasks.evidence import can_tell_apart
-from eartest.tasks.template import Candidate, Evidence, Question, Recording, Slots, Template
+from eartest.tasks.free_speech import Picker, TakesFreeSpeech, Voices, in_a_row
+from eartest.tasks.template import Candidate, Evidence, Question, Recording, Slots
+
+_MOST_LANGUAGES = 3
 
 
 def _by_speaker(bank: Bank) -> list[list[Clip]]:
@@ -24,9 +27,12 @@ def _languages(bank: Bank, evidence: Evidence) -> set[str] | None:
     return languages if can_tell_apart(bank, languages) else None
 
 
-class _Foreign(Template):
+class _Foreign(TakesFreeSpeech):
     needs = "speech in three languages other than English, each with two speakers of three lines"
     twins_share_words = False
+
+    def usable(self, voices: Voices) -> Voices | None:
+        return voices if len(voices.with_trait("language")) > 1 else None
 
 
 @dataclass
@@ -56,6 +62,20 @@ class LanguageCount(_Foreign):
             if all(a.clip.speaker != b.clip.speaker for a, b in pairwise(candidate)):
                 yield candidate
 
+    def pick(self, picker: Picker, slots: Slots) -> Sequence[Evidence]:
+        """Twins differ in the language of one recording. Nobody is heard twice."""
+        speakers_of = picker.voices.with_trait("language")
+        languages = [picker.one_of(list(speakers_of)) for _ in range(_MOST_LANGUAGES)]
+        speaker = picker.speaker(speakers_of[picker.one_of(languages)])
+        differing = picker.alike(speaker, lambda other: other.language != speaker.language)
+        common: list[Clip] = []
+        while len(common) < self.speakers - 1:
+            heard = [*differing, *common]
+            speaker = picker.speaker(speakers_of[picker.one_of(languages)], besides=heard)
+            common.append(picker.clip(speaker.speaker, besides=heard))
+        place = picker.one_of(range(self.speakers))
+        return [in_a_row(*common[:place], clip, *common[place:]) for clip in differing]
+
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         languages = _languages(bank, evidence)
         return None if languages is None else len(languages) == self.languages
@@ -84,6 +104,15 @@ class Geography(_Foreign):
             home = bank.facts.home_of(bank.speaker(clips[0]).language)
             if home and home.well_known:
                 yield from ((Recording((clip,)),) for clip in clips)
+
+    def pick(self, picker: Picker, slots: Slots) -> Sequence[Evidence]:
+        speakers_of = picker.voices.with_trait("language")
+        homes = filter(None, map(picker.bank.facts.home_of, speakers_of))
+        answers = {h.language: self.holds(h, slots["country"]) for h in homes if h.well_known}
+        language = picker.one_of([language for language, is_yes in answers.items() if is_yes])
+        speaker = picker.speaker(speakers_of[language])
+        clips = picker.alike(speaker, lambda other: answers.get(other.language) is False)
+        return [in_a_row(clip) for clip in clips]
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         facts = bank.facts

@@ -2,6 +2,9 @@
 
 The two recordings never share words. A no takes the other voice whose clip is most like the yes's
 in gender, length and peak, so that a pace or a level does not give the speaker away.
+
+In free speech, a speaker who is heard twice is heard in two sessions if there are two, and a
+conversation is two people who each read a sentence.
 """
 
 import math
@@ -10,7 +13,6 @@ from dataclasses import dataclass
 from itertools import permutations
 from typing import NamedTuple
 
-from eartest.audio.io import Decibels
 from eartest.bank.facts import Line, Speaker
 from eartest.bank.store import Bank
 from eartest.tasks.evidence import (
@@ -22,16 +24,25 @@ from eartest.tasks.evidence import (
     speech,
     with_next,
 )
-from eartest.tasks.template import Candidate, Evidence, Question, Slots, Template
+from eartest.tasks.free_speech import (
+    Alike,
+    Picker,
+    TakesFreeSpeech,
+    Voices,
+    clip_unlikeness,
+    in_a_row,
+)
+from eartest.tasks.template import Candidate, Evidence, Question, Recording, Slots
 
-_USUAL_LENGTH_DIFFERENCE = 0.05
-_USUAL_PEAK_DIFFERENCE: Decibels = 2
 _OTHER_GENDER = 10
 _MOST_ALIKE_SHARE = 1 / 3
 
 
-class _Voices(Template):
-    needs = "three speakers who have recorded the neutral lines and dialogues"
+class _Voices(TakesFreeSpeech):
+    needs = "three speakers with several short clips each, from the script or from one corpus"
+
+    def usable(self, voices: Voices) -> Voices | None:
+        return super().usable(voices.recognisable) if super().usable(voices) else None
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         first, second = ([clip.speaker for clip in recording.clips] for recording in evidence)
@@ -51,9 +62,7 @@ def _unlikeness(bank: Bank, line: Line, one: Speaker, other: Speaker) -> float:
     first, second = bank.said(one, line), bank.said(other, line)
     assert first is not None
     assert second is not None
-    in_length = abs(math.log(first.frames / second.frames)) / _USUAL_LENGTH_DIFFERENCE
-    in_peak = abs(first.peak - first.rms - second.peak + second.rms) / _USUAL_PEAK_DIFFERENCE
-    return in_length + in_peak + _OTHER_GENDER * (one.gender != other.gender)
+    return clip_unlikeness(first, second) + _OTHER_GENDER * (one.gender != other.gender)
 
 
 def _stand_ins(bank: Bank, line: Line, speaker: Speaker, heard: Sequence[Speaker]) -> list[Speaker]:
@@ -64,6 +73,14 @@ def _stand_ins(bank: Bank, line: Line, speaker: Speaker, heard: Sequence[Speaker
         if all(bank.facts.same(other.speaker, one.speaker) is False for one in heard)
     ]
     return sorted(others, key=lambda other: _unlikeness(bank, line, speaker, other))[:1]
+
+
+def _like_voices(picker: Picker) -> Alike:
+    """They are of one gender, unless no two of the speakers are."""
+    voices = picker.voices
+    speaker = picker.speaker(voices.speakers)
+    has_choice = any(len(alike) > 1 for alike in voices.with_trait("gender").values())
+    return picker.alike(speaker, lambda other: other.gender == speaker.gender or not has_choice)
 
 
 class _LinesPool(NamedTuple):
@@ -91,6 +108,11 @@ class SamePerson(_Voices):
         _, second_line = pool.lines
         for second_speaker in (speaker, *_stand_ins(bank, second_line, speaker, heard=[speaker])):
             yield one_each(bank, (speaker, second_speaker), pool.lines)
+
+    def pick(self, picker: Picker, slots: Slots) -> Sequence[Evidence]:
+        seconds = _like_voices(picker)
+        first = picker.clip(seconds.one.speaker, besides=seconds)
+        return [in_a_row(first, second) for second in seconds]
 
 
 class _DialoguesPool(NamedTuple):
@@ -131,6 +153,17 @@ class SamePeople(_Voices):
             for stand_in in _stand_ins(bank, reply, replier, heard=pool.couple):
                 yield pool.with_second_by(bank, (opener, stand_in))
 
+    def pick(self, picker: Picker, slots: Slots) -> Sequence[Evidence]:
+        later = _like_voices(picker)
+        partner = picker.speaker(picker.voices.speakers, besides=later).speaker
+        partner_later = picker.clip(partner, besides=later)
+        earlier = picker.clip(later.one.speaker, besides=[*later, partner_later])
+        partner_earlier = picker.clip(partner, besides=[*later, partner_later, earlier])
+        first = picker.one_of([(earlier, partner_earlier), (partner_earlier, earlier)])
+        partner_opens = picker.one_of([True, False])
+        seconds = ((partner_later, c) if partner_opens else (c, partner_later) for c in later)
+        return [(Recording(first), Recording(second)) for second in seconds]
+
 
 class SameOrder(_Voices):
     id = "crsi_3"
@@ -151,6 +184,15 @@ class SameOrder(_Voices):
 
     def candidates(self, bank: Bank, slots: Slots, pool: _DialoguesPool) -> Iterable[Candidate]:
         return (pool.with_second_by(bank, order) for order in permutations(pool.couple))
+
+    def pick(self, picker: Picker, slots: Slots) -> Sequence[Evidence]:
+        openings = _like_voices(picker)
+        # Speakers with no words in common trade places, and take their own sentences with them.
+        replies = picker.another_sentence(openings) if picker.share_words else openings
+        opening = picker.clip(openings.one.speaker, besides=[*openings, *replies])
+        reply = picker.clip(openings.other.speaker, besides=[*openings, *replies, opening])
+        seconds = [(openings.one, replies.other), (openings.other, replies.one)]
+        return [(Recording((opening, reply)), Recording(second)) for second in seconds]
 
     def holds(self, first: list[str], second: list[str]) -> bool | None:
         return first == second if set(first) == set(second) else None

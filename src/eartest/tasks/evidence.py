@@ -117,13 +117,19 @@ def genders(bank: Bank, evidence: Evidence) -> list[str]:
     return [bank.speaker(clip).gender for recording in evidence for clip in recording.clips]
 
 
-def said_by_the(bank: Bank, gender: str, evidence: Evidence) -> Line | None:
-    """What "the man" or "the woman" says, if that means exactly one speaker."""
+def spoken_by_the(bank: Bank, gender: str, evidence: Evidence) -> Clip | None:
+    """The clip of "the man" or "the woman", if that means exactly one speaker."""
     heard = genders(bank, evidence)
     if heard.count(gender) != 1 or "" in heard:
         return None
     clips = [clip for recording in evidence for clip in recording.clips]
-    return bank.line(clips[heard.index(gender)])
+    return clips[heard.index(gender)]
+
+
+def said_by_the(bank: Bank, gender: str, evidence: Evidence) -> Line | None:
+    """The line of the script that "the man" or "the woman" says."""
+    clip = spoken_by_the(bank, gender, evidence)
+    return clip and bank.line(clip)
 
 
 def both(first: bool | None, second: bool | None) -> bool | None:

@@ -13,6 +13,10 @@ BUILT_IN: list[Template] = [
 ]
 
 
+def is_built_in(template: Template) -> bool:
+    return any(template is built_in for built_in in BUILT_IN)
+
+
 def all_templates(extra: Iterable[Template] = (), plug_ins: bool = True) -> dict[str, Template]:
     templates: dict[str, Template] = {}
     for template in (*BUILT_IN, *(_plugged_in() if plug_ins else ()), *extra):

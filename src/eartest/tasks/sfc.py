@@ -7,16 +7,18 @@ from typing import NamedTuple
 
 from eartest.bank.facts import GENDERS, Line, Speaker
 from eartest.bank.store import Bank
+from eartest.tables import as_label
 from eartest.tasks.evidence import (
     cast,
     equal,
     for_each,
     genders,
     one_each,
-    said_by_the,
+    spoken_by_the,
     with_next,
 )
-from eartest.tasks.template import Candidate, Evidence, Question, Slots, Template
+from eartest.tasks.free_speech import Alike, Picker, TakesFreeSpeech, Voices, in_a_row
+from eartest.tasks.template import Candidate, Evidence, Question, Slots
 
 _ABOUT_THE_REPEATER = (
     "Three people speak next, and one of them repeats the words of the first. {} the one who "
@@ -35,8 +37,19 @@ def _repeater(bank: Bank, evidence: Evidence) -> Speaker | None:
     return bank.speaker(repeats[0]) if len(repeats) == 1 else None
 
 
+def _contrasted(picker: Picker, trait: str, value: str = "") -> Alike:
+    """Like clips by two speakers who differ in a trait. One has `value`, if that is given."""
+    groups = picker.voices.with_trait(trait)
+    value = value or picker.one_of(list(groups))  # So that a rare age comes up as often as any.
+
+    def differs(other: Speaker) -> bool:
+        return picker.bank.facts.same(as_label(getattr(other, trait)), as_label(value)) is False
+
+    return picker.alike(picker.speaker(groups.get(value, [])), differs)
+
+
 @dataclass
-class SameTrait(Template):
+class SameTrait(TakesFreeSpeech):
     id: str
     trait: str
     wording: str
@@ -56,6 +69,13 @@ class SameTrait(Template):
         known = [speaker for speaker in cast(bank, pool) if getattr(speaker, self.trait)]
         return (one_each(bank, speakers, pool) for speakers in permutations(known, 2))
 
+    def pick(self, picker: Picker, slots: Slots) -> Sequence[Evidence]:
+        seconds = _contrasted(picker, self.trait)
+        value = getattr(picker.bank.speaker(seconds.one), self.trait)
+        speaker = picker.speaker(picker.voices.with_trait(self.trait)[value], besides=seconds)
+        first = picker.clip(speaker.speaker, besides=seconds)
+        return [in_a_row(first, second) for second in seconds]
+
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         first, second = (bank.speaker(recording.clip) for recording in evidence)
         return equal(getattr(first, self.trait), getattr(second, self.trait))
@@ -67,11 +87,13 @@ class _ThreePool(NamedTuple):
     other: Line
 
 
-class _ThreeSpeakers(Template):
+class _ThreeSpeakers(TakesFreeSpeech):
     """The second or the third speaker repeats the first, so the words say whom to listen to."""
 
-    needs = "three speakers, of both genders, who have recorded the neutral lines"
+    needs = "three speakers, of both genders, who say the same two sentences"
     crossed = True
+    trait = "gender"
+    """What the second and the third speaker differ in."""
 
     def later_speakers(self, bank: Bank, lines: Sequence[Line]) -> list[Speaker]:
         return [speaker for speaker in cast(bank, lines) if speaker.gender]
@@ -90,10 +112,24 @@ class _ThreeSpeakers(Template):
             for later in permutations(others, 2):
                 yield one_each(bank, (pool.first_speaker, *later), (pool.repeated, *later_lines))
 
+    def pick(self, picker: Picker, slots: Slots) -> Sequence[Evidence]:
+        repeated = _contrasted(picker, self.trait, slots.get(self.trait, ""))
+        other = picker.another_sentence(repeated)
+        first = picker.third_reading(repeated)
+        return [
+            in_a_row(first, *later)
+            for two_clips in ((repeated.one, other.other), (repeated.other, other.one))
+            for later in permutations(two_clips)
+        ]
+
 
 class RepeatedWithAccent(_ThreeSpeakers):
     id = "sfc_0"
-    needs = "three speakers, with two known accents, who have recorded the neutral lines"
+    needs = "three speakers, with two known accents, who say the same two sentences"
+    trait = "accent"
+
+    def usable(self, voices: Voices) -> Voices | None:
+        return voices if voices.with_trait("language").keys() == {"english"} else None
 
     def later_speakers(self, bank: Bank, lines: Sequence[Line]) -> list[Speaker]:
         speakers = cast(bank, lines) + cast(bank, lines, use="accent")
@@ -109,7 +145,7 @@ class RepeatedWithAccent(_ThreeSpeakers):
         repeater = _repeater(bank, evidence)
         if repeater is None:
             return None
-        return bank.facts.same(repeater.accent.casefold(), slots["accent"].casefold())
+        return bank.facts.same(as_label(repeater.accent), as_label(slots["accent"]))
 
 
 class RepeatedByGender(_ThreeSpeakers):
@@ -131,10 +167,10 @@ class WhoRepeats(_ThreeSpeakers):
         return for_each(wording, "gender", GENDERS)
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        line = said_by_the(bank, slots["gender"], evidence)
-        if line is None or genders(bank, evidence)[0] == slots["gender"]:
+        clip = spoken_by_the(bank, slots["gender"], evidence)
+        if clip is None or genders(bank, evidence)[0] == slots["gender"]:
             return None
-        return line.text == evidence[0].clip.text
+        return clip.text == evidence[0].clip.text
 
 
 class RepeatersMatch(_ThreeSpeakers):

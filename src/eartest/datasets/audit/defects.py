@@ -75,7 +75,8 @@ def check_records(dataset: Dataset, templates: Mapping[str, Template]) -> Iterat
     paired = (item for item in dataset.items if item.pair_id)
     for twins in grouped(paired, lambda item: item.pair_id).values():
         template = templates.get(twins[0].template)
-        share_words = template is not None and template.twins_share_words
+        is_excused = all(item.has_other_words_than_twin for item in twins)
+        share_words = template is not None and template.twins_share_words and not is_excused
         if problem := _twin_problem(twins, share_words):
             yield from (Defect(item.id, "broken pair", problem) for item in twins)
 

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
+from eartest.bank.wording import words_of
 from eartest.datasets.audit.cues import Measure
 from eartest.datasets.base import Dataset
 from eartest.datasets.slots import slot_values
@@ -43,7 +44,8 @@ def overlap(
 def _from_recipes(dataset: Dataset) -> dict[str, set[Hashable]]:
     """Clips go by their content, so that neither another id nor another seed hides one."""
     assert dataset.recipes is not None
-    clips = dataset.recipes.bank.clips
+    bank = dataset.recipes.bank
+    clips = bank.clips
     found: dict[str, set[Hashable]] = {kind: set() for kind in KINDS}
     for item in dataset.items:
         tracks = [t for t in item.tracks if t.role != "question" and t.clip in clips]
@@ -53,11 +55,12 @@ def _from_recipes(dataset: Dataset) -> dict[str, set[Hashable]]:
             found["clips"].add(clip.sha256)
             if clip.speaker:
                 found["voices"].add(clip.speaker)
-                found["lines"].add(clip.text.casefold() or clip.sha256)
-            else:
+                found["lines"].add(words_of(clip.text) or clip.sha256)
+            if clip.take_of or not clip.speaker:
                 found["source_recordings"].add(clip.take_of or clip.sha256)
-    if not all(clip.take_of for clip in clips.values() if clip.label):
-        del found["source_recordings"]  # A clip without its source could be a cut of any.
+    # A user's file is its own source. An old bundled clip without one could be a cut of any.
+    if not all(clip.take_of or bank.is_own(clip) for clip in clips.values() if clip.label):
+        del found["source_recordings"]
     return found
 
 

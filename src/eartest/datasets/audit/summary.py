@@ -10,8 +10,10 @@ from eartest.datasets.audit.overlap import Shared, overlap
 from eartest.datasets.audit.shortcuts import Guess, accuracies, guess_across, guess_within, pooled
 from eartest.datasets.audit.views import Sample
 from eartest.datasets.base import Dataset
+from eartest.datasets.generated import GeneratedDataset
 from eartest.datasets.slots import slot_values
 from eartest.datasets.sources import DatasetSource, open_dataset
+from eartest.datasets.twin_words import other_words_notice
 from eartest.items import Item
 from eartest.ordering import grouped
 from eartest.progress import progress
@@ -34,6 +36,8 @@ class Properties:
     guesses: dict[str, float | None]
     """Held-out accuracy from each partial view."""
     above_chance: list[str]
+    other_words: int = 0
+    """The items whose twin says other words, because the speakers had none in common."""
 
 
 @dataclass(frozen=True)
@@ -161,6 +165,10 @@ def _against(
 
 def _notices(dataset: Dataset, audio: bool, unknown_templates: Iterable[str]) -> list[str]:
     notices = [] if audio else ["The audio was not checked."]
+    if in_other_words := other_words_notice(dataset.items):
+        notices.append(in_other_words)
+    if isinstance(dataset, GeneratedDataset) and dataset.own_share:
+        notices.append(str(dataset.own_share))
     if dataset.recipes is None:
         notices.append("Labels are checked only where the slots settle them. No label was changed.")
         return notices
@@ -192,6 +200,7 @@ def _properties(
         hours=sum(measures[item.id].seconds for item in items) / 3600 if all_heard else None,
         guesses=accuracies(summed),
         above_chance=[view for view, guess in summed.items() if guess.beats_chance],
+        other_words=sum(item.has_other_words_than_twin for item in items),
     )
 
 
