@@ -4,6 +4,8 @@ from .audio.io import SAMPLE_RATE as SAMPLE_RATE
 from .audio.io import encode_wav as encode_wav
 from .authoring.add import add_to_bank as add_to_bank
 from .authoring.check import check_bank as check_bank
+from .authoring.corpora.importing import import_corpus as import_corpus
+from .authoring.remove import remove_from_bank as remove_from_bank
 from .authoring.script import bank_script as bank_script
 from .authoring.show import bank_summary as bank_summary
 from .authoring.speak import speak_bank as speak_bank

@@ -213,6 +213,7 @@ def update_table(
     *,
     changed: Mapping[int, Mapping[str, object]],
     appended: Sequence[Mapping[str, object]],
+    removed: Collection[int] = (),
 ) -> None:
     """Set some cells of a table, and keep the rest as its owner saved it.
 
@@ -222,6 +223,7 @@ def update_table(
         optional: The columns that it may have.
         changed: For the `line` of a row, its new cells by column. Absent columns are added.
         appended: The cells of new rows.
+        removed: The `line` of each row to take out.
     """
     lines = io.StringIO(read_text(path)).readlines()
     header = _find_header(path, lines, required, {*required, *optional})
@@ -239,7 +241,8 @@ def update_table(
         is_header = _column_names(old) == header.names
         line = header.line - 1 + reader.line_num
         new = {name: name for name in added} if is_header else changed.get(line, {})
-        rows.append(with_cells(old, new))
+        if line not in removed:
+            rows.append(with_cells(old, new))
     rows += [with_cells([], cells) for cells in appended]
 
     text = "".join(lines[: header.line - 1]) + _as_csv(rows, header.separator)

@@ -244,24 +244,24 @@ def _notices_of_facts(
     if undescribed:
         yield f"No facts are known about {', '.join(undescribed)}. Fill them in at {table}."
     if overwritten:
-        yield f"The facts file has changed what {table} said: {_some_of(overwritten)}."
+        yield f"The facts file has changed what {table} said: {some_of(overwritten)}."
 
 
 def _notices_of_files(listing: Listing, accepted: Sequence[_Accepted]) -> Iterator[str]:
     if unrecorded := len(listing.offers) - len(accepted):
         yield f"{unrecorded:,} files are not recorded yet."
     if listing.skipped:
-        yield f"Skipped as hidden, empty or not audio: {_some_of(listing.skipped)}."
+        yield f"Skipped as hidden, empty or not audio: {some_of(listing.skipped)}."
     kept = {each.new.clip.id: each for each in accepted}
     if repeats := [each.offer.path for each in accepted if kept[each.new.clip.id] is not each]:
-        yield f"Skipped, since a later file holds the same sound or line: {_some_of(repeats)}."
+        yield f"Skipped, since a later file holds the same sound or line: {some_of(repeats)}."
     if shortened := [each.offer.path.name for each in accepted if each.was_shortened]:
-        yield f"Only {LONGEST_SOUND:g} s of sound are kept from {_some_of(shortened)}."
+        yield f"Only {LONGEST_SOUND:g} s of sound are kept from {some_of(shortened)}."
     if any(not each.offer.licence for each in accepted):
         yield "Some clips have no licence, so sets that use them are not marked as free to share."
 
 
-def _some_of(names: Sequence[object]) -> str:
+def some_of(names: Sequence[object]) -> str:
     shown = ", ".join(map(str, names[:_MOST_FILES_NAMED]))
     more = len(names) - _MOST_FILES_NAMED
     return f"{shown} and {more:,} more" if more > 0 else shown

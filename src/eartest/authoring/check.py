@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from eartest.authoring.editing import editing
+from eartest.authoring.missing import unchecked_speech
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank, open_bank
 from eartest.files import PathLike
@@ -29,7 +30,7 @@ def check_bank(
     """Listen to each unchecked spoken clip, and drop it from the bank if it is misheard.
 
     English is kept if every word is heard, and other speech if its language is named. A check
-    that is interrupted goes on where it stopped.
+    that is interrupted goes on where it stopped. Speech from a corpus is not checked.
 
     Args:
         bank: The bank's folder.
@@ -47,7 +48,7 @@ def check_bank(
     whisper = Whisper(model)
     with editing(Path(bank)) as editor:
         opened = open_bank(bank)
-        unchecked = [clip for clip in editor.clips.values() if clip.speaker and not clip.checked_by]
+        unchecked = unchecked_speech(opened, editor.clips.values())
         with progress("Checking speech", len(unchecked), show_progress) as advance:
             for batch in _batches(opened, unchecked):
                 heard = _listen(opened, whisper, batch)

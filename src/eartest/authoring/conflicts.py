@@ -27,7 +27,7 @@ def require_one_meaning_each(bank: Bank, new_clips: Sequence[NewClip]) -> None:
     def samples_of(clip: Clip) -> Samples:
         return decode_vorbis(contents[clip]) if clip in contents else bank.samples(clip)
 
-    for same_file in grouped(clips, _file_mark).values():
+    for same_file in grouped(clips, file_mark).values():
         _require_agreement(same_file, new=contents)
     # Few clips measure the same, so few have to be decoded.
     for alike in grouped(clips, lambda clip: (clip.frames, clip.rms, clip.peak)).values():
@@ -44,7 +44,7 @@ def _require_agreement(clips: Sequence[Clip], new: Container[Clip]) -> None:
             raise EartestError(f"{_named(first, second)} {conflict}. Nothing was added.")
 
 
-def _file_mark(clip: Clip) -> str:
+def file_mark(clip: Clip) -> str:
     mark = _MARK_IN_SOURCE.search(clip.source)
     return mark[1] if mark else clip.id
 

@@ -1,9 +1,10 @@
 """What is still to be spoken in a bank, and by whom."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from eartest.bank.clips import RETIRED, SPLITS, TEST, TRAIN
+from eartest.bank.clips import RETIRED, SPLITS, TEST, TRAIN, Clip
 from eartest.bank.facts import Line, Speaker
 from eartest.bank.store import Bank
 from eartest.generation.pairing import has_items
@@ -30,7 +31,7 @@ def missing_lines(bank: Bank) -> list[Cue]:
 
 
 def _should_say(speaker: Speaker, line: Line, own_split: str) -> bool:
-    if speaker.use == "questions" or RETIRED in (speaker.split, line.split):
+    if speaker.corpus or speaker.use == "questions" or RETIRED in (speaker.split, line.split):
         return False
     if speaker.speaker in line.said_by:
         return True
@@ -49,9 +50,23 @@ def _split_of_own_speakers(bank: Bank) -> str:
     recorded = Counter(
         bank.line(clip).split
         for clip in bank.of_kind("speech")
-        if clip.text in bank.facts.lines and not bank.speaker(clip).split
+        if clip.text in bank.facts.lines
+        and not (bank.speaker(clip).split or bank.speaker(clip).corpus)
     )
     return TRAIN if recorded[TRAIN] > recorded[TEST] else TEST
+
+
+def unchecked_speech(bank: Bank, clips: Iterable[Clip]) -> list[Clip]:
+    """The spoken clips among `clips` that Whisper has yet to hear.
+
+    A corpus comes with its transcripts. Dropping what Whisper mishears there would drop the
+    accents and ages for which it was imported.
+    """
+    return [
+        clip
+        for clip in clips
+        if clip.speaker and not clip.checked_by and not bank.speaker(clip).corpus
+    ]
 
 
 def missing_questions(bank: Bank) -> list[str]:

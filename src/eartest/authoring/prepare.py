@@ -22,11 +22,12 @@ from eartest.errors import EartestError
 
 LONGEST_SOUND: Seconds = 5
 _LONGEST_EVENT: Seconds = 2.2  # Eight events and a question must fit in an item.
-_LONGEST_SPEECH: Seconds = 12
+LONGEST_SPEECH: Seconds = 12
 _SHORTEST_SCENE: Seconds = 2
 _LONGEST_SCENE: Seconds = 12
 _SHORTEST_TUNE: Seconds = 4
 _LONGEST_TUNE: Seconds = 5
+SHORTEST: dict[ClipKind, Seconds] = {"scene": _SHORTEST_SCENE, "tune": _SHORTEST_TUNE}
 _SILENT: Decibels = -60
 _STILL_SOUNDING: Decibels = -30  # Against the loudest moment.
 _FEWEST_MILLISECONDS = 10
@@ -107,8 +108,8 @@ def _as_sound(samples: Samples) -> Samples:
 
 def _as_speech(samples: Samples, name: str) -> Samples:
     seconds = _seconds(samples)
-    if seconds > _LONGEST_SPEECH:
-        raise EartestError(f"{name} lasts {seconds:.0f} s; speech may last {_LONGEST_SPEECH:g} s.")
+    if seconds > LONGEST_SPEECH:
+        raise EartestError(f"{name} lasts {seconds:.0f} s; speech may last {LONGEST_SPEECH:g} s.")
     return fade(samples, start=0.005, end=0.01)
 
 

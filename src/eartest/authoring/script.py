@@ -28,7 +28,7 @@ def bank_script(bank: PathLike, *, speakers: Iterable[str] = (), replace: bool =
     Args:
         bank: The bank's folder.
         speakers: Newcomers who will record, each as `NAME:woman` or `NAME:man`. A bank with no
-            speakers at all is given two women and two men to stand in.
+            speakers, or only those of corpora, is given two women and two men to stand in.
         replace: Whether a new bank replaces the bundled audio instead of extending it.
 
     Returns:
@@ -41,7 +41,7 @@ def bank_script(bank: PathLike, *, speakers: Iterable[str] = (), replace: bool =
     create_bank(Path(bank), replaces=replace)
     opened = open_bank(bank)
     entries = list(speakers)
-    if not entries and not opened.speakers():
+    if not entries and all(speaker.corpus for speaker in opened.speakers()):
         entries = list(_STAND_INS)
     opened = _with_speakers(opened, [_newcomer(entry) for entry in entries])
 

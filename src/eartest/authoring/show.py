@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from eartest.authoring.missing import missing_lines, missing_questions
+from eartest.authoring.missing import missing_lines, missing_questions, unchecked_speech
 from eartest.bank.facts import Thing
-from eartest.bank.store import Bank, open_bank
+from eartest.bank.store import BUNDLED, Bank, open_bank
 from eartest.files import PathLike
 from eartest.generation.drawing import shortfall, voiced_families
+from eartest.ordering import grouped
 from eartest.tasks.registry import all_templates
 
 
@@ -28,9 +29,9 @@ def bank_summary(bank: PathLike | None = None, *, split: str | None = None) -> B
         split: `test` or `train`, or None for the bundled test clips and all of the user's own.
 
     Returns:
-        `holds` counts the clips of each kind by label or speaker. `supports` lists the templates
-        that yield items, and `lacks` gives the reason for each of the others. `to_do` says what
-        is left to record, check or fill in, in either split.
+        `holds` counts the clips of each kind by label, speaker or corpus. `supports` lists the
+        templates that yield items, and `lacks` gives the reason for each of the others. `to_do`
+        says what is left to record, check or fill in, in either split.
 
     Raises:
         EartestError: If the folder is not a bank, its index or one of its tables is faulty, or
@@ -49,13 +50,42 @@ def bank_summary(bank: PathLike | None = None, *, split: str | None = None) -> B
     )
 
 
+def own_tasks(bank: Bank) -> list[str]:
+    """The tasks that yield items when the questions are the only bundled audio."""
+    whole = bank.in_split(None)
+    view = whole.with_only(
+        clip
+        for clip in whole.clips.values()
+        if clip.kind == "question" or bank.folders[clip.id] != BUNDLED
+    )
+    by_task = grouped(all_templates().values(), lambda template: template.task)
+    return [
+        task
+        for task, templates in by_task.items()
+        if any(next(voiced_families(view, template), None) for template in templates)
+    ]
+
+
 def _count_clips(bank: Bank) -> dict[str, dict[str, int]]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
+    spoken_as = _speakers_as_shown(bank)
     for clip in bank.of_kind("sound", "scene", "tune", "speech", "question"):
         kind = "event" if clip.countable else clip.kind
-        name = f"{clip.speaker} ({bank.speaker(clip).language})" if clip.speaker else clip.label
-        counts[kind][name] += 1
+        counts[kind][spoken_as[clip.speaker] if clip.speaker else clip.label] += 1
     return {kind: dict(by_name) for kind, by_name in counts.items()}
+
+
+def _speakers_as_shown(bank: Bank) -> dict[str, str]:
+    """A corpus may have thousands of speakers, so those of one language are counted together."""
+    heard = {bank.speaker(clip) for clip in bank.of_kind("speech", "question")}
+    sizes = Counter((speaker.corpus, speaker.language) for speaker in heard)
+    shown = {}
+    for speaker in heard:
+        size = sizes[speaker.corpus, speaker.language]
+        is_one_of_many = speaker.corpus and size > 1
+        name = f"{size:,} speakers of {speaker.corpus}" if is_one_of_many else speaker.speaker
+        shown[speaker.speaker] = f"{name} ({speaker.language})"
+    return shown
 
 
 def _to_do(bank: Bank) -> list[str]:
@@ -66,7 +96,7 @@ def _to_do(bank: Bank) -> list[str]:
         )
     if lines := missing_lines(bank):
         to_do.append(f"{len(lines):,} lines are not recorded: `eartest bank script` lists them")
-    if unchecked := [clip for clip in bank.of_kind("speech", "question") if not clip.checked_by]:
+    if unchecked := unchecked_speech(bank, bank.clips.values()):
         to_do.append(f"{len(unchecked):,} spoken clips are unchecked: `eartest bank check`")
     if labels := _labels_without_facts(bank):
         to_do.append(f"{len(labels):,} labels have no facts in things.csv: {', '.join(labels)}")

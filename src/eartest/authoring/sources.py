@@ -5,6 +5,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple, cast
 from unicodedata import normalize
 
+from eartest.authoring.corpora.finding import refuse_corpus, refuse_corpus_file
 from eartest.bank.clips import ClipKind
 from eartest.bank.codec import speaker_from
 from eartest.bank.facts import Speaker
@@ -83,6 +84,7 @@ def list_offers(source: Path, kind: str | None, own_languages: Collection[str] =
             f"{source} has no label. "
             "Put it in a folder named for its label, and name that folder's parent."
         )
+    refuse_corpus(source)
     if source.is_dir():
         offers, skipped = _from_folder(source, default_kind)
     else:
@@ -109,12 +111,13 @@ def _from_folder(source: Path, kind: str) -> Listing:
             raise EartestError(f"{path} is a link to {path.readlink()}, which is missing.")
         if _is_hidden(path) or path.is_dir() or not _is_audio(path):
             skipped.append(path)
-        elif path.parent.parent != source or path.parent == source:
+            continue
+        refuse_corpus_file(path)
+        if path.parent.parent != source or path.parent == source:
             raise EartestError(
                 f"{path} must lie directly in a subfolder of {source} that is named for its label."
             )
-        else:
-            offers.append(_offer_of(path, kind)._replace(label=as_label(path.parent.name)))
+        offers.append(_offer_of(path, kind)._replace(label=as_label(path.parent.name)))
     return Listing(offers, skipped)
 
 

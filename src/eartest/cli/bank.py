@@ -1,13 +1,21 @@
 """Commands that fill a bank."""
 
+import shlex
 import sys
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from eartest.cli.output import print_result, say
 from eartest.cli.parsing import PATH, Group
 
+if TYPE_CHECKING:
+    from eartest.authoring.corpora.importing import Imported
+
+_MOST_NAMES_SHOWN = 60
+_CAP = click.IntRange(min=1)
 _bank_argument = click.argument("folder", metavar="BANK", type=PATH)
 _replace_flag = click.option(
     "--replace", is_flag=True, help="A new bank replaces the bundled audio instead of extending it."
@@ -16,7 +24,7 @@ _replace_flag = click.option(
 
 @click.group(cls=Group)
 def bank() -> None:
-    """Fill a bank with your own audio."""
+    """Fill a bank with your own audio, or from a public corpus."""
 
 
 @bank.command()
@@ -58,6 +66,105 @@ def add(
     for notice in result.notices:
         say(f"Notice: {notice}")
     print_result(f"Added {result.clips:,} clips to {folder}")
+
+
+@bank.command(name="import")
+@_bank_argument
+@click.argument(
+    "source", metavar="FOLDER", type=PATH, help="The unpacked corpus, or one of its audio folders."
+)
+@click.option(
+    "--layout",
+    help="esc50, fsd50k, urbansound8k, librispeech, vctk or commonvoice. Default: what is found.",
+)
+@click.option("--per-label", type=_CAP, help="For sounds, the most clips of one label.")
+@click.option("--per-speaker", type=_CAP, help="For speech, the most clips of one speaker.")
+@click.option("--max-speakers", type=_CAP, help="For speech, the most speakers of one language.")
+@_replace_flag
+@click.option("--dry-run", is_flag=True, help="Say what would be imported, and write nothing.")
+def import_(
+    folder: Path,
+    source: Path,
+    layout: str | None,
+    per_label: int | None,
+    per_speaker: int | None,
+    max_speakers: int | None,
+    replace: bool,
+    dry_run: bool,
+) -> None:
+    """Add a public corpus as it is published, making the bank if it is new. Resumable."""
+    from eartest.authoring.corpora.importing import import_corpus
+
+    result = import_corpus(
+        folder,
+        source,
+        layout=layout,
+        per_label=per_label,
+        per_speaker=per_speaker,
+        max_speakers=max_speakers,
+        replace=replace,
+        dry_run=dry_run,
+        show_progress=True,
+    )
+    for notice in result.notices:
+        say(f"Notice: {notice}")
+    _print_import(result, folder, dry_run=dry_run)
+    if result.tasks is None:
+        print_result("Nothing was written. The import may yet find damaged or silent files.")
+    else:
+        _print_next_step(result.tasks, folder)
+
+
+def _print_import(result: "Imported", folder: Path, *, dry_run: bool) -> None:
+    imported, left_out = (
+        ("Would import", "Would leave out") if dry_run else ("Imported", "Left out")
+    )
+    print_result(
+        f"{imported} {result.clips:,} clips from {result.layout} into {folder}"
+        + _counts_by_name(result.added)
+    )
+    if result.already_there:
+        print_result(f"The bank had {result.already_there:,} of its clips already.")
+    if result.left_out:
+        print_result(f"{left_out} {sum(each.files for each in result.left_out):,} of its files:")
+    for reason, files, example in result.left_out:
+        print_result(f"{files:>9,}  {reason}, such as {example}")
+
+
+def _counts_by_name(counts: Mapping[str, int]) -> str:
+    """The end of a sentence about clips."""
+    shown = [f"{name} {count:,}" for name, count in sorted(counts.items())[:_MOST_NAMES_SHOWN]]
+    if more := len(counts) - len(shown):
+        shown.append(f"and {more:,} more")
+    return f": {', '.join(shown)}." if shown else "."
+
+
+def _print_next_step(tasks: list[str], folder: Path) -> None:
+    named = shlex.quote(str(folder))
+    if tasks:
+        print_result(f"The bank's own audio supports these tasks: {', '.join(tasks)}.")
+        print_result(f"Next: eartest generate my-set --bank {named} --only-own")
+    else:
+        print_result("The bank's own audio supports no task by itself yet.")
+        print_result(f"Next: eartest bank show {named}")
+
+
+@bank.command()
+@_bank_argument
+@click.argument("names", metavar="LABEL...", nargs=-1, help="Labels or speakers.")
+@click.option(
+    "--corpus",
+    metavar="LAYOUT",
+    help="Only clips that were imported from this corpus. With no LABEL, all of them.",
+)
+@click.option("--dry-run", is_flag=True, help="Say what would be removed, and remove nothing.")
+def remove(folder: Path, names: tuple[str, ...], corpus: str | None, dry_run: bool) -> None:
+    """Delete the clips of some labels or speakers, or a whole import. Your files are untouched."""
+    from eartest.authoring.remove import remove_from_bank
+
+    result = remove_from_bank(folder, names, corpus=corpus, dry_run=dry_run)
+    removed = "Would remove" if dry_run else "Removed"
+    print_result(f"{removed} {result.clips:,} clips from {folder}{_counts_by_name(result.by_name)}")
 
 
 @bank.command()

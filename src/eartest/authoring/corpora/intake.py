@@ -1,0 +1,152 @@
+"""Taking the chosen files into a bank, so that the work can stop at any moment and go on."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+from eartest.authoring.conflicts import file_mark
+from eartest.authoring.corpora.choosing import Queues, Wanted, words_of
+from eartest.authoring.corpora.converting import (
+    Unusable,
+    convert,
+    corpus_of,
+    imported_id,
+    require_fitting_length,
+)
+from eartest.authoring.corpora.entries import Layout
+from eartest.authoring.corpora.omissions import Omissions
+from eartest.authoring.editing import BankEditor
+from eartest.bank import codec
+from eartest.bank.clips import Clip
+from eartest.bank.facts import Facts, Speaker, Thing
+from eartest.files import write_file
+from eartest.ordering import grouped
+from eartest.progress import Advance
+
+# Saving rewrites the whole index, so saves grow rarer as it grows, and time stays linear.
+_FEWEST_UNSAVED = 50
+_UNSAVED_SHARE = 0.1
+
+_SAME_FILE = "a copy of another clip's file"
+_SAME_NAME = "listed twice"
+_SAME_WORDS = "words that the speaker has said already"
+
+
+class Intake:
+    """Writes each clip's file at once, and lists the clips from time to time."""
+
+    def __init__(self, editor: BankEditor, layout: Layout, facts: Facts) -> None:
+        self._editor = editor
+        self._layout = layout
+        self._facts = facts
+        self._marks = {file_mark(clip) for clip in editor.clips.values()}
+        self._unsaved: list[Clip] = []
+        self._new_speakers: dict[str, Speaker] = {}
+        self._new_things: dict[str, Thing] = {}
+
+    def mend_credits(self, queues: Queues) -> None:
+        """Fill in what an earlier import lacked, because the corpus's credits were missing."""
+        for wanted in (each for queue in queues.values() for each in queue):
+            if held := self._editor.clips.get(imported_id(self._layout, wanted)):
+                entry = wanted.entry
+                if (entry.author and not held.author) or (entry.licence and not held.licence):
+                    self._unsaved.append(replace(held, author=entry.author, licence=entry.licence))
+
+    def take(self, wanted: Wanted) -> None:
+        clip, content = convert(self._layout, wanted)
+        if file_mark(clip) in self._marks:
+            raise Unusable(_SAME_FILE, wanted.entry.name)
+        self._marks.add(file_mark(clip))
+        if (speaker := wanted.entry.speaker) and speaker.speaker not in self._facts.speakers:
+            self._new_speakers[speaker.speaker] = speaker
+        if clip.kind in ("sound", "scene") and clip.label not in self._facts.things:
+            self._new_things[clip.label] = Thing(clip.label)  # For the user to fill in.
+        write_file(self._editor.folder / clip.file, content)
+        self._unsaved.append(clip)
+        if len(self._unsaved) >= max(_FEWEST_UNSAVED, _UNSAVED_SHARE * len(self._editor.clips)):
+            self.save()
+
+    def save(self) -> None:
+        """The tables come first, since a bank does not open with a speaker who is not listed."""
+        if not self._unsaved:
+            return
+        folder = self._editor.folder
+        # A row that is there already may have been edited since, and stays as it is.
+        codec.SPEAKERS.add(folder, self._new_speakers | codec.SPEAKERS.read(folder))
+        codec.THINGS.add(folder, self._new_things | codec.THINGS.read(folder))
+        self._editor.update(added=self._unsaved)
+        self._unsaved = []
+
+
+class Filler:
+    """Goes down each queue until its label or speaker has enough, so bad files are made up for.
+
+    Args:
+        layout: The corpus.
+        own_clips: The clips that the bank's folder holds.
+        cap: The most clips that one label or speaker may have from this corpus.
+        omissions: Takes the files that are left out.
+    """
+
+    def __init__(
+        self, layout: Layout, own_clips: Iterable[Clip], cap: int | None, omissions: Omissions
+    ) -> None:
+        self._layout = layout
+        self._cap = cap
+        self._omissions = omissions
+        self._held = {clip.id: clip for clip in own_clips if corpus_of(clip) == layout.name}
+        self._held_by_name = grouped(self._held.values(), lambda clip: clip.speaker or clip.label)
+        self._ids_met: set[str] = set()
+        self.added: dict[str, int] = {}
+        self.already_there = 0
+
+    def steps(self, queues: Queues) -> int:
+        """How many clips would be added if every file were good."""
+        return sum(self._room(name, queue) for name, queue in queues.items())
+
+    def fill(
+        self, queues: Mapping[str, list[Wanted]], take: Callable[[Wanted], None], advance: Advance
+    ) -> None:
+        for name, queue in queues.items():
+            added = self._fill_one(name, queue, take, advance)
+            if unfilled := self._room(name, queue) - added:
+                advance(unfilled)
+            if added:
+                self.added[name] = added
+
+    def _room(self, name: str, queue: list[Wanted]) -> int:
+        lacking = sum(imported_id(self._layout, wanted) not in self._held for wanted in queue)
+        if self._cap is None:
+            return lacking
+        return min(lacking, max(0, self._cap - len(self._held_by_name.get(name, ()))))
+
+    def _fill_one(
+        self, name: str, queue: list[Wanted], take: Callable[[Wanted], None], advance: Advance
+    ) -> int:
+        option = "--per-speaker" if self._layout.is_speech else "--per-label"
+        said = {words_of(clip.text) for clip in self._held_by_name.get(name, ())}
+        room, added = self._room(name, queue), 0
+        for wanted in queue:
+            clip_id, words = imported_id(self._layout, wanted), words_of(wanted.entry.text)
+            if clip_id in self._ids_met:
+                self._omissions.add(_SAME_NAME, wanted.entry.name)
+            elif clip_id in self._held:
+                self.already_there += 1
+            elif added == room:
+                self._omissions.add(f"beyond {option}", wanted.entry.name)
+            elif words and words in said:
+                self._omissions.add(_SAME_WORDS, wanted.entry.name)
+            elif self._took(wanted, take):
+                said.add(words)
+                added += 1
+                advance(1)
+            self._ids_met.add(clip_id)
+        return added
+
+    def _took(self, wanted: Wanted, take: Callable[[Wanted], None]) -> bool:
+        try:
+            require_fitting_length(wanted)
+            take(wanted)
+        except Unusable as unusable:
+            self._omissions.add(unusable.reason, unusable.example)
+            return False
+        return True

@@ -1,0 +1,81 @@
+"""UrbanSound8K: cuts of Freesound recordings, of up to four seconds, with one label each."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from eartest.authoring.corpora.entries import (
+    FAULTY_ROW,
+    IN_THE_BACKGROUND,
+    Entry,
+    Layout,
+    file_name,
+    freesound_address,
+    freesound_take,
+    lines_of,
+    subfolders,
+    unlisted_files,
+)
+from eartest.tables import Row, read_table
+
+_TABLE = "metadata/UrbanSound8K.csv"
+_COLUMNS = ("slice_file_name", "fsid", "salience", "fold", "class")
+_CREDITS = "FREESOUNDCREDITS.txt"
+_CREDIT = re.compile(r"\s*(?P<sound>\d+) by (?P<author>.+?)\s*")
+_FOREGROUND = "1"
+
+
+def _read(root: Path) -> Iterator[Entry]:
+    authors = _authors(root)
+    listed = set()
+    for row in read_table(root / _TABLE, _COLUMNS):
+        name, sound_id = file_name(row.text("slice_file_name")), row.text("fsid")
+        listed.add(name)
+        yield Entry(
+            root / "audio" / file_name(f"fold{row.text('fold')}"),
+            name,
+            author=authors.get(sound_id, ""),
+            licence="CC-BY-NC-3.0",
+            address=freesound_address(sound_id),
+            take_of=freesound_take(sound_id),
+            labels=(row.text("class"),),
+            fault=_fault(row),
+        )
+    for fold in subfolders(root / "audio"):
+        yield from unlisted_files(fold, listed)
+
+
+def _fault(row: Row) -> str:
+    if not all(map(row.text, _COLUMNS)):
+        return FAULTY_ROW
+    return "" if row.text("salience") == _FOREGROUND else IN_THE_BACKGROUND
+
+
+def _authors(root: Path) -> dict[str, str]:
+    """Who uploaded each source recording, by its Freesound id."""
+    lines = lines_of(root / _CREDITS) if (root / _CREDITS).is_file() else ()
+    credits = filter(None, map(_CREDIT.fullmatch, lines))
+    return {credit["sound"]: credit["author"] for credit in credits}
+
+
+def _notices(root: Path) -> Iterator[str]:
+    if not _authors(root):
+        yield (
+            f"{root / _CREDITS} is missing or credits nobody, so the clips have no author. "
+            "Restore it and import again."
+        )
+
+
+LAYOUT = Layout(
+    name="urbansound8k",
+    title="UrbanSound8K",
+    is_speech=False,
+    landmark=_TABLE,
+    is_root=lambda folder: (folder / _TABLE).is_file(),
+    audio_folders="audio",
+    table_folders="metadata",
+    audio_file=r"fold\d+/\d+-\d+-\d+-\d+\.wav",
+    columns=frozenset(_COLUMNS),
+    read=_read,
+    notices=_notices,
+)
