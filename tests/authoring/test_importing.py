@@ -185,7 +185,8 @@ def test_a_cap_keeps_shared_texts_of_a_handy_length():
 
 
 def test_a_cap_on_speakers_keeps_both_genders_in_each_language(corpora):
-    assert "vctk_p226" in take(corpora["vctk"], max_speakers=2, dry_run=True).added  # The one man.
+    take(corpora["vctk"], max_speakers=1, per_speaker=1)
+    assert take(corpora["vctk"], max_speakers=2, per_speaker=1).added == {"vctk_p226": 1}  # A man.
     result = take(corpora["commonvoice"], max_speakers=1)
     assert [name.split("_")[1] for name in result.added] == ["en", "es"]
     assert [each[:2] for each in result.left_out] == [("beyond --max-speakers", 2)]

@@ -201,7 +201,7 @@ def speak(folder: Path, voice: str | None) -> None:
 def check(folder: Path, model: str) -> None:
     """Keep speech only if Whisper hears its words, or its language.
 
-    Resumable. Exits 1 if any is dropped.
+    Speech from a corpus is not checked. Resumable. Exits 1 if any is dropped.
     """
     from eartest.authoring.check import check_bank
 

@@ -105,11 +105,16 @@ class _Person:
     files: int = 0
 
     def agreed(self) -> Speaker:
-        speaker = next(iter(self.accounts))
-        for trait in _TRAITS:
-            told = {getattr(account, trait) for account in self.accounts} - {""}
-            speaker = replace(speaker, **{trait: told.pop() if len(told) == 1 else ""})
-        return speaker
+        def undisputed(trait: str) -> str:
+            told: set[str] = {getattr(account, trait) for account in self.accounts} - {""}
+            return told.pop() if len(told) == 1 else ""
+
+        return replace(
+            next(iter(self.accounts)),
+            gender=undisputed("gender"),
+            age=undisputed("age"),
+            accent=undisputed("accent"),
+        )
 
 
 def choose_speech(
@@ -170,7 +175,7 @@ def _chosen_speakers(
 ) -> dict[str, Speaker]:
     def tier(speaker: Speaker) -> tuple[bool, ...]:
         says_little = people[speaker.speaker].files < _ENOUGH_UTTERANCES
-        return speaker.speaker not in imported, says_little, not speaker.gender, not speaker.age
+        return says_little, not speaker.gender, not speaker.age
 
     everyone = sorted(
         (person.agreed() for person in people.values()),
@@ -179,7 +184,8 @@ def _chosen_speakers(
     chosen = []
     for speakers in grouped(everyone, lambda speaker: speaker.language).values():
         tiers = grouped(speakers, tier).values()
-        chosen += [speaker for alike in tiers for speaker in _varied(alike, _TRAITS)][:most]
+        in_order = (speaker for alike in tiers for speaker in _varied(alike, _TRAITS))
+        chosen += sorted(in_order, key=lambda speaker: speaker.speaker not in imported)[:most]
     return {speaker.speaker: speaker for speaker in chosen}
 
 

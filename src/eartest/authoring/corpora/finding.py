@@ -12,7 +12,7 @@ from eartest.authoring.corpora import commonvoice, esc50, fsd50k, librispeech, u
 from eartest.authoring.corpora.entries import Entry, Layout, subfolders
 from eartest.errors import EartestError, unknown
 
-LAYOUTS = {
+LAYOUTS: dict[str, Layout] = {
     module.LAYOUT.name: module.LAYOUT
     for module in (esc50, fsd50k, urbansound8k, librispeech, vctk, commonvoice)
 }
