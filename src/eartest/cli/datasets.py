@@ -49,7 +49,8 @@ def generate(
     dials: tuple[str, ...],
 ) -> None:
     """Generate a set of twins from a bank. Needs no model and no network."""
-    from eartest.generation.generate import USUAL_SIZE, generate
+    from eartest.generation.generate import generate
+    from eartest.generation.sizing import USUAL_SIZE
 
     size_source = click.get_current_context().get_parameter_source("per_task")
     dataset = generate(

@@ -46,6 +46,7 @@ FACETS: dict[str, Callable[[Heard], Iterable[str]]] = {
     "scene": lambda heard: heard.labels("scene"),
     "voice": lambda heard: [speaker.speaker for speaker in heard.speakers()],
     "gender": lambda heard: [speaker.gender for speaker in heard.speakers()],
+    "age": lambda heard: [speaker.age for speaker in heard.speakers()],
     "accent": lambda heard: [speaker.accent for speaker in heard.speakers()],
     "language": lambda heard: [speaker.language for speaker in heard.speakers()],
     "change": lambda heard: [track.change.value for track in heard.tracks if track.change],

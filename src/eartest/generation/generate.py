@@ -5,9 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from random import Random
-from typing import NoReturn
 
-from eartest.bank.division import SPLITS_FILE
 from eartest.bank.store import Bank, open_bank
 from eartest.datasets.facets import RecipeFacets
 from eartest.datasets.generated import GeneratedDataset
@@ -17,10 +15,11 @@ from eartest.datasets.twin_words import other_words_notice
 from eartest.dials import DIALS, Dials, recipe_settings
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike, require_unused
-from eartest.generation.drawing import Drawn, draw_task
 from eartest.generation.layout import Recipe, lay_out
-from eartest.generation.notices import notices_of, why_empty
+from eartest.generation.notices import notices_of
+from eartest.generation.own_clips import has_own_clips, own_part, record_split
 from eartest.generation.pairing import Family
+from eartest.generation.sizing import USUAL_SIZE, draw_tasks
 from eartest.items import DIFFERENT_WORDS, Answer, Item
 from eartest.ordering import grouped
 from eartest.tasks.names import select_tasks
@@ -29,16 +28,6 @@ from eartest.tasks.template import Evidence, Recording, Template
 
 # The same evidence sounded otherwise in edition 1, so it must not get the same id.
 _ID_SALT = "edition-2"
-_MOST_PER_TASK = 100_000
-_QUICKLY_COUNTED = 6_000
-_SOONEST_USED_UP = ("atd", "sr", "tsr")  # They are drawn first, so that a refusal comes soon.
-
-
-class _AtMost(int):
-    """A size that nobody asked for, so that a task may fall short of it."""
-
-
-USUAL_SIZE: int = _AtMost(1000)
 
 
 def generate(
@@ -94,14 +83,14 @@ def generate(
     view = opened.in_split(split)
     split = view.split
     if only_own:
-        view = _own_part(view)
+        view = own_part(view)
     settings = recipe_settings(dials)
     named_tasks, named_templates = list(tasks), list(only)
     wanted = _named(all_templates(templates, plug_ins), named_templates)
     templates_of = grouped((template.tuned(settings) for template in wanted), lambda t: t.task)
 
     codes = select_tasks(named_tasks, templates_of)
-    of_task = _draw_tasks(
+    of_task = draw_tasks(
         view,
         {code: templates_of[code] for code in codes},
         seed,
@@ -120,95 +109,15 @@ def generate(
     notices = notices_of(of_task, per_task)
     if in_other_words := other_words_notice(items):
         notices.append(in_other_words)
-    share = own_share(view, items) if _has_own_clips(opened) else None
+    share = own_share(view, items) if has_own_clips(opened) else None
     if share:
         notices.append(str(share))
     if share and split:
-        notices += _recorded_split(opened)
+        notices += record_split(opened, split)
     dataset = GeneratedDataset(items, view, seed, notices, split, settings, share)
     if out is not None:
         dataset.save(out)
     return dataset
-
-
-def _has_own_clips(bank: Bank) -> bool:
-    return any(map(bank.is_own, bank.clips.values()))
-
-
-def _own_part(view: Bank) -> Bank:
-    """The user's clips, with every question."""
-    own = [clip for clip in view.clips.values() if clip.kind != "question" and view.is_own(clip)]
-    if not own:
-        where = f"The {view.split} split of this bank" if view.split else "This bank"
-        raise EartestError(
-            f"{where} has no clips of your own. Give --bank a folder that `eartest bank add` or "
-            "`eartest bank import` has filled, or leave out --only-own."
-        )
-    return view.with_only([*own, *view.of_kind("question")])
-
-
-def _recorded_split(bank: Bank) -> list[str]:
-    """Record the division of the user's clips. Gives a notice if that cannot be done."""
-    try:
-        bank.record_split()
-    except OSError as error:
-        return [
-            f"The split could not be recorded in the bank's {SPLITS_FILE} ({error.strerror}), so "
-            "adding clips may move others between the splits. Check later sets with "
-            "`eartest audit --against`."
-        ]
-    return []
-
-
-def _draw_tasks(
-    bank: Bank,
-    templates_of: Mapping[str, Sequence[Template]],
-    seed: int,
-    per_task: int,
-    *,
-    were_named: bool,
-) -> dict[str, Drawn]:
-    """A task that has no items is passed over, unless tasks or templates were named."""
-    if per_task > _MOST_PER_TASK:
-        _refuse_too_many(bank, templates_of, seed, per_task)
-    of_task: dict[str, Drawn] = {}
-    size, smallest = per_task, None
-    for task in sorted(templates_of, key=lambda code: code not in _SOONEST_USED_UP):
-        drawn = of_task[task] = draw_task(bank, templates_of[task], seed, size)
-        if not drawn.families and were_named:
-            raise EartestError(
-                f"The task {task} has 0 distinct items in this bank: {why_empty(drawn)}."
-            )
-        # Once a task falls short, the rest are drawn only to find a size that suits them all.
-        if 0 < drawn.size < size and not isinstance(per_task, _AtMost):
-            size, smallest = drawn.size, task
-    if smallest:
-        raise _too_few(smallest, size, per_task)
-    if not any(drawn.families for drawn in of_task.values()):
-        reasons = "; ".join(f"{task}: {why_empty(of_task[task])}" for task in templates_of)
-        raise EartestError(f"These clips support no task ({reasons}).")
-    return {task: of_task[task] for task in templates_of}
-
-
-def _refuse_too_many(
-    bank: Bank, templates_of: Mapping[str, Sequence[Template]], seed: int, per_task: int
-) -> NoReturn:
-    task, *others = templates_of
-    if not others and task in _SOONEST_USED_UP:  # It may be able to say how many.
-        size = draw_task(bank, templates_of[task], seed, _QUICKLY_COUNTED).size
-        if 0 < size < _QUICKLY_COUNTED:
-            raise _too_few(task, size, per_task)
-    raise EartestError(
-        f"A set has at most {_MOST_PER_TASK:,} items a task, and {per_task:,} were asked for."
-    )
-
-
-def _too_few(task: str, size: int, asked: int) -> EartestError:
-    return EartestError(
-        f"The task {task} has {size:,} distinct items in this bank, and {asked:,} were asked for. "
-        f"Use --per-task {size}, which every task can fill, or leave out --per-task to fill each "
-        f"as far as it goes, up to {USUAL_SIZE:,}."
-    )
 
 
 def _named(templates: Mapping[str, Template], ids: Sequence[str]) -> list[Template]:

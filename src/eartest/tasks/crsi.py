@@ -39,7 +39,7 @@ _MOST_ALIKE_SHARE = 1 / 3
 
 
 class _Voices(TakesFreeSpeech):
-    needs = "three speakers with several short clips each, from the script or from one corpus"
+    needs = "three speakers with four short clips each, from the script or from one corpus"
 
     def usable(self, voices: Voices) -> Voices | None:
         return super().usable(voices.recognisable) if super().usable(voices) else None

@@ -25,8 +25,10 @@ Suits = Callable[[Speaker], bool]
 _USUAL_LENGTH_DIFFERENCE = 0.05
 _USUAL_PEAK_DIFFERENCE: Decibels = 2
 _OTHER_TRAIT = {"gender": 1000, "accent": 4, "age": 4}
+"""How unlike it makes two clips, in usual differences, that their speakers differ in a trait."""
 _LOOKED_AT = 60
 _ENOUGH_SHARE, _ENOUGH_SPEAKERS = 0.25, 4
+"""With so many speakers who have two sessions, those who have only one are passed over."""
 
 
 class DeadEndError(Exception):
@@ -120,8 +122,12 @@ class Picker:
         """
         clips = (self.voices.shared if shared else self.voices.of_speaker).get(speaker, [])
         fresh = [clip for clip in self._some(clips) if says_something_else(clip, besides)]
-        sessions = {clip.take_of for clip in besides}
-        return self.one_of([clip for clip in fresh if clip.take_of not in sessions] or fresh)
+        return self.from_elsewhere(fresh, besides)
+
+    def from_elsewhere(self, clips: Sequence[Clip], besides: Iterable[Clip]) -> Clip:
+        """One of `clips`, and if possible from another source recording than those `besides`."""
+        sources = {clip.take_of for clip in besides}
+        return self.one_of([clip for clip in clips if clip.take_of not in sources] or clips)
 
     def alike(self, speaker: Speaker, suits: Suits, besides: Sequence[Clip] = ()) -> Alike:
         """A clip by `speaker`, and the nearest by someone else who `suits`.

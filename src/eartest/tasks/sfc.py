@@ -55,9 +55,7 @@ class SameTrait(TakesFreeSpeech):
     wording: str
 
     def __post_init__(self) -> None:
-        self.needs = (
-            f"three speakers whose `{self.trait}` is known, and the same for just two of them"
-        )
+        self.needs = f"two speakers of one `{self.trait}` in speakers.csv, and a third of another"
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         yield Question(f"Two people speak next. {self.wording}")

@@ -12,7 +12,7 @@ from eartest.tasks.template import Candidate, Evidence, Question, Slots, Templat
 
 class OtherGender(Template):
     id = "sti_0"
-    needs = "a man and a woman who have recorded the `person` lines"
+    needs = "a man and a woman who have recorded the script's `person` lines"
     crossed = True
 
     def questions(self, bank: Bank) -> Iterable[Question]:
@@ -44,7 +44,7 @@ class WhoSaysIt(Template):
     crossed = True
 
     def __post_init__(self) -> None:
-        self.needs = f"a man and a woman who have recorded the `{self.use}` lines"
+        self.needs = f"a man and a woman who have recorded the script's `{self.use}` lines"
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         topics = [self.only] if self.only else sorted({line.about for line in bank.lines(self.use)})

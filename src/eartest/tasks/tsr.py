@@ -18,7 +18,7 @@ class _TalkThenSound(Template):
     kinds: tuple[str, ...]
     wording: str
     needs = (
-        "a speaker who has recorded the `thing` lines, and sounds whose "
+        "a speaker who has recorded the script's `thing` lines, and sounds whose "
         "facts give both a yes and a no"
     )
 

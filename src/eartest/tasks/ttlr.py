@@ -1,11 +1,18 @@
-"""Text and temporal localization reasoning: speech over a background."""
+"""Text and temporal localization reasoning: speech over a background.
+
+Free speech serves the two templates in which the words play no part.
+"""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import permutations, product
 
+from eartest.bank.clips import Clip
 from eartest.bank.facts import Speaker, Thing
 from eartest.bank.store import Bank
+from eartest.ordering import grouped
 from eartest.tasks.evidence import Dialogue, cast, dialogues, speech, with_next
+from eartest.tasks.free_speech import Picker, TakesFreeSpeech
 from eartest.tasks.template import Candidate, Evidence, Question, Recording, Slots, Template
 
 Couple = tuple[Speaker, Speaker]
@@ -24,6 +31,19 @@ def _talks(bank: Bank, about: str = "") -> list[Talk]:
     ]
 
 
+@lru_cache(maxsize=3)
+def _takes(bank: Bank) -> dict[str, list[Clip]]:
+    """The clips of each scene."""
+    return grouped(bank.of_kind("scene"), lambda clip: clip.label)
+
+
+def _two_turns(picker: Picker) -> tuple[Clip, Clip]:
+    speakers = picker.voices.speakers
+    opening = picker.clip(picker.speaker(speakers).speaker)
+    replier = picker.speaker(speakers, besides=[opening])
+    return opening, picker.clip(replier.speaker, besides=[opening])
+
+
 def _is_in(bank: Bank, recording: Recording, scene: str) -> bool | None:
     return None if recording.scene is None else bank.facts.same(recording.scene.label, scene)
 
@@ -31,12 +51,13 @@ def _is_in(bank: Bank, recording: Recording, scene: str) -> bool | None:
 class _OverScenes(Template):
     needs = (
         "two scenes that things.csv describes, and two speakers who have "
-        "recorded the lines for them"
+        "recorded the script's lines for them"
     )
 
 
-class AtPlace(_OverScenes):
+class AtPlace(TakesFreeSpeech):
     id = "ttlr_0"
+    needs = "two speakers, and two scenes of which one has a `where` in things.csv"
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         for scene in _scenes(bank):
@@ -50,6 +71,11 @@ class AtPlace(_OverScenes):
     def candidates(self, bank: Bank, slots: Slots, pool: Talk) -> Iterable[Candidate]:
         dialogue, couple = pool
         return ((speech(bank, couple, dialogue, scene),) for scene in bank.of_kind("scene"))
+
+    def pick(self, picker: Picker, slots: Slots) -> Sequence[Evidence]:
+        takes, turns = _takes(picker.bank), _two_turns(picker)
+        labels = (slots["scene"], picker.one_of(list(takes)))
+        return [(Recording(turns, picker.one_of(takes[label])),) for label in labels]
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         return _is_in(bank, evidence[0], slots["scene"])
@@ -99,8 +125,9 @@ class Occasion(_OverScenes):
         return _is_in(bank, evidence[0], bank.line(evidence[0].clip).about)
 
 
-class SameSurroundings(_OverScenes):
+class SameSurroundings(TakesFreeSpeech):
     id = "ttlr_3"
+    needs = "two speakers, and two scenes with two takes each"
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         yield Question(
@@ -117,6 +144,18 @@ class SameSurroundings(_OverScenes):
             for speaker, line in zip(couple, dialogue, strict=True)
         )
         return product(first, second)
+
+    def pick(self, picker: Picker, slots: Slots) -> Sequence[Evidence]:
+        """Only scenes with two takes are used, because the others could only be a no."""
+        scenes = [takes for takes in _takes(picker.bank).values() if len(takes) > 1]
+        here, elsewhere = picker.one_of(scenes), picker.one_of(scenes)
+        first = picker.one_of(here)
+        again = picker.from_elsewhere([take for take in here if take is not first], [first])
+        opening, reply = _two_turns(picker)
+        return [
+            (Recording((opening,), first), Recording((reply,), second))
+            for second in (again, picker.one_of(elsewhere))
+        ]
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         first, second = evidence

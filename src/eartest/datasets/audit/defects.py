@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from eartest.audio.io import Decibels
 from eartest.bank.store import Bank, open_bank
+from eartest.bank.wording import is_free_speech
 from eartest.datasets.audit import cues
 from eartest.datasets.audit.cues import Measure
 from eartest.datasets.audit.slot_answers import answer_from_slots, speaker_genders
@@ -75,10 +76,19 @@ def check_records(dataset: Dataset, templates: Mapping[str, Template]) -> Iterat
     paired = (item for item in dataset.items if item.pair_id)
     for twins in grouped(paired, lambda item: item.pair_id).values():
         template = templates.get(twins[0].template)
-        is_excused = all(item.has_other_words_than_twin for item in twins)
+        is_excused = all(_may_say_other_words(dataset, item) for item in twins)
         share_words = template is not None and template.twins_share_words and not is_excused
         if problem := _twin_problem(twins, share_words):
             yield from (Defect(item.id, "broken pair", problem) for item in twins)
+
+
+def _may_say_other_words(dataset: Dataset, item: Item) -> bool:
+    """The mark is not taken on trust where the recipe shows that the speakers read the script."""
+    if not item.has_other_words_than_twin or dataset.recipes is None:
+        return item.has_other_words_than_twin
+    bank = dataset.recipes.bank
+    clips = (bank.clips.get(track.clip) for track in item.tracks)
+    return any(clip and is_free_speech(bank.facts, clip) for clip in clips)
 
 
 def _identity(item: Item) -> Hashable:

@@ -11,6 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from eartest.bank.store import Bank
+from eartest.bank.wording import words_of
 from eartest.datasets.audit.cues import Measure
 from eartest.datasets.base import Dataset
 from eartest.datasets.slots import slot_values
@@ -24,6 +26,8 @@ _WORD_SLOTS = ("utterance", "dialogue")
 _SENTENCE_END = re.compile(r"[.?!。？！।]")
 _CUES = ("timing", "level", "noise_floor", "copies")
 _SURELY_NOT_ENGLISH = 0.01
+_LETTERS_OF_A_LONG_WORD = 5
+_MOST_COUNTED_IN_COMMON = 2
 
 
 class Sample(NamedTuple):
@@ -65,12 +69,30 @@ def _words(dataset: Dataset, item: Item) -> Sequence[str]:
     """The sentences after the question. Foreign ones count by the languages they are written in."""
     if item.transcript is None:
         return slot_values(item, *_WORD_SLOTS)
+    if item.has_other_words_than_twin and dataset.recipes:
+        return _free_words(dataset.recipes.bank, item)
     after_question = item.transcript.removeprefix(item.question)
     sentences = [text for text in map(str.strip, _SENTENCE_END.split(after_question)) if text]
     languages = [_language(sentence) for sentence in sentences]
     if set(languages) <= {"en"}:
         return sentences
     return [f"{len(set(languages))} languages", *languages]
+
+
+def _free_words(bank: Bank, item: Item) -> list[str]:
+    """Each clip's text, and how many long words the first recording shares with the later ones.
+
+    Such texts seldom recur, but one reader's may have names and a subject in common.
+    """
+    texts = []
+    first: set[str] = set()
+    later: set[str] = set()
+    for track in item.tracks[1:]:
+        text = bank.clips[track.clip].text if track.clip in bank.clips else ""
+        texts.append(text)
+        long_words = (w for w in words_of(text).split() if len(w) >= _LETTERS_OF_A_LONG_WORD)
+        (first if track.recording == 1 else later).update(long_words)
+    return [f"{min(len(first & later), _MOST_COUNTED_IN_COMMON)} long words in common", *texts]
 
 
 @lru_cache(maxsize=10_000)

@@ -1,0 +1,49 @@
+"""The user's own part of a bank, and what they are told when it is divided."""
+
+from eartest.bank.clips import TEST, TRAIN, Clip
+from eartest.bank.division import SPLITS_FILE
+from eartest.bank.store import Bank
+from eartest.errors import EartestError
+
+
+def has_own_clips(bank: Bank) -> bool:
+    return any(map(bank.is_own, bank.clips.values()))
+
+
+def _own_evidence(bank: Bank) -> list[Clip]:
+    return [clip for clip in bank.clips.values() if clip.kind != "question" and bank.is_own(clip)]
+
+
+def own_part(view: Bank) -> Bank:
+    """The user's clips, with every question."""
+    own = _own_evidence(view)
+    if not own:
+        where = f"The {view.split} split of this bank" if view.split else "This bank"
+        raise EartestError(
+            f"{where} has no clips of your own. Give --bank a folder that `eartest bank add` or "
+            "`eartest bank import` has filled, or leave out --only-own."
+        )
+    return view.with_only([*own, *view.of_kind("question")])
+
+
+def record_split(bank: Bank, split: str) -> list[str]:
+    """Record the division of the user's clips in their bank, and give the notices about it."""
+    sizes = {side: len(_own_evidence(bank.in_split(side))) for side in (TEST, TRAIN)}
+    if not any(sizes.values()):
+        return []
+    notice = (
+        f"Your own clips are divided: {sizes[TEST]:,} are in the test split and "
+        f"{sizes[TRAIN]:,} in the train split."
+    )
+    if split == TRAIN:
+        notice += " Test on a set made with --split test, since one without --split uses them all."
+    try:
+        bank.record_split()
+    except OSError as error:
+        return [
+            notice,
+            f"The split could not be recorded in the bank's {SPLITS_FILE} ({error.strerror}), so "
+            "adding clips may move others between the splits. Check later sets with "
+            "`eartest audit --against`.",
+        ]
+    return [notice]
