@@ -56,10 +56,17 @@ class Bank:
                 )
         self._questions = {clip.text: clip for clip in self._of_kind["question"]}
         self._speech = {(clip.speaker, clip.text): clip for clip in self._of_kind["speech"]}
-        self._lines = list(facts.lines.values())
-        self._speakers = [speaker for _, speaker in sorted(facts.speakers.items())]
         self._whole = self
         self.split: str | None = None
+
+    # A view sets its own lines and speakers, and must not pay for listing a whole corpus's.
+    @cached_property
+    def _lines(self) -> list[Line]:
+        return list(self.facts.lines.values())
+
+    @cached_property
+    def _speakers(self) -> list[Speaker]:
+        return [speaker for _, speaker in sorted(self.facts.speakers.items())]
 
     def in_split(self, split: str | None) -> "Bank":
         """Give the view of the bank that one split may use.

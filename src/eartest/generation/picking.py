@@ -82,5 +82,5 @@ def picked(
 def _ways_to_match(template: TakesFreeSpeech, voices: Voices) -> list[bool]:
     """Whether twins are to share their words, in the order in which that is tried."""
     if template.crossed:
-        return [True]
+        return [True] if voices.shared else []
     return [True, False] if template.twins_share_words and voices.mostly_share_words else [False]

@@ -133,8 +133,15 @@ class RepeatedWithAccent(_ThreeSpeakers):
         speakers = cast(bank, lines) + cast(bank, lines, use="accent")
         return [speaker for speaker in speakers if speaker.accent]
 
+    def _accents(self, bank: Bank) -> list[str]:
+        return sorted({speaker.accent for speaker in self.later_speakers(bank, [])})
+
+    def pools(self, bank: Bank, slots: Slots) -> Sequence[_ThreePool]:
+        """An accent may be heard only in free speech. Then there is nothing to list."""
+        return super().pools(bank, slots) if slots["accent"] in self._accents(bank) else []
+
     def questions(self, bank: Bank) -> Iterable[Question]:
-        for accent in sorted({speaker.accent for speaker in self.later_speakers(bank, [])}):
+        for accent in self._accents(bank):
             article = "an" if accent[0] in "AEIO" else "a"
             text = _ABOUT_THE_REPEATER.format("Does", f"have {article} {accent} accent")
             yield Question(text, {"accent": accent})
