@@ -28,7 +28,7 @@ def _languages(bank: Bank, evidence: Evidence) -> set[str] | None:
 
 
 class _Foreign(TakesFreeSpeech):
-    needs = "speech in three languages other than English, each with two speakers of three lines"
+    needs = "three languages other than English, each with three speakers of three clips"
     twins_share_words = False
 
     def usable(self, voices: Voices) -> Voices | None:
