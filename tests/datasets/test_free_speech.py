@@ -7,6 +7,7 @@ import pytest
 from made_up_banks import made_up_clip, readers, takes, utterances, write_bank
 
 import eartest
+from eartest.audio.effects import LowPass
 from eartest.datasets.audit.defects import check_records
 from eartest.datasets.describe import describe
 from eartest.datasets.recipes import evidence_of
@@ -153,6 +154,10 @@ def test_speech_that_is_changed_keeps_its_words_and_is_described_with_the_change
     made = own_set(speakers, utterances(speakers), tasks=["atd"])
     changes = {change for item in made.items for change in item.facets["change"]}
     assert changes == {"faster", "slower", "louder", "quieter", "higher", "lower"}
+    # Or else a missing top octave would show which recording was lowered.
+    assert {track.effects[-1] for item in made.items for track in item.tracks[1:]} == {
+        LowPass(4500)
+    }
     assert all(len(set(heard(made, item))) == 1 for item in made.items)
     assert all(describe(made.bank, i).count("This recording is played") == 1 for i in made.items)
 

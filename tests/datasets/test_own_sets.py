@@ -6,7 +6,7 @@ from pathlib import Path
 
 import corpus_trees
 import pytest
-from made_up_banks import made_up_clip, readers, takes, utterances, write_bank
+from made_up_banks import readers, takes, utterances, write_bank
 
 import eartest
 from eartest import EartestError
@@ -89,8 +89,9 @@ def test_what_cannot_be_made_of_own_clips_is_refused_with_the_reason():
 
 
 def test_a_mixed_set_says_how_much_is_the_users_own():
-    own = [made_up_clip(f"{label}-own{n}", "sound", label=label) for label in ANIMALS for n in "ab"]
-    made = eartest.generate(bank=write_bank(Path("bank"), own), tasks=["sr"], per_task=200)
+    made = eartest.generate(
+        bank=write_bank(Path("bank"), takes(ANIMALS, 2)), tasks=["sr"], per_task=200
+    )
     evidence = [item.tracks[1:] for item in made.items]
     tracks = [track for some in evidence for track in some]
     audio = sum(t.frames for t in tracks if "-own" in t.clip) / sum(t.frames for t in tracks)

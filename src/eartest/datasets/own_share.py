@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from eartest.bank.clips import Clip
+from eartest.bank.origins import corpus_of
 from eartest.bank.store import Bank
 from eartest.items import Item
 
@@ -43,14 +43,9 @@ def own_share(bank: Bank, items: Sequence[Item]) -> OwnShare:
         own = [track for track in evidence if bank.is_own(bank.clips[track.clip])]
         frames += sum(track.frames for track in evidence)
         own_frames += sum(track.frames for track in own)
-        imported_frames += sum(t.frames for t in own if _is_imported(bank, bank.clips[t.clip]))
+        imported_frames += sum(t.frames for t in own if corpus_of(bank.clips[t.clip]))
         own_items += len(own) == len(evidence)
     return OwnShare(own_frames / frames, own_items / len(items), imported_frames / frames)
-
-
-def _is_imported(bank: Bank, clip: Clip) -> bool:
-    """Of a user's sounds, only those that were imported name their source recording."""
-    return bool(bank.speaker(clip).corpus if clip.speaker else clip.take_of)
 
 
 def _percent(share: float) -> str:

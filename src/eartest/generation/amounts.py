@@ -48,7 +48,7 @@ SCENE_UNDER_SPEECH: Decibels = -10
 
 
 def tune_bandwidth(dials: Dials) -> LowPass:
-    """A lowered tune loses its highest frequencies, so every tune does."""
+    """A lowered tune loses its highest frequencies, so every tune does, and speech in its place."""
     steps_beyond_usual = max(dials.get("pitch", 0) - SEMITONES.highest, 0)
     return LowPass(hertz=round(TUNE_HERTZ / 2 ** (steps_beyond_usual / 12)))
 

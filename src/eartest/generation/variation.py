@@ -45,6 +45,8 @@ class Variation:
             frames = min(self._tune_frames, clip.frames)
             excerpt = Excerpt(self._start_within(clip.frames - frames), frames)
             return (excerpt, *change, self._bandwidth)
+        if clip.kind == "speech" and self._is_exact:
+            return (*change, self._bandwidth)
         if clip.kind == "sound" and len(recording.clips) > 1 and not self._is_exact:
             return (Varispeed(self._speeds[place % len(self._speeds)]),)
         return change
