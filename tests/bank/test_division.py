@@ -86,10 +86,15 @@ def test_nothing_moves_when_the_bank_grows():
 def test_a_user_may_choose_the_sides():
     corpora()
     rows = [f"Speaker;Books English {number};TRAIN" for number in range(5)]
-    RECORD.write_text("\n".join(["Kind;Name;Split", *rows, "", "recording;dog/0;test"]))
+    others = ["recording;dog/0;test", "words;Passage 1!;test", "speaker;english_6;test"]
+    RECORD.write_text("\n".join(["Kind;Name;Split", *rows, "", *others]))
     bank = eartest.open_bank("bank")
     assert values(bank, "train", "speaker") >= {f"books_english_{number}" for number in range(5)}
     assert (sides(bank)["dog-own1"], sides(bank)["dog-own2"]) == ("test", "train")
+    assert "Passage 1." in values(bank, "test", "text")
+    notice = eartest.generate(bank=bank, split="test", tasks=["sr"], per_task=2).notices[-1]
+    assert "No clip fits 1 of the rows" in notice
+    assert "speaker english_6" in notice
 
 
 @pytest.mark.parametrize(
@@ -98,6 +103,7 @@ def test_a_user_may_choose_the_sides():
         ("speaker,ana,test\nspeaker,Ana,train", "'ana' is in both splits"),
         ("speaker,ana,dev", "dev"),
         ("voice,ana,test", "voice"),
+        ("speaker,,test", "name"),
     ],
 )
 def test_a_faulty_record_is_named(rows, message):

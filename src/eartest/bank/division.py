@@ -46,6 +46,7 @@ class Division:
         self._path = folder and folder / SPLITS_FILE
         self._recorded = _read(self._path) if self._path and self._path.exists() else {}
         self._sides = dict(self._recorded)
+        self._clips = clips
         unmarked = [clip for clip in clips if not clip.split and clip.kind != "question"]
         self._follow_marks(clips, unmarked)
         self._divide_sources(unmarked)
@@ -56,6 +57,11 @@ class Division:
         ties = (*_sources(clip), *self._words(clip))
         sides = {self._sides[tie] for tie in ties if tie in self._sides}
         return sides.pop() if len(sides) == 1 else None
+
+    def unmatched_rows(self) -> list[Tie]:
+        """The rows of the record that no clip has, which may be misspelt."""
+        ties = {tie for clip in self._clips for tie in (*_sources(clip), *self._words(clip))}
+        return [tie for tie in self._recorded if tie not in ties]
 
     def save(self) -> None:
         """Record the division in the bank's folder, unless it is there already."""
@@ -149,7 +155,8 @@ def _read(path: Path) -> Mapping[Tie, str]:
     sides: dict[Tie, str] = {}
     for row in read_table(path, required=_COLUMNS):
         row.required("kind")
-        tie = Tie(row.choice("kind", _KINDS), as_label(row.cells["name"]))
+        kind, name = row.choice("kind", _KINDS), row.required("name")
+        tie = Tie(kind, as_label(words_of(name) if kind == "words" else name))
         if (side := row.choice("split", SPLITS)) and sides.setdefault(tie, side) != side:
             raise row.error(f"the {tie.kind} {tie.name!r} is in both splits. Keep one of the rows.")
     return sides

@@ -129,6 +129,14 @@ class Bank:
         """
         self._whole._division.save()
 
+    def unmatched_splits(self) -> list[str]:
+        """Find the rows of splits.csv that are misspelt, or whose clips have been removed.
+
+        Returns:
+            The kind and name of each row that fits no clip, such as `speaker p225`.
+        """
+        return [f"{tie.kind} {tie.name}" for tie in self._whole._division.unmatched_rows()]
+
     def is_own(self, clip: Clip) -> bool:
         """Tell the user's clips from those that come with eartest.
 

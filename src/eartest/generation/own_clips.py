@@ -31,19 +31,24 @@ def record_split(bank: Bank, split: str) -> list[str]:
     sizes = {side: len(_own_evidence(bank.in_split(side))) for side in (TEST, TRAIN)}
     if not any(sizes.values()):
         return []
-    notice = (
+    divided = (
         f"Your own clips are divided: {sizes[TEST]:,} are in the test split and "
         f"{sizes[TRAIN]:,} in the train split."
     )
     if split == TRAIN:
-        notice += " Test on a set made with --split test, since one without --split uses them all."
+        divided += " Test on a set made with --split test, since one without --split uses them all."
+    notices = [divided]
+    if unmatched := bank.unmatched_splits():
+        notices.append(
+            f"No clip fits {len(unmatched):,} of the rows of the bank's {SPLITS_FILE}, such as "
+            f"{unmatched[0]!r}. Unless their clips were removed, check the spelling."
+        )
     try:
         bank.record_split()
     except OSError as error:
-        return [
-            notice,
+        notices.append(
             f"The split could not be recorded in the bank's {SPLITS_FILE} ({error.strerror}), so "
             "adding clips may move others between the splits. Check later sets with "
-            "`eartest audit --against`.",
-        ]
-    return [notice]
+            "`eartest audit --against`."
+        )
+    return notices
