@@ -129,7 +129,7 @@ def spoken_by_the(bank: Bank, gender: str, evidence: Evidence) -> Clip | None:
 def said_by_the(bank: Bank, gender: str, evidence: Evidence) -> Line | None:
     """The line of the script that "the man" or "the woman" says."""
     clip = spoken_by_the(bank, gender, evidence)
-    return clip and bank.line(clip)
+    return None if clip is None else bank.line(clip)
 
 
 def both(first: bool | None, second: bool | None) -> bool | None:
