@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from eartest.audio.io import Samples
+from eartest.datasets.licences import UNSTATED, joined, licensing_of
 from eartest.datasets.recipes import Recipes
 from eartest.datasets.slots import slot_values
 from eartest.errors import EartestError
@@ -38,6 +39,8 @@ class Dataset(ABC):
         location: What `open_dataset` takes to open it again.
         recipes: The means to take its items apart, or None if it holds only finished audio.
         dials: The dials that were set when it was generated, such as `{"pitch": 1}`.
+        split: `train`, `validation` or `test`. None, as for a set that was generated without
+            one, counts as `test`.
     """
 
     items: Sequence[Item]
@@ -46,6 +49,7 @@ class Dataset(ABC):
     location: str
     recipes: Recipes | None = None
     dials: Mapping[str, float] = MappingProxyType({})
+    split: str | None = None
 
     @abstractmethod
     def audio(self, item: Item) -> Samples:
@@ -79,10 +83,18 @@ class Dataset(ABC):
             return None  # An export's slots describe only its question.
         return slot_values(item, "sound", "utterance", "dialogue") or slot_values(item, "speaker")
 
+    def licence_of(self, item: Item) -> str | None:
+        """The licences of all that `item` plays, joined by AND. None if it cannot tell."""
+        if self.recipes:
+            clips = self.recipes.bank.clips
+            return joined(clips[track.clip].licence for track in item.tracks)
+        return "CC-BY-4.0" if self.origin == "official" else None
+
     def terms(self) -> Terms:
         """Its licence and a description, for the card of an export."""
+        licences = (self.licence_of(item) or UNSTATED for item in self.items)
         return Terms(
-            licence="cc-by-4.0" if self.origin == "official" else "other",
+            licence=licensing_of(licences).licence.lower(),
             about="A copy, with its labels unchanged, under the licence of its source. "
             f"The tasks are those of {PAPER}.",
         )

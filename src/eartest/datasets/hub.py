@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from eartest.bank.store import CREDITS_FILE, NOTICES_FILE
 from eartest.datasets.official import OFFICIAL_ID, OFFICIAL_ITEMS
 from eartest.datasets.parquet import ParquetDataset
+from eartest.datasets.splits import files_to_read, path_splits, without_split
 from eartest.datasets.transfers import is_macos_litter, refuse_lfs_pointer
 from eartest.errors import EartestError
 from eartest.files import PathLike, read_versioned, write_json
@@ -34,7 +36,8 @@ def download(out: PathLike, *, repo: str = OFFICIAL_ID, revision: str | None = N
 
     Args:
         out: A new folder, or one that holds part of the same download.
-        repo: The dataset's id on the hub. The default is the official release.
+        repo: The dataset's id on the hub. The default is the official release. Of several splits
+            only the test split is saved, unless the id names another, as in `lab/set:train`.
         revision: A commit, branch or tag. The default is the newest.
 
     Returns:
@@ -52,21 +55,24 @@ def download(out: PathLike, *, repo: str = OFFICIAL_ID, revision: str | None = N
         revision = earlier.revision
     elif folder.exists() and not (folder / ".cache").exists() and _holds_files(folder):
         raise EartestError(f"{folder} already holds other files. Choose another folder.")
-    dataset, revision = _fetch(repo, revision, folder)
+    name, split = without_split(repo)
+    dataset, revision = _fetch(name, split, revision, folder)
     _write_manifest(folder, _Manifest(repo, revision, len(dataset)))
     return Download(revision, len(dataset))
 
 
-def open_hub(repo: str) -> ParquetDataset:
-    dataset, _ = _fetch(repo, revision=None, folder=None)
+def open_hub(repo: str, split: str | None = None) -> ParquetDataset:
+    dataset, _ = _fetch(repo, split, revision=None, folder=None)
     return dataset
 
 
-def open_parquet(path: Path, files: Sequence[Path]) -> ParquetDataset:
+def open_parquet(path: Path, files: Sequence[Path], split: str | None = None) -> ParquetDataset:
     """Open local Parquet files. If they were downloaded, all their items must still be there."""
-    dataset = ParquetDataset(files, str(path.resolve()))
+    root = path if path.is_dir() else path.parent
+    dataset = ParquetDataset(path_splits(files, root), str(path.resolve()), split)
     downloaded = _read_manifest(path)
-    if downloaded and downloaded.items != len(dataset):
+    # With several splits in the folder, the count may be of another one, or of them all.
+    if downloaded and not dataset.is_one_of_several and downloaded.items != len(dataset):
         raise EartestError(
             f"{path} has {len(dataset):,} of the {downloaded.items:,} items downloaded. "
             "Copy it again."
@@ -94,15 +100,20 @@ def _write_manifest(folder: Path, manifest: _Manifest) -> None:
     write_json(folder / _MANIFEST_FILE, record)
 
 
-def _fetch(repo: str, revision: str | None, folder: Path | None) -> tuple[ParquetDataset, str]:
+def _fetch(
+    repo: str, split: str | None, revision: str | None, folder: Path | None
+) -> tuple[ParquetDataset, str]:
     """The dataset, and the commit that it came from."""
     import huggingface_hub
 
     try:
         info = huggingface_hub.dataset_info(repo, revision=revision)
         names = _wanted_files(repo, [file.rfilename for file in info.siblings or ()])
+        in_repo = path_splits([PurePosixPath(name) for name in names], root=PurePosixPath())
+        files = files_to_read(in_repo, split, repo)
+        patterns = [*map(str, files), CREDITS_FILE, NOTICES_FILE]
         root = huggingface_hub.snapshot_download(
-            repo, repo_type="dataset", revision=info.sha, allow_patterns=names, local_dir=folder
+            repo, repo_type="dataset", revision=info.sha, allow_patterns=patterns, local_dir=folder
         )
     except EartestError:
         raise
@@ -112,7 +123,8 @@ def _fetch(repo: str, revision: str | None, folder: Path | None) -> tuple[Parque
             f"{repo} is not a local path, and the hub did not supply it ({cause}). "
             "Offline, run `eartest download OUT` on a connected machine and pass --dataset OUT."
         ) from error
-    dataset = ParquetDataset([Path(str(root), name) for name in names], repo)
+    on_disk = {Path(str(root), file): path for file, path in files.items()}
+    dataset = ParquetDataset(on_disk, repo, split)
     if repo == OFFICIAL_ID and len(dataset) != OFFICIAL_ITEMS:
         raise EartestError(
             f"{repo} at {info.sha} has {len(dataset):,} items, not {OFFICIAL_ITEMS:,}."

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from eartest.audio.io import Samples, read_audio
-from eartest.datasets.base import Dataset, Origin, require_unique_ids
+from eartest.datasets.base import Origin, require_unique_ids
 from eartest.datasets.checksums import checksum, file_checksum, remembered
 from eartest.datasets.fingerprints import quick_part, with_audio_part
-from eartest.datasets.official_codec import decode_record
+from eartest.datasets.imported import ImportedDataset
+from eartest.datasets.official_codec import Record, decode_record
 from eartest.datasets.provenance import were_generated
+from eartest.datasets.splits import path_splits, split_of_folders
 from eartest.datasets.transfers import composed, is_macos_litter, refuse_lfs_pointer
 from eartest.errors import EartestError
 from eartest.files import read_json
@@ -44,14 +46,18 @@ def origin_of(items: Sequence[Item]) -> Origin:
 
 
 def metadata_files(path: Path) -> list[Path]:
-    """Accepts a clone of the release, its `dataset` folder, a task's folder, or a metadata file."""
+    """Accepts a clone of the release, its `dataset` folder, a task's folder, or a metadata file.
+
+    It also accepts a folder that has one of these for each split, such as `train` and `test`.
+    """
     if path.is_file():
         return [path] if path.suffix.lower() == ".json" else []
     for pattern in (METADATA_FILE, f"dataset/*/{METADATA_FILE}", f"*/{METADATA_FILE}"):
         files = [file for file in path.glob(pattern) if not is_macos_litter(file.relative_to(path))]
         if files:
             return sorted(files, key=lambda file: composed(file.parent.name))
-    return []
+    splits = (folder for folder in sorted(path.glob("*/")) if split_of_folders([folder.name]))
+    return [file for folder in splits for file in metadata_files(folder)]
 
 
 class _Survey(NamedTuple):
@@ -61,26 +67,22 @@ class _Survey(NamedTuple):
     checksums: dict[str, str]
 
 
-class FolderDataset(Dataset):
-    def __init__(self, path: Path) -> None:
-        self.location = str(path.resolve())
-        self._folders: dict[str, Path] = {}
-        items = []
-        for file in metadata_files(path):
-            refuse_lfs_pointer(file)
-            records = read_json(file)
-            if not isinstance(records, list):
-                raise EartestError(f"{file} must hold one JSON array of records.")
-            for record in records:
-                item = decode_record(record, str(file))
-                items.append(item)
-                self._folders[item.id] = file.parent
-        if not items:
-            raise EartestError(f"{path} holds no items.")
-        require_unique_ids(items, str(path))
-        self.items = items
-        self.origin = origin_of(items)
+class FolderDataset(ImportedDataset):
+    def __init__(self, path: Path, split: str | None = None) -> None:
+        files = path_splits(metadata_files(path), root=path if path.is_dir() else path.parent)
+        found = self._read_split(files, str(path.resolve()), split)
+        self.items = [entry.record.item for entry in found]
+        require_unique_ids(self.items, str(path))
+        self._folders = {entry.record.item.id: entry.file.parent for entry in found}
+        self.origin = origin_of(self.items)
         self.refresh()
+
+    def _records_in(self, file: Path) -> list[Record]:
+        refuse_lfs_pointer(file)
+        records = read_json(file)
+        if not isinstance(records, list):
+            raise EartestError(f"{file} must hold one JSON array of records.")
+        return [decode_record(record, str(file)) for record in records]
 
     def refresh(self) -> None:
         in_folder = {folder: _audio_files_in(folder) for folder in set(self._folders.values())}

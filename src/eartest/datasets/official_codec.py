@@ -6,21 +6,35 @@ The format is the paper's, so it has no version. Exports add fields, and all of 
 import hashlib
 import json
 import re
+import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from eartest.datasets.slots import slots_as_facets
+from eartest.datasets.splits import split_named
 from eartest.datasets.transfers import composed
 from eartest.errors import EartestError
 from eartest.items import Facets, Item, checked_answer
 
 _TEXT_FIELDS = ("instance_id", "template_id", "question")
 REQUIRED_FIELDS = (*_TEXT_FIELDS, "answer")
-FIELDS = (*REQUIRED_FIELDS, "slots", "pair_id", "four_id", "transcript", "facets")
+FIELDS = (
+    *REQUIRED_FIELDS,
+    *("slots", "pair_id", "four_id", "transcript", "facets", "split", "licence", "license"),
+)
 _PLAIN_NAME = re.compile(r"\w[\w.-]*")
 
 
-def encode_record(item: Item) -> dict[str, Any]:
+class Record(NamedTuple):
+    """An item, with the split and the licence that are stated for it."""
+
+    item: Item
+    split: str | None
+    licence: str | None
+
+
+def encode_record(record: Record) -> dict[str, Any]:
+    item = record.item
     question_hash = hashlib.sha256(item.question.encode()).hexdigest()[:6]
     return {
         "template_id": item.template,
@@ -33,18 +47,20 @@ def encode_record(item: Item) -> dict[str, Any]:
         "four_id": item.four_id,
         "transcript": item.transcript,
         "facets": dict(item.facets.items()),
+        "split": record.split,
+        "licence": record.licence,
     }
 
 
-def encode_row(item: Item) -> dict[str, str | None]:
+def encode_row(record: Record) -> dict[str, str | None]:
     """For Parquet, where objects are JSON text because their keys vary from item to item."""
     return {
         name: json.dumps(value) if isinstance(value, dict) else value
-        for name, value in encode_record(item).items()
+        for name, value in encode_record(record).items()
     }
 
 
-def decode_record(record: object, source: str) -> Item:
+def decode_record(record: object, source: str) -> Record:
     """Read a record or a Parquet row, whose field names may be in any letter case."""
     if not isinstance(record, Mapping):
         raise EartestError(f"{source} must be a list of records, and holds {str(record)[:40]!r}.")
@@ -60,7 +76,7 @@ def decode_record(record: object, source: str) -> Item:
             f"In {source}, {item_id!r} or its template id is not a plain name. Both name files."
         )
     slots = _object(fields.get("slots"), "slots", item_id)
-    return Item(
+    item = Item(
         id=item_id,
         task=template.partition("_")[0],
         template=template,
@@ -72,6 +88,8 @@ def decode_record(record: object, source: str) -> Item:
         transcript=_optional_text(fields.get("transcript")),
         facets=_facets(fields.get("facets"), item_id) or slots_as_facets(slots),
     )
+    licence = _optional_text(fields.get("licence") or fields.get("license"))
+    return Record(item, split_named(fields.get("split")), licence and sys.intern(licence))
 
 
 def _optional_text(value: object) -> str | None:

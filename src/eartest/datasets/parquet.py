@@ -10,14 +10,17 @@ import pyarrow
 import pyarrow.parquet
 
 from eartest.audio.io import Samples, read_audio
-from eartest.datasets.base import Dataset, require_unique_ids
+from eartest.datasets.base import require_unique_ids
 from eartest.datasets.checksums import checksum, remembered
 from eartest.datasets.fingerprints import quick_part, with_audio_part
+from eartest.datasets.imported import ImportedDataset
 from eartest.datasets.official import origin_of
-from eartest.datasets.official_codec import FIELDS, REQUIRED_FIELDS, decode_record
+from eartest.datasets.official_codec import FIELDS, REQUIRED_FIELDS, Record, decode_record
+from eartest.datasets.splits import PathSplit
 from eartest.datasets.transfers import refuse_lfs_pointer
 from eartest.errors import EartestError, MissingAudioError
 from eartest.items import Item
+from eartest.ordering import grouped
 
 
 class _RowGroup(NamedTuple):
@@ -30,40 +33,45 @@ class _Place(NamedTuple):
     row: int
 
 
-class _Contents(NamedTuple):
-    """What one file holds, apart from its audio."""
+class _Layout(NamedTuple):
+    """Where each row of one file lies, and the size of each row group."""
 
-    items: list[Item]
     places: list[_Place]
     group_sizes: list[int]
 
 
-class ParquetDataset(Dataset):
-    def __init__(self, files: Sequence[Path], location: str) -> None:
-        self.location = location
+class ParquetDataset(ImportedDataset):
+    def __init__(
+        self, files: Mapping[Path, PathSplit], location: str, split: str | None = None
+    ) -> None:
         self._places: dict[str, _Place] = {}
         self._lock = threading.Lock()
         self._open_audio: Any = None
         self.refresh()
         items: dict[str, Item] = {}
         group_sizes: list[int] = []
-        for file in files:
-            contents = _read_contents(file)
-            require_unique_ids(contents.items, str(file))
-            group_sizes += contents.group_sizes
-            for item, place in zip(contents.items, contents.places, strict=True):
+        by_file = grouped(self._read_split(files, location, split), lambda entry: entry.file)
+        # A file without rows counts towards the fingerprint too, unless it may be another split's.
+        for file in by_file if self.is_one_of_several else files:
+            entries = by_file.get(file, [])
+            require_unique_ids((entry.record.item for entry in entries), str(file))
+            layout = _layout_of(file)
+            group_sizes += layout.group_sizes
+            for entry in entries:
+                item = entry.record.item
                 # The hub's task configs repeat the rows of `all`.
                 first = items.setdefault(item.id, item)
-                first_place = self._places.setdefault(item.id, place)
+                first_place = self._places.setdefault(item.id, layout.places[entry.position])
                 if (first.question, first.answer) != (item.question, item.answer):
                     raise EartestError(
                         f"{file} and {first_place.group.file} disagree about the item {item.id}."
                     )
-        if not items:
-            raise EartestError(f"{location} holds no items.")
         self.items = list(items.values())
         self.origin = origin_of(self.items)
         self._quick_part = quick_part(self.items, (b"%d," % size for size in group_sizes))
+
+    def _records_in(self, file: Path) -> list[Record]:
+        return _read_records(file)
 
     def refresh(self) -> None:
         self._open_group: _RowGroup | None = None
@@ -134,26 +142,34 @@ def _audio_checksums(file: Path) -> dict[str, str]:
     return checksums
 
 
-def _read_contents(file: Path) -> _Contents:
+def _layout_of(file: Path) -> _Layout:
+    metadata = pyarrow.parquet.read_metadata(file)
+    layout = _Layout([], [])
+    for number in range(metadata.num_row_groups):
+        group, about = _RowGroup(file, number), metadata.row_group(number)
+        layout.places.extend(_Place(group, row) for row in range(about.num_rows))
+        layout.group_sizes.append(about.total_byte_size)
+    return layout
+
+
+def _read_records(file: Path) -> list[Record]:
     refuse_lfs_pointer(file)
-    contents = _Contents([], [], [])
+    records = []
     try:
         with pyarrow.parquet.ParquetFile(file) as table:
             columns = _columns(file, table, REQUIRED_FIELDS)
             wanted = [columns[name] for name in FIELDS if name in columns]
             class_names = _class_names(table)
             for number in range(table.num_row_groups):
-                contents.group_sizes.append(table.metadata.row_group(number).total_byte_size)
-                for row, record in enumerate(table.read_row_group(number, wanted).to_pylist()):
-                    for column in record.keys() & class_names.keys():
-                        record[column] = class_names[column].get(record[column])
-                    contents.items.append(decode_record(record, str(file)))
-                    contents.places.append(_Place(_RowGroup(file, number), row))
+                for row in table.read_row_group(number, wanted).to_pylist():
+                    for column in row.keys() & class_names.keys():
+                        row[column] = class_names[column].get(row[column])
+                    records.append(decode_record(row, str(file)))
     except (pyarrow.ArrowException, OSError) as error:
         raise EartestError(
             f"{file} is not readable Parquet ({error}). Download it again."
         ) from error
-    return contents
+    return records
 
 
 def _columns(file: Path, table: Any, required: Sequence[str]) -> dict[str, str]:

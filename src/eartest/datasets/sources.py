@@ -1,8 +1,10 @@
 """Opening whatever `--dataset` names."""
 
+import os
 import re
 from pathlib import Path
 
+from eartest.bank.clips import TEST
 from eartest.datasets.base import Dataset
 from eartest.datasets.codec import BANK_FOLDER, ITEMS_FILE, MANIFEST_FILE
 from eartest.datasets.editions import (
@@ -15,6 +17,7 @@ from eartest.datasets.editions import (
 from eartest.datasets.fingerprints import same_dataset
 from eartest.datasets.generated import open_generated
 from eartest.datasets.official import FolderDataset, metadata_files
+from eartest.datasets.splits import without_split
 from eartest.datasets.transfers import composed, is_macos_litter, refuse_lfs_pointer
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike
@@ -30,29 +33,43 @@ def open_dataset(source: DatasetSource = None) -> Dataset:
     Args:
         source: An edition such as `edition-1`, a folder from `generate`, a copy of the official
             layout, Parquet files, or the id of a dataset on the Hugging Face hub. None gives the
-            newest edition, and a dataset that is open already is returned as it is.
+            newest edition, and a dataset that is open already is returned as it is. Of several
+            splits only one is opened: the one that is named, as in `my-data:train`, or else the
+            test split, with a warning.
 
     Returns:
         The dataset.
 
     Raises:
-        EartestError: If there is no dataset there, or it is damaged.
+        EartestError: If there is no such dataset or split, or it is damaged.
     """
     if isinstance(source, Dataset):
         return source
     if source is None:
         return open_edition(DEFAULT_EDITION)
+    place, split = without_split(os.fspath(source))
+    dataset = _open(place if isinstance(source, str) else Path(place), split)
+    if split and split != (dataset.split or TEST):
+        raise EartestError(
+            f"{place} holds only the {dataset.split or TEST} split. "
+            "Make the other with `eartest generate OUT --split test|train`."
+        )
+    return dataset
+
+
+def _open(source: str | Path, split: str | None) -> Dataset:
+    """Only text can name an edition or a dataset on the hub."""
     path = Path(source).expanduser()
     if (path / MANIFEST_FILE).is_file():
         for file in (path / MANIFEST_FILE, path / ITEMS_FILE, *(path / BANK_FOLDER).glob("*.*")):
             refuse_lfs_pointer(file)
         return open_generated(path)
     if metadata_files(path):
-        return FolderDataset(path)
+        return FolderDataset(path, split)
     if files := _parquet_files(path):
         from eartest.datasets.hub import open_parquet  # It imports pyarrow, which is slow.
 
-        return open_parquet(path, files)
+        return open_parquet(path, files, split)
     # After the checks above, so that a dataset folder of this name keeps opening.
     if isinstance(source, str) and (edition := edition_named(source)):
         return open_edition(edition)
@@ -65,7 +82,7 @@ def open_dataset(source: DatasetSource = None) -> Dataset:
     if isinstance(source, str) and _HUB_ID.fullmatch(source) and not path.parent.exists():
         from eartest.datasets.hub import open_hub
 
-        return open_hub(source)
+        return open_hub(source, split)
     raise EartestError(f"There is no dataset at {path}. Make one with `eartest generate {path}`.")
 
 

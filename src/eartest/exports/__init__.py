@@ -1,0 +1,1 @@
+"""Writing datasets for other tools, with one file a format."""

@@ -1,0 +1,75 @@
+"""Training data in ms-swift's shape: JSON Lines of messages, and a plug-in with the reward."""
+
+import re
+from pathlib import Path
+
+from eartest.datasets.describe import describe
+from eartest.errors import EartestError
+from eartest.exports.job import Job
+from eartest.exports.layout import audio_path, write_layout
+from eartest.files import json_line, write_file, write_lines
+from eartest.items import Item
+from eartest.progress import Advance
+
+PLUGIN_FILE = "swift_plugin.py"
+_PLUGIN = '''\
+"""For ms-swift: --external_plugins swift_plugin.py --reward_funcs eartest"""
+
+from swift.rewards import ORM, orms
+
+from eartest.rewards import reward
+
+
+class EartestReward(ORM):
+    def __call__(self, completions, **columns):
+        return reward(completions, **columns)
+
+
+orms["eartest"] = EartestReward
+'''
+_MEDIA_TAG = re.compile("<(audio|image|video)>")
+
+
+def write_chat(job: Job, folder: Path, advance: Advance) -> None:
+    # Before the audio, which is slow, so that a refusal comes at once.
+    write_lines(folder / f"{job.split}.jsonl", (json_line(_row(job, item)) for item in job.items))
+    write_file(folder / PLUGIN_FILE, _PLUGIN)
+    write_layout(job, folder, advance)
+
+
+def usage(job: Job) -> str:
+    return (
+        f"`{job.split}.jsonl` holds one conversation a line, with the label as `solution`. Its "
+        "audio paths are relative to this folder, so start ms-swift here, or set `ROOT_IMAGE_DIR` "
+        f"to this folder. For GRPO, add `--external_plugins {PLUGIN_FILE} --reward_funcs eartest`."
+    )
+
+
+def reply_to(job: Job, item: Item) -> str:
+    """The reply that a model should learn to give."""
+    answer = item.answer.title()
+    if not job.rationale:
+        return answer
+    assert job.dataset.recipes is not None
+    account = describe(job.dataset.recipes.bank, item)
+    return f'The question is: "{item.question}"\n{account}\nAnswer: {answer}'
+
+
+def _row(job: Job, item: Item) -> dict[str, object]:
+    prompt, reply = job.prompt_for(item), reply_to(job, item)
+    if tag := _MEDIA_TAG.search(prompt + reply):
+        raise EartestError(
+            f"The text of the item {item.id} holds {tag[0]}, which ms-swift takes for the place of "
+            "a file. Remove it from the prompt or the question; the export adds its own."
+        )
+    return {
+        "messages": [
+            {"role": "user", "content": f"{prompt}<audio>"},
+            {"role": "assistant", "content": reply},
+        ],
+        "audios": [audio_path(item, "flac")],
+        "solution": item.answer,
+        "instance_id": item.id,
+        "template_id": item.template,
+        "family": item.family,
+    }

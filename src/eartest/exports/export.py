@@ -1,0 +1,125 @@
+"""Writing a dataset with its audio mixed, for other tools."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from eartest.bank.clips import TEST, TRAIN
+from eartest.datasets.licences import UNSTATED, Licensing, licensing_of
+from eartest.datasets.sources import DatasetSource, open_dataset
+from eartest.datasets.subsets import select
+from eartest.errors import EartestError, unknown
+from eartest.exports import chat, layout, lmms, parquet
+from eartest.exports.card import write_card
+from eartest.exports.job import Job
+from eartest.files import PathLike, new_folder
+from eartest.progress import Advance, progress
+from eartest.runs.settings import DESCRIPTIVE_PROMPT, YESNO_PROMPT
+
+
+class _Format(NamedTuple):
+    """How a format is written, and what its card says beyond what every card does."""
+
+    write: Callable[[Job, Path, Advance], None]
+    usage: Callable[[Job], str] = lambda job: ""
+    configs: Callable[[Job], Sequence[Mapping[str, object]]] = lambda job: ()
+    holds_prompt: bool = False
+    is_for_training: bool = False
+
+
+_FORMATS = {
+    "art": _Format(layout.write_layout),
+    "parquet": _Format(parquet.write_parquet, configs=parquet.configs),
+    "chat": _Format(chat.write_chat, chat.usage, holds_prompt=True, is_for_training=True),
+    "lmms-eval": _Format(lmms.write_lmms_task, lmms.usage, holds_prompt=True),
+}
+
+
+def export(
+    dataset: DatasetSource,
+    out: PathLike,
+    *,
+    format: str = "art",
+    limit: int | None = None,
+    tasks: Sequence[str] = (),
+    subset: str | None = None,
+    prompt: str | None = None,
+    rationale: bool = False,
+    show_progress: bool = False,
+) -> int:
+    """Write a dataset with its audio mixed, for other tools, with a card and credits.
+
+    It warns where the licences of the audio restrict its use, and where the training data that it
+    writes is not from a train split.
+
+    Args:
+        dataset: Anything that `open_dataset` takes.
+        out: A new folder.
+        format: `art` for the official layout, `parquet` for Hugging Face `datasets`, `chat` for
+            training with ms-swift, or `lmms-eval` for a task of that harness.
+        limit: Write only so many items, even over tasks and answers, in whole pairs.
+        tasks: Write only the tasks with these codes.
+        subset: `human` writes only the 216 items of the listening test.
+        prompt: For `chat` and `lmms-eval`, your own prompt. `{question}` in it stands for the
+            words of each item's question.
+        rationale: For `chat`, begin each reply with a written account of the evidence. The default
+            prompt is then that of the `descriptive` mode, which does not ask for one word.
+        show_progress: Show progress on stderr.
+
+    Returns:
+        The number of items written.
+
+    Raises:
+        EartestError: If `out` is in use, a name is unknown, an option does not suit the format or
+            the dataset, or audio cannot be read. Nothing is left behind.
+    """
+    if format not in _FORMATS:
+        raise unknown("format", format, _FORMATS)
+    chosen = _FORMATS[format]
+    if prompt is not None and not chosen.holds_prompt:
+        raise EartestError("--prompt applies only with --format chat or lmms-eval.")
+    if rationale and not chosen.is_for_training:
+        raise EartestError("--rationale applies only with --format chat.")
+    opened = open_dataset(dataset)
+    if rationale and opened.recipes is None:
+        raise EartestError(
+            f"--rationale needs recipes, and {opened.location} holds only finished audio. "
+            "Export a folder from `eartest generate`, or leave the option out."
+        )
+    if prompt is None:
+        prompt = DESCRIPTIVE_PROMPT if rationale else YESNO_PROMPT
+    job = Job(
+        opened, select(opened.items, tasks=tasks, subset=subset, limit=limit), prompt, rationale
+    )
+    licensing = _licensing(job)
+
+    with new_folder(Path(out)) as folder:
+        if chosen.is_for_training and job.split == TEST:
+            warnings.warn(_why_not_to_train(job), stacklevel=2)
+        for warning in licensing.warnings:
+            warnings.warn(warning, stacklevel=2)
+        with progress("Exporting", len(job.items), show_progress) as advance:
+            chosen.write(job, folder, advance)
+        opened.write_credits(folder, job.items)
+        write_card(job, folder, licensing, chosen.usage(job), chosen.configs(job))
+    return len(job.items)
+
+
+def _licensing(job: Job) -> Licensing:
+    licences = {job.dataset.licence_of(item) for item in job.items}
+    if licences != {None}:
+        return licensing_of(licence or UNSTATED for licence in licences)
+    # A plain copy of what says nothing about its licence: whoever has it knows as much as we do.
+    return Licensing(job.dataset.terms().licence, warnings=[])
+
+
+def _why_not_to_train(job: Job) -> str:
+    if job.dataset.origin == "imported":
+        fix = f'If they are meant for training, give their records "split": "{TRAIN}".'
+    else:
+        fix = "Run `eartest generate train-set --split train`, and export train-set instead."
+    return (
+        "These items are in the test split, so a model that is trained on them can no longer be "
+        f"scored on it. {fix}"
+    )
