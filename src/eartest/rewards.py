@@ -1,18 +1,13 @@
 """A reward for reinforcement learning, which ms-swift and TRL can call."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from eartest.errors import EartestError
 from eartest.items import checked_answer
-from eartest.reader import read_answer, without_thoughts
+from eartest.reader import read_answer
 
 Completion = str | Sequence[Mapping[str, Any]]
-
-# Quoted speech and the name of a kind of question hold these words without giving an answer.
-_NOT_AN_ANSWER = re.compile(r'"[^"\n]*"|“[^”\n]*”|\byes[ /-](?:or[ -])?no question', re.IGNORECASE)
-_BARE_ANSWER = re.compile(r"\b(yes|no)\b(?![ -]\w)", re.IGNORECASE)  # Not the "no" of "no dog".
 
 
 def reward(
@@ -20,8 +15,8 @@ def reward(
 ) -> list[float]:
     """Give 1 to each completion whose answer is the label, and 0 to every other.
 
-    The answer is what `read_answer` reads. A completion that gives both answers outside its
-    thoughts earns nothing, even where a reader can tell which of them it settles on.
+    The answer is what `read_answer` reads, so a hedge earns nothing, and the mean reward is the
+    accuracy that a run with these replies would have.
 
     Args:
         completions: The model's replies. Each is text, or a list of messages of which the last
@@ -44,9 +39,8 @@ def reward(
         )
     rewards = []
     for number, (completion, label) in enumerate(zip(completions, labels, strict=True), start=1):
-        reply = _text_of(completion)
-        is_right = read_answer(reply) == checked_answer(label, f"{number} of the batch")
-        rewards.append(float(is_right and not _gives_both_answers(reply)))
+        answer = read_answer(_text_of(completion))
+        rewards.append(float(answer == checked_answer(label, f"{number} of the batch")))
     return rewards
 
 
@@ -58,8 +52,3 @@ def _text_of(completion: Completion) -> str:
     if isinstance(content, str):
         return content
     return "".join(part.get("text") or "" for part in content if part.get("type") == "text")
-
-
-def _gives_both_answers(reply: str) -> bool:
-    said = _NOT_AN_ANSWER.sub("", without_thoughts(reply) or "")
-    return len({word.lower() for word in _BARE_ANSWER.findall(said)}) > 1

@@ -7,7 +7,8 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from eartest.bank.store import CREDITS_FILE, NOTICES_FILE
-from eartest.datasets.official import OFFICIAL_ID, OFFICIAL_ITEMS
+from eartest.datasets.imported import OFFICIAL_ITEMS
+from eartest.datasets.official import OFFICIAL_ID
 from eartest.datasets.parquet import ParquetDataset
 from eartest.datasets.splits import files_to_read, path_splits, without_split
 from eartest.datasets.transfers import is_macos_litter, refuse_lfs_pointer

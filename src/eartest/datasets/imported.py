@@ -1,17 +1,25 @@
 """What folders and Parquet files of finished audio have in common."""
 
+import re
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from eartest.bank.clips import TEST
 from eartest.bank.store import CREDITS_FILE, NOTICES_FILE
-from eartest.datasets.base import Dataset
+from eartest.datasets.base import Dataset, Origin
 from eartest.datasets.official_codec import Record
+from eartest.datasets.provenance import were_generated
 from eartest.datasets.splits import PathSplit, choose_split, files_to_read
 from eartest.errors import EartestError
 from eartest.files import read_text, write_file
 from eartest.items import Item
+from eartest.tasks.names import TASK_FOLDERS
+
+OFFICIAL_ITEMS = 9000
+_OFFICIAL_SHAPE = {(task, answer): 500 for task in TASK_FOLDERS for answer in ("yes", "no")}
 
 
 class Found(NamedTuple):
@@ -53,6 +61,12 @@ class ImportedDataset(Dataset):
         self._licences = {record.item.id: record.licence for record in records if record.licence}
         return found
 
+    def _hold(self, items: Sequence[Item]) -> None:
+        self.items = items
+        self.origin = _origin_of(items)
+        if self.origin == "official" and not self.is_one_of_several:
+            self.split = TEST  # `datasets` calls a lone split "train" unless it is told otherwise.
+
     def licence_of(self, item: Item) -> str | None:
         return self._licences.get(item.id) or super().licence_of(item)
 
@@ -68,6 +82,15 @@ class ImportedDataset(Dataset):
             write_file(folder / CREDITS_FILE, "".join([first, *rows_of_others]))
         if notices := _texts(roots, NOTICES_FILE):
             write_file(folder / NOTICES_FILE, "\n".join(notices))
+
+
+def _origin_of(items: Sequence[Item]) -> Origin:
+    """The release publishes no checksums, so it is known by its shape."""
+    if were_generated(items):
+        return "generated"
+    numbered = all(re.fullmatch(r"[a-z]+_\d+", item.id) for item in items)
+    shape = Counter((item.task, item.answer) for item in items)
+    return "official" if numbered and shape == _OFFICIAL_SHAPE else "imported"
 
 
 def _texts(folders: Iterable[Path], name: str) -> list[str]:

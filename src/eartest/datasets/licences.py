@@ -49,9 +49,9 @@ _WARNINGS = {
     ),
 }
 _CONFLICT = (
-    "Its share-alike audio (CC BY-SA, as the bundled questions are) allows a mix to be shared only "
-    "on terms that permit commercial use. No one licence satisfies both, so share the mixed audio "
-    "only with the owners' permission."
+    "Non-commercial audio is mixed with share-alike audio (CC BY-SA, as the bundled questions "
+    "are), which may be shared only on terms that permit commercial use. No one licence satisfies "
+    "both, so share the mixed audio only with the owners' permission."
 )
 
 
@@ -87,8 +87,7 @@ def licensing_of(licences: Iterable[str]) -> Licensing:
         for demand in demands.values()
     )
     if needs_commercial_use and _Demand.NON_COMMERCIAL in together:
-        warnings[0] += f" {_CONFLICT}"
-        return Licensing(OTHER, warnings)
+        return Licensing(OTHER, [*warnings, _CONFLICT])
     return Licensing(_licence_that_meets(together) if demands else OTHER, warnings)
 
 

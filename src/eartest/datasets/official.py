@@ -1,30 +1,24 @@
 """Datasets in the official layout: a folder a task, with metadata.json and a file an item."""
 
-import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from eartest.audio.io import Samples, read_audio
-from eartest.datasets.base import Origin, require_unique_ids
+from eartest.datasets.base import require_unique_ids
 from eartest.datasets.checksums import checksum, file_checksum, remembered
 from eartest.datasets.fingerprints import quick_part, with_audio_part
 from eartest.datasets.imported import ImportedDataset
 from eartest.datasets.official_codec import Record, decode_record
-from eartest.datasets.provenance import were_generated
 from eartest.datasets.splits import path_splits, split_of_folders
 from eartest.datasets.transfers import composed, is_macos_litter, refuse_lfs_pointer
 from eartest.errors import EartestError
 from eartest.files import read_json
 from eartest.items import Item
-from eartest.tasks.names import TASK_FOLDERS
 
 METADATA_FILE = "metadata.json"
 OFFICIAL_ID = "amu-cai/ART"
-OFFICIAL_ITEMS = 9000
-_OFFICIAL_SHAPE = {(task, answer): 500 for task in TASK_FOLDERS for answer in ("yes", "no")}
 # Of several files for one item, the first in this order counts.
 _AUDIO_SUFFIXES = (
     *(".flac", ".wav", ".mp3", ".ogg"),
@@ -34,15 +28,6 @@ _AUDIO_SUFFIXES = (
 )
 _HEAD_BYTES = 4096
 _FLAC_CHECKSUM = slice(26, 42)  # Of all its samples. An encoder that cannot seek leaves it zero.
-
-
-def origin_of(items: Sequence[Item]) -> Origin:
-    """The release publishes no checksums, so it is known by its shape."""
-    if were_generated(items):
-        return "generated"
-    numbered = all(re.fullmatch(r"[a-z]+_\d+", item.id) for item in items)
-    shape = Counter((item.task, item.answer) for item in items)
-    return "official" if numbered and shape == _OFFICIAL_SHAPE else "imported"
 
 
 def metadata_files(path: Path) -> list[Path]:
@@ -71,10 +56,9 @@ class FolderDataset(ImportedDataset):
     def __init__(self, path: Path, split: str | None = None) -> None:
         files = path_splits(metadata_files(path), root=path if path.is_dir() else path.parent)
         found = self._read_split(files, str(path.resolve()), split)
-        self.items = [entry.record.item for entry in found]
+        self._hold([entry.record.item for entry in found])
         require_unique_ids(self.items, str(path))
         self._folders = {entry.record.item.id: entry.file.parent for entry in found}
-        self.origin = origin_of(self.items)
         self.refresh()
 
     def _records_in(self, file: Path) -> list[Record]:

@@ -14,7 +14,6 @@ from eartest.datasets.base import require_unique_ids
 from eartest.datasets.checksums import checksum, remembered
 from eartest.datasets.fingerprints import quick_part, with_audio_part
 from eartest.datasets.imported import ImportedDataset
-from eartest.datasets.official import origin_of
 from eartest.datasets.official_codec import FIELDS, REQUIRED_FIELDS, Record, decode_record
 from eartest.datasets.splits import PathSplit
 from eartest.datasets.transfers import refuse_lfs_pointer
@@ -66,8 +65,7 @@ class ParquetDataset(ImportedDataset):
                     raise EartestError(
                         f"{file} and {first_place.group.file} disagree about the item {item.id}."
                     )
-        self.items = list(items.values())
-        self.origin = origin_of(self.items)
+        self._hold(list(items.values()))
         self._quick_part = quick_part(self.items, (b"%d," % size for size in group_sizes))
 
     def _records_in(self, file: Path) -> list[Record]:

@@ -51,8 +51,8 @@ def open_dataset(source: DatasetSource = None) -> Dataset:
     dataset = _open(place if isinstance(source, str) else Path(place), split)
     if split and split != (dataset.split or TEST):
         raise EartestError(
-            f"{place} holds only the {dataset.split or TEST} split. "
-            "Make the other with `eartest generate OUT --split test|train`."
+            f"{place} holds only the {dataset.split or TEST} split. To make a set from another, "
+            "run `eartest generate` with --split train or --split test."
         )
     return dataset
 

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from eartest.datasets.describe import describe
 from eartest.errors import EartestError
 from eartest.exports.job import Job
 from eartest.exports.layout import audio_path, write_layout
+from eartest.exports.rationale import rationale
 from eartest.files import json_line, write_file, write_lines
 from eartest.items import Item
 from eartest.progress import Advance
@@ -45,18 +45,16 @@ def usage(job: Job) -> str:
     )
 
 
-def reply_to(job: Job, item: Item) -> str:
+def _reply_to(job: Job, item: Item) -> str:
     """The reply that a model should learn to give."""
-    answer = item.answer.title()
     if not job.rationale:
-        return answer
+        return item.answer.title()
     assert job.dataset.recipes is not None
-    account = describe(job.dataset.recipes.bank, item)
-    return f'The question is: "{item.question}"\n{account}\nAnswer: {answer}'
+    return rationale(job.dataset.recipes.bank, item)
 
 
 def _row(job: Job, item: Item) -> dict[str, object]:
-    prompt, reply = job.prompt_for(item), reply_to(job, item)
+    prompt, reply = job.prompt_for(item), _reply_to(job, item)
     if tag := _MEDIA_TAG.search(prompt + reply):
         raise EartestError(
             f"The text of the item {item.id} holds {tag[0]}, which ms-swift takes for the place of "
