@@ -1,7 +1,7 @@
 """What an exported lmms-eval task calls. Exported folders name these functions, so they stay.
 
 lmms-eval needs an older PyAV than eartest does, so eartest is installed beside it without its
-dependencies. This module may therefore need nothing but NumPy and soundfile.
+dependencies. This module may therefore need nothing but NumPy, soundfile and lazy-loader.
 """
 
 import math
@@ -42,22 +42,24 @@ def messages(doc: Doc, folder: Path, form: str) -> list[dict[str, object]]:
 
 
 def process_results(doc: Doc, results: Sequence[str]) -> dict[str, Mark]:
-    """Mark one reply. A request that failed lowers `coverage`, and counts in no other metric."""
-    reply = results[0]
-    answer = read_answer(reply)
-    scores = {
-        "accuracy": answer == doc["answer"],
-        f"accuracy_{doc['task']}": answer == doc["answer"],
-        "strict_accuracy": strict_reading(reply) == doc["answer"],
-        "relevance": answer is not None,
-    }
+    """Mark one reply. A failed request counts only against `coverage` and `strict_accuracy`."""
+    reply, label, family = results[0], doc["answer"], doc["family"]
     replied = not reply.startswith(_NO_REPLY)
-    family = doc["family"]
-    marks = {
-        name: Mark(family=family, score=int(score)) if replied else Mark(family=family)
-        for name, score in scores.items()
+    answer = read_answer(reply)
+
+    def of_all(holds: bool) -> Mark:
+        return Mark(family=family, score=int(holds))
+
+    def of_replies(holds: bool) -> Mark:
+        return of_all(holds) if replied else Mark(family=family)
+
+    return {
+        "accuracy": of_replies(answer == label),
+        f"accuracy_{doc['task']}": of_replies(answer == label),
+        "relevance": of_replies(answer is not None),
+        "strict_accuracy": of_all(strict_reading(reply) == label),
+        "coverage": of_all(replied),
     }
-    return marks | {"coverage": Mark(family=family, score=int(replied))}
 
 
 def mean(marks: Sequence[Mark]) -> float:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 UNSTATED = "NOASSERTION"  # SPDX's word for a licence that nobody gave.
 OTHER = "other"  # The hub's word for terms that are not one standard licence.
-_AND = " AND "
+_AND = re.compile(r"\s+AND\s+", re.IGNORECASE)
 _NAMES_SHOWN = 5
 
 
@@ -30,6 +30,7 @@ _BY_NAME = {
     **dict.fromkeys(("CC0", "CC0-1.0", "CC-0", "PUBLIC-DOMAIN"), _Demand.NOTHING),
     **dict.fromkeys(("MIT", "BSD", "BSD-2-CLAUSE", "BSD-3-CLAUSE"), _Demand.CREDIT),
     "BSD-STYLE,-SEE-NOTICES.TXT": _Demand.CREDIT,
+    "ODC-BY-1.0": _Demand.CREDIT | _Demand.OWN_TERMS,
     "LICENSEREF-NO-REHOSTING": _Demand.NO_REHOSTING | _Demand.OWN_TERMS,
     # Whole copies may be passed on only non-commercially, and no part may be used in advertising.
     "LICENSEREF-SAMPLING-PLUS-1.0": _Demand.NON_COMMERCIAL | _Demand.OWN_TERMS,
@@ -69,7 +70,7 @@ class Licensing(NamedTuple):
 
 def joined(licences: Iterable[str]) -> str:
     """Licences that all apply, as one SPDX expression."""
-    return _AND.join(_names(licences))
+    return " AND ".join(_names(licences))
 
 
 def licensing_of(licences: Iterable[str]) -> Licensing:
@@ -92,7 +93,7 @@ def licensing_of(licences: Iterable[str]) -> Licensing:
 
 
 def _names(licences: Iterable[str]) -> list[str]:
-    names = (name for expression in set(licences) for name in expression.split(_AND))
+    names = (name for expression in set(licences) for name in _AND.split(expression))
     return sorted({" ".join(name.split()) or UNSTATED for name in names})
 
 

@@ -37,12 +37,18 @@ def metadata_files(path: Path) -> list[Path]:
     """
     if path.is_file():
         return [path] if path.suffix.lower() == ".json" else []
-    for pattern in (METADATA_FILE, f"dataset/*/{METADATA_FILE}", f"*/{METADATA_FILE}"):
-        files = [file for file in path.glob(pattern) if not is_macos_litter(file.relative_to(path))]
-        if files:
-            return sorted(files, key=lambda file: composed(file.parent.name))
-    splits = (folder for folder in sorted(path.glob("*/")) if split_of_folders([folder.name]))
-    return [file for folder in splits for file in metadata_files(folder)]
+    if files := _matching(path, METADATA_FILE) or _matching(path, f"dataset/*/{METADATA_FILE}"):
+        return files
+    folders = [folder for folder in path.glob("*/") if not is_macos_litter(folder.name)]
+    if any(split_of_folders([folder.name]) and metadata_files(folder) for folder in folders):
+        folders.sort(key=lambda folder: composed(folder.name))
+        return [file for folder in folders for file in metadata_files(folder)]
+    return _matching(path, f"*/{METADATA_FILE}")
+
+
+def _matching(folder: Path, pattern: str) -> list[Path]:
+    files = (file for file in folder.glob(pattern) if not is_macos_litter(file.relative_to(folder)))
+    return sorted(files, key=lambda file: composed(file.parent.name))
 
 
 class _Survey(NamedTuple):

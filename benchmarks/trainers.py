@@ -1,0 +1,112 @@
+"""Train tiny random models with the real ms-swift and TRL, and check the rewards that they log.
+
+    python benchmarks/trainers.py swift SWIFT_PYTHON
+    python benchmarks/trainers.py trl TRL_PYTHON
+
+Each interpreter must have its trainer and be able to import eartest. A model is first taught to say
+"Yes" or "No", so that GRPO then meets both right and wrong replies. It exits 1 if a logged reward
+is not the one that the reply and the item's label call for.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import eartest
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+
+OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "USE_HF": "1"}
+PROMPT = "Say."  # Short, because the tiny models have a token for each character.
+TEACHING = {"max_steps": 30, "learning_rate": 0.02, "per_device_train_batch_size": 1}
+GRPO = {"max_steps": 4, "num_generations": 4, "per_device_train_batch_size": 4}
+GRPO |= {"max_completion_length": 4, "learning_rate": 1e-6, "beta": 0.0, "logging_steps": 1}
+COMMON = {"use_cpu": True, "report_to": "none", "gradient_accumulation_steps": 1, "bf16": False}
+COMMON |= {"gradient_checkpointing": False, "dataloader_num_workers": 0}
+
+
+def with_swift() -> list[tuple[str, str, float]]:
+    """The label, the reply and the reward of each completion, for Qwen2-Audio on the audio."""
+    from swift import rlhf_main, sft_main
+    from tiny_models import save_tiny_model
+
+    def flags(**settings: object) -> list[str]:
+        model = {"model_type": "qwen2_audio", "template": "qwen2_audio", "tuner_type": "full"}
+        data = {"dataset": "chat/train.jsonl", "strict": True, "torch_dtype": "float32"}
+        return [f"--{name}={value}" for name, value in (COMMON | model | data | settings).items()]
+
+    save_tiny_model("qwen2-audio", Path("tiny"))
+    taught = sft_main(flags(model="tiny", output_dir="sft", **TEACHING))["last_model_checkpoint"]
+    reward = {"external_plugins": "chat/swift_plugin.py", "reward_funcs": "eartest"}
+    logged = {"output_dir": "grpo", "log_completions": True}
+    rlhf_main(flags(model=taught, rlhf_type="grpo", **reward, **logged, **GRPO))
+    (log,) = Path("grpo").rglob("completions.jsonl")
+    marked = []
+    for step in read_lines(log):
+        if not all(prompt.endswith("assistant\n") for prompt in step["prompt"]):
+            sys.exit(f"The reply to be learnt was left in a prompt: {step['prompt']}")
+        marked += zip(step["solution"], step["completion"], step["EartestReward"], strict=True)
+    return marked
+
+
+def with_trl() -> list[tuple[str, str, float]]:
+    """The same for a text model, because TRL takes no audio. Its prompt names the item."""
+    import pandas
+    from datasets import Dataset
+    from tiny_models import save_tiny_model
+    from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
+
+    from eartest.rewards import reward
+
+    rows = read_lines(Path("chat/train.jsonl"))
+    data = Dataset.from_list(
+        [
+            {
+                "prompt": [{"role": "user", "content": f"Item {number}."}],
+                "completion": row["messages"][1:],
+                "solution": row["solution"],
+            }
+            for number, row in enumerate(rows)
+        ]
+    )
+    tiny = str(save_tiny_model("text", Path("tiny")))
+    teacher = SFTTrainer(tiny, SFTConfig("sft", **COMMON, **TEACHING), train_dataset=data)
+    teacher.train()
+    teacher.save_model("taught")
+    settings = GRPOConfig("grpo", log_completions=True, **COMMON, **GRPO)
+    GRPOTrainer("taught", reward, settings, train_dataset=data.remove_columns("completion")).train()
+    log = pandas.concat(map(pandas.read_parquet, Path("grpo").rglob("*.parquet")))
+    labels = [rows[int(n)]["solution"] for n in log["prompt"].str.extract(r"Item (\d+)")[0]]
+    return list(zip(labels, log["completion"], log["reward"], strict=True))
+
+
+def read_lines(file: Path) -> list[dict]:
+    return [json.loads(line) for line in file.read_text().splitlines()]
+
+
+def check(marked: list[tuple[str, str, float]]) -> None:
+    earned = sum(reward for _, _, reward in marked)
+    print(f"{len(marked)} completions, of which {earned:g} were rewarded: {marked}")
+    if any(reward != (eartest.read_answer(reply) == label) for label, reply, reward in marked):
+        sys.exit("A reward is wrong.")
+    if not 0 < earned < len(marked):
+        sys.exit("All the rewards are the same, so nothing was checked.")
+
+
+def main(trainer: str, python: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        training = eartest.generate(split="train", tasks=["sr"], per_task=8)
+        eartest.export(training, Path(folder, "chat"), format="chat", prompt=PROMPT)
+        places = {"HF_HOME": folder, "MODELSCOPE_CACHE": folder, "ROOT_IMAGE_DIR": "chat"}
+        command = [Path(python).absolute(), Path(__file__).resolve(), trainer]
+        sys.exit(subprocess.run(command, cwd=folder, env=os.environ | OFFLINE | places).returncode)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) == 3:
+        main(*sys.argv[1:])
+    else:
+        check({"swift": with_swift, "trl": with_trl}[sys.argv[1]]())
