@@ -38,7 +38,9 @@ def with_swift() -> list[tuple[str, str, float]]:
         data = {"dataset": "chat/train.jsonl", "strict": True, "torch_dtype": "float32"}
         return [f"--{name}={value}" for name, value in (COMMON | model | data | settings).items()]
 
-    save_tiny_model("qwen2-audio", Path("tiny"))
+    config = save_tiny_model("qwen2-audio", Path("tiny")) / "config.json"
+    # transformers reads this when ms-swift leaves it to place the audio, and has no default.
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"ignore_index": -100}))
     taught = sft_main(flags(model="tiny", output_dir="sft", **TEACHING))["last_model_checkpoint"]
     reward = {"external_plugins": "chat/swift_plugin.py", "reward_funcs": "eartest"}
     logged = {"output_dir": "grpo", "log_completions": True}
@@ -65,7 +67,7 @@ def with_trl() -> list[tuple[str, str, float]]:
     data = Dataset.from_list(
         [
             {
-                "prompt": [{"role": "user", "content": f"Item {number}."}],
+                "prompt": [{"role": "user", "content": f"Item {number}"}],
                 "completion": row["messages"][1:],
                 "solution": row["solution"],
             }
@@ -79,8 +81,10 @@ def with_trl() -> list[tuple[str, str, float]]:
     settings = GRPOConfig("grpo", log_completions=True, **COMMON, **GRPO)
     GRPOTrainer("taught", reward, settings, train_dataset=data.remove_columns("completion")).train()
     log = pandas.concat(map(pandas.read_parquet, Path("grpo").rglob("*.parquet")))
-    labels = [rows[int(n)]["solution"] for n in log["prompt"].str.extract(r"Item (\d+)")[0]]
-    return list(zip(labels, log["completion"], log["reward"], strict=True))
+    numbers = (int(prompt[-1]["content"].removeprefix("Item ")) for prompt in log["prompt"])
+    labels = (rows[number]["solution"] for number in numbers)
+    replies = (completion[-1]["content"] for completion in log["completion"])
+    return list(zip(labels, replies, log["reward"], strict=True))
 
 
 def read_lines(file: Path) -> list[dict]:

@@ -67,7 +67,7 @@ def test_a_restriction_follows_the_clips_through_every_copy(licence, form, warne
         assert (code, warned in error, warned in card) == (0, True, True)
         assert "license: other\n" in card
         assert licence in Path(out, "credits.csv").read_text()
-        assert "Warning" not in cli("export", source, f"{out}-sr", "--tasks", "sr")[2]
+        assert "Warning" not in cli("export", source, f"{out}-sr", "--task", "sr")[2]
         assert "license: cc-by-sa-4.0\n" in Path(f"{out}-sr/README.md").read_text()
 
 

@@ -27,7 +27,8 @@ def rationale(bank: Bank, item: Item) -> str:
         for number, tracks in enumerate(recordings_of(item.tracks), start=1)
     )
     question = f'The question is: "{item.question}"'
-    return "\n".join([question, *recordings, f"Answer: {item.answer.title()}"])
+    # A plain "Answer:" could be read as the answer to a question that a speaker has just asked.
+    return "\n".join([question, *recordings, f"Final answer: {item.answer.title()}"])
 
 
 class _Narrator:
