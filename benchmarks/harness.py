@@ -58,6 +58,7 @@ def their_scores(python: str, server: FakeServer, task: Path, flags: list[str]) 
         command = [python, "-m", "lmms_eval", "--model", "openai", "--model_args", settings]
         command += ["--include_path", str(task), "--tasks", "eartest", "--output_path", "out"]
         offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": elsewhere, "WANDB_MODE": "disabled"}
+        offline["HF_HUB_DISABLE_TELEMETRY"] = "1"
         done = subprocess.run(
             [*command, "--log_samples", *flags],
             cwd=elsewhere,

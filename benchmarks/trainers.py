@@ -35,6 +35,7 @@ def with_swift() -> list[tuple[str, str, float]]:
 
     def flags(**settings: object) -> list[str]:
         model = {"model_type": "qwen2_audio", "template": "qwen2_audio", "tuner_type": "full"}
+        model["check_model"] = "false"  # Otherwise ms-swift asks ModelScope about the model.
         data = {"dataset": "chat/train.jsonl", "strict": True, "torch_dtype": "float32"}
         return [f"--{name}={value}" for name, value in (COMMON | model | data | settings).items()]
 

@@ -82,7 +82,8 @@ def test_a_licence_is_plain_text_in_the_card(bank):
 def test_a_dataset_of_your_own_may_state_its_licences():
     first, *rest = written_set("mine")
     eartest.export("mine", "unstated")
-    assert "license: other\n" in Path("unstated/README.md").read_text()
+    card = Path("unstated/README.md").read_text()
+    assert ("license: other\n" in card, "Christop" in card) == (True, False)
     stated = [first | {"License": "CC-BY-NC-4.0"}, *(r | {"licence": "CC0-1.0"} for r in rest)]
     Path("mine/metadata.json").write_text(json.dumps(stated))
     with pytest.warns(UserWarning, match=NON_COMMERCIAL):

@@ -59,8 +59,9 @@ class Reader:
         if tune := re.match(r"Tune (\d) plays", line):
             change = next((change for words, change in CHANGES.items() if words in line), None)
             return eartest.Recording((self.tunes[int(tune[1])],), scene, change)
-        if one := re.fullmatch(r"The sound of (.+) plays(?: twice| \d times)?\.", line):
-            return eartest.Recording((self.sounds[one[1]],), scene)
+        if one := re.fullmatch(r"The sound of (.+) plays(?: (twice)| (\d) times)?\.", line):
+            times = 2 if one[2] else int(one[3] or 1)
+            return eartest.Recording((self.sounds[one[1]],) * times, scene)
         if run := re.fullmatch(r"These sounds play in turn: (.+)\. That makes (.+)\.", line):
             names = run[1].split(", ")
             totals = run[2].replace(" once", " 1 times").replace(" twice", " 2 times")

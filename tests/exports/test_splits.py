@@ -75,6 +75,8 @@ def test_hugging_face_datasets_sees_the_train_split(sets, tmp_path):
     [
         ("train/metadata.json", "test/metadata.json"),
         ("Training set/qa/metadata.json", "Test_Set/qa/metadata.json"),
+        ("train-clean-100/metadata.json", "test-clean/metadata.json"),
+        ("train_v2/qa/metadata.json", "test_v2/qa/metadata.json"),
         ("birds-train/metadata.json", "birds/metadata.json"),
         ("train/qa/metadata.json", "held out/qa/metadata.json"),
         ("train/metadata.json", "test/qa/metadata.json"),
@@ -90,9 +92,11 @@ def test_paths_tell_splits_apart(train, test):
     assert_kept_apart("mine", {"a_yes", "a_no"}, {"b_yes", "b_no"})
 
 
-@pytest.mark.parametrize("file", ["metadata.json", "all.parquet"])
-def test_records_tell_splits_apart(file):
-    write(f"mine/{file}", records("a", split=" Train") + records("b", split="test"))
+@pytest.mark.parametrize(
+    ("file", "train"), [("metadata.json", " Train"), ("all.parquet", "train-clean-100")]
+)
+def test_records_tell_splits_apart(file, train):
+    write(f"mine/{file}", records("a", split=train) + records("b", split="test"))
     assert_kept_apart("mine", {"a_yes", "a_no"}, {"b_yes", "b_no"})
 
 

@@ -13,6 +13,7 @@ from eartest.datasets.recipes import Recipes
 from eartest.datasets.slots import slot_values
 from eartest.errors import EartestError
 from eartest.items import Item
+from eartest.tasks.names import TASK_FOLDERS
 
 Origin = Literal["generated", "official", "imported"]
 
@@ -95,11 +96,10 @@ class Dataset(ABC):
     def terms(self) -> Terms:
         """Its licence and a description, for the card of an export."""
         licences = (self.licence_of(item) or UNSTATED for item in self.items)
-        return Terms(
-            licence=licensing_of(licences).licence.lower(),
-            about="A copy, with its labels unchanged, under the licence of its source. "
-            f"The tasks are those of {PAPER}.",
-        )
+        about = "A copy, with its labels unchanged, under the licence of its source."
+        if all(item.task in TASK_FOLDERS for item in self.items):
+            about += f" The tasks are those of {PAPER}."
+        return Terms(licensing_of(licences).licence.lower(), about)
 
     def write_credits(self, folder: Path, items: Iterable[Item]) -> None:  # noqa: B027
         """Write into `folder` the credits, if it has any, that go with the audio of `items`."""

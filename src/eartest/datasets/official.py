@@ -11,7 +11,7 @@ from eartest.datasets.checksums import checksum, file_checksum, remembered
 from eartest.datasets.fingerprints import quick_part, with_audio_part
 from eartest.datasets.imported import ImportedDataset
 from eartest.datasets.official_codec import Record, decode_record
-from eartest.datasets.splits import path_splits, split_of_folders
+from eartest.datasets.splits import path_splits, split_named
 from eartest.datasets.transfers import composed, is_macos_litter, refuse_lfs_pointer
 from eartest.errors import EartestError
 from eartest.files import read_json
@@ -40,7 +40,7 @@ def metadata_files(path: Path) -> list[Path]:
     if files := _matching(path, METADATA_FILE) or _matching(path, f"dataset/*/{METADATA_FILE}"):
         return files
     folders = [folder for folder in path.glob("*/") if not is_macos_litter(folder.name)]
-    if any(split_of_folders([folder.name]) and metadata_files(folder) for folder in folders):
+    if any(split_named(folder.name) and metadata_files(folder) for folder in folders):
         folders.sort(key=lambda folder: composed(folder.name))
         return [file for folder in folders for file in metadata_files(folder)]
     return _matching(path, f"*/{METADATA_FILE}")

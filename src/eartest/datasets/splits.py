@@ -38,29 +38,32 @@ class PathSplit(NamedTuple):
         return first or second or TEST
 
 
-def split_named(word: object) -> str | None:
-    """None for any other word, since another tool's `split` may be a fold or a difficulty."""
-    return _SPELLINGS.get(word.strip().casefold()) if isinstance(word, str) else None
+def split_named(name: object) -> str | None:
+    """The first split in a name such as `train-clean-100`.
+
+    None for any other name, since another tool's `split` may be a fold or a difficulty.
+    """
+    return _first(map(_SPELLINGS.get, _words(name))) if isinstance(name, str) else None
 
 
 def without_split(source: str) -> tuple[str, str | None]:
     """Take `my-data:train` apart. A source that asks for no split is returned whole."""
     place, _, word = source.rpartition(":")
-    split = split_named(word)
+    split = _SPELLINGS.get(word.strip().casefold())
     return (place, split) if place and split and not Path(source).exists() else (source, None)
 
 
 def path_splits(files: Sequence[File], root: PurePath) -> dict[File, PathSplit]:
     """Read names such as `train/…` and `data/train-00000-of-00002.parquet`, below `root`."""
-    by_folder = [split_of_folders(file.relative_to(root).parent.parts) for file in files]
-    by_file = [_first(map(split_named, _words(file.stem))) for file in files]
+    by_folder = _splits_of_folders([file.relative_to(root).parent.parts for file in files])
+    by_file = [split_named(file.stem) for file in files]
     files_differ = _are_several(by_file) and not _are_several(by_folder)
     names = [
         (of_file or of_folder) if files_differ else (of_folder or of_file)
         for of_folder, of_file in zip(by_folder, by_file, strict=True)
     ]
     overrules = _are_several(names)
-    of_root = None if any(names) else split_of_folders([root.name])
+    of_root = None if any(names) else _split_at_end(root.name)
     return {
         file: PathSplit(name or of_root, overrules) for file, name in zip(files, names, strict=True)
     }
@@ -94,13 +97,19 @@ def choose_split(found: Collection[str], wanted: str | None, source: str) -> str
     return TEST
 
 
-def split_of_folders(names: Iterable[str]) -> str | None:
-    """The first split that is named. Only a last word counts: `train_sounds` may be a task."""
-    for name in names:
-        words = [word for word in _words(name) if word not in _FILLERS]
-        if words and (split := split_named(words[-1])):
-            return split
-    return None
+def _splits_of_folders(paths: Sequence[Sequence[str]]) -> list[str | None]:
+    """`train_sounds` may be a task, but `train_v2` beside `test_v2` is a split."""
+    by_last_word = [_first(map(_split_at_end, folders)) for folders in paths]
+    by_any_word = [
+        certain or _first(map(split_named, folders))
+        for certain, folders in zip(by_last_word, paths, strict=True)
+    ]
+    return by_any_word if _are_several(by_any_word) else by_last_word
+
+
+def _split_at_end(name: str) -> str | None:
+    words = [word for word in _words(name) if word not in _FILLERS]
+    return _SPELLINGS.get(words[-1]) if words else None
 
 
 def _words(name: str) -> list[str]:

@@ -30,9 +30,9 @@ def write_card(
     paragraphs = [
         "\n".join(["---", *header, "---"]),
         "# Audio reasoning tasks",
-        f"{len(job.items):,} spoken yes/no questions, 16 kHz mono, from the dataset {source}. "
+        f"{len(job.items):,} yes/no questions with 16 kHz mono audio, from the dataset {source}. "
         f"They are in the **{job.split}** split.",
-        "A model that is trained on them can no longer be scored on it."
+        "A model that is trained on them can no longer be scored on that split."
         if job.split == TEST
         else "",
         job.dataset.terms().about,
