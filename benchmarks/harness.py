@@ -2,9 +2,9 @@
 
     python benchmarks/harness.py LMMS_PYTHON
 
-LMMS_PYTHON is the interpreter of an environment that has lmms-eval and can import eartest. Both
-programs ask a server on loopback whose reply depends on the prompt, the order of parts and every
-byte of the audio. It exits 1 if any score differs.
+LMMS_PYTHON is the interpreter of an environment that is set up as docs/exporting.md describes. Both
+programs ask a server on loopback whose reply depends on the prompt and on every byte of the audio,
+and which fails unless the prompt comes first. It exits 1 if any score differs.
 """
 
 import hashlib

@@ -3,17 +3,20 @@
     python benchmarks/trainers.py swift SWIFT_PYTHON
     python benchmarks/trainers.py trl TRL_PYTHON
 
-Each interpreter must have its trainer and be able to import eartest. A model is first taught to say
-"Yes" or "No", so that GRPO then meets both right and wrong replies. It exits 1 if a logged reward
-is not the one that the reply and the item's label call for.
+Each interpreter must have its trainer and be able to import eartest; ms-swift also needs librosa
+and msgspec. A model is first taught to say "Yes" or "No", so that GRPO then meets both right and
+wrong replies. It exits 1 if a logged reward is not the one that the reply and its label call for.
 """
 
 import json
+import math
 import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+import soundfile
 
 import eartest
 
@@ -43,6 +46,7 @@ def with_swift() -> list[tuple[str, str, float]]:
     # transformers reads this when ms-swift leaves it to place the audio, and has no default.
     config.write_text(json.dumps(json.loads(config.read_text()) | {"ignore_index": -100}))
     taught = sft_main(flags(model="tiny", output_dir="sft", **TEACHING))["last_model_checkpoint"]
+    let_qwen2_audio_generate()
     reward = {"external_plugins": "chat/swift_plugin.py", "reward_funcs": "eartest"}
     logged = {"output_dir": "grpo", "log_completions": True}
     rlhf_main(flags(model=taught, rlhf_type="grpo", **reward, **logged, **GRPO))
@@ -53,6 +57,22 @@ def with_swift() -> list[tuple[str, str, float]]:
             sys.exit(f"The reply to be learnt was left in a prompt: {step['prompt']}")
         marked += zip(step["solution"], step["completion"], step["EartestReward"], strict=True)
     return marked
+
+
+def let_qwen2_audio_generate() -> None:
+    """ms-swift writes one token for the audio, and transformers 5 needs one for each frame."""
+    from swift.template.templates.qwen import Qwen2AudioTemplate
+
+    replace_tag = Qwen2AudioTemplate.replace_tag
+
+    def with_every_frame(self, media_type, index, inputs):
+        samples, _ = soundfile.read(Path("chat", inputs.audios[index]))
+        mel_frames = math.ceil(len(samples) / 160)
+        frames = (mel_frames + 1) // 4
+        (text,) = replace_tag(self, media_type, index, inputs)
+        return [text.replace("<|AUDIO|>", "<|AUDIO|>" * frames)]
+
+    Qwen2AudioTemplate.replace_tag = with_every_frame
 
 
 def with_trl() -> list[tuple[str, str, float]]:
