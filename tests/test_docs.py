@@ -51,6 +51,8 @@ def install(package):
         "listening",
         "python",
         "training",
+        "exporting",
+        "own-dataset",
     ],
 )
 def test_the_examples_run(name, server, full, tmp_path):

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from eartest.runs.settings import Prices
     from eartest.workflows.evaluate import Cluster
 
-DATASET_HELP = "edition-1, edition-2, a dataset folder, the official layout, Parquet, or a hub id."
+DATASET_HELP = (
+    "edition-1, edition-2, a dataset folder, the official layout, Parquet, or a hub id. "
+    "Where it holds several splits, add :train or :validation to choose one."
+)
 
 dataset_argument = click.argument("dataset", help=DATASET_HELP)
 out_argument = click.argument("out", type=PATH, help="A new folder.")
