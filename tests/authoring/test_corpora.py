@@ -98,9 +98,10 @@ def test_bad_files_are_counted_by_reason_and_sink_nothing():
     assert cows[0].name in {each.example for each in result.left_out}
 
 
-def test_a_recording_that_is_bundled_is_left_out():
+@pytest.mark.parametrize("sound_id", [221515, 25879])  # Credited by a new address and an old one.
+def test_a_recording_that_is_bundled_is_left_out(sound_id):
     root = trees.esc50(".", {"dog": "dog", "cat": "cat"}, takes=1)
-    rewrite(root / "meta" / "esc50.csv", ",900001,", ",221515,")
+    rewrite(root / "meta" / "esc50.csv", ",900001,", f",{sound_id},")
     assert reasons(take(root)) == {"a recording that the bundled audio uses": 1}
 
 

@@ -1,9 +1,12 @@
 """Finding a corpus, capping it, resuming it, living with its speakers, and removing it."""
 
 import csv
+import io
 import shutil
+import signal
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import corpus_trees as trees
 import pytest
@@ -13,6 +16,7 @@ from helpers import tone
 
 import eartest
 from eartest import EartestError
+from eartest.audio import io as audio_io
 from eartest.authoring.corpora import choosing, intake
 from eartest.bank import codec
 from eartest.bank.store import BUNDLED
@@ -221,6 +225,26 @@ def test_an_import_goes_on_where_it_stopped(corpora, monkeypatch, is_killed):
     assert has_only_listed_files()
     eartest.import_corpus("whole", corpora["vctk"], per_speaker=2, replace=True)
     assert [clip.id for clip in own_clips()] == [clip.id for clip in own_clips("whole")]
+
+
+def test_ctrl_c_inside_the_encoder_stops_the_import_and_spoils_no_clip(corpora, monkeypatch):
+    class Interrupted(io.BytesIO):
+        def write(self, content):
+            signal.raise_signal(signal.SIGINT)
+            return super().write(content)
+
+    eartest.import_corpus("whole", corpora["esc50"], per_label=1, replace=True)
+    frames = {clip.id: clip.frames for clip in own_clips("whole")}
+    monkeypatch.setattr(audio_io, "io", SimpleNamespace(BytesIO=Interrupted))
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            take(corpora["esc50"], per_label=1)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+    (clip,) = own_clips()
+    assert clip.frames == frames[clip.id]
 
 
 def test_imported_speakers_are_never_asked_to_read_or_checked(corpora):

@@ -28,7 +28,9 @@ _ENOUGH_UTTERANCES = 10
 _HANDY_LETTERS = range(25, 91)
 _LETTERS_IN_AN_IDEOGRAPH = 3
 _PUNCTUATION = re.compile(r'[\s.,;:!?"“”-]+')
-_FREESOUND_ADDRESS = re.compile(r"freesound\.org/people/[^/]+/sounds/(\d+)")
+_FREESOUND_ADDRESS = re.compile(
+    r"freesound\.org/(?:people/[^/]+/sounds/|s/|samplesViewSingle\.php\?id=)(\d+)"
+)
 
 _MISSING = "listed but not on disk"
 _BAD_TEXT = "a transcript that is not UTF-8"

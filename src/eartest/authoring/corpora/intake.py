@@ -15,6 +15,7 @@ from eartest.authoring.corpora.converting import (
 from eartest.authoring.corpora.entries import Layout
 from eartest.authoring.corpora.omissions import Omissions
 from eartest.authoring.editing import BankEditor
+from eartest.authoring.interrupts import uninterrupted
 from eartest.bank import codec
 from eartest.bank.clips import Clip
 from eartest.bank.facts import Facts, Speaker, Thing
@@ -144,8 +145,9 @@ class Filler:
 
     def _took(self, wanted: Wanted, take: Callable[[Wanted], None]) -> bool:
         try:
-            require_fitting_length(wanted)
-            take(wanted)
+            with uninterrupted():
+                require_fitting_length(wanted)
+                take(wanted)
         except Unusable as unusable:
             self._omissions.add(unusable.reason, unusable.example)
             return False
