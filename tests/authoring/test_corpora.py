@@ -63,6 +63,20 @@ def test_esc50_gets_our_labels_and_keeps_its_credits():
     )
 
 
+def test_esc50_keeps_its_credits_through_a_spreadsheet_and_names_a_missing_one():
+    root = trees.esc50(".", {"dog": "dog", "cat": "cat"}, takes=1)
+    rewrite(root / "meta" / "esc50.csv", ",900001,", ",900001.0,")
+    rewrite(root / "meta" / "esc50.csv", ",", ";")
+    credits = (root / "LICENSE").read_text().splitlines()
+    (root / "LICENSE").write_bytes("\r".join(credits[:-1]).encode())
+    (notice,) = take(root).notices
+    assert "no author or no licence for 3-900002-A-1.wav." in notice
+    assert {(clip.take_of, clip.author) for clip in clips()} == {
+        ("freesound/900001", "user 900001"),
+        ("freesound/900002", ""),
+    }
+
+
 def test_a_class_without_facts_keeps_its_name_and_gets_an_empty_row():
     result = take(trees.esc50(".", {"theremin": "flute"}))
     assert result.added == {"theremin": 1}
@@ -101,7 +115,8 @@ def test_bad_files_are_counted_by_reason_and_sink_nothing():
 @pytest.mark.parametrize("sound_id", [221515, 25879])  # Credited by a new address and an old one.
 def test_a_recording_that_is_bundled_is_left_out(sound_id):
     root = trees.esc50(".", {"dog": "dog", "cat": "cat"}, takes=1)
-    rewrite(root / "meta" / "esc50.csv", ",900001,", f",{sound_id},")
+    rewrite(root / "meta" / "esc50.csv", "900001", str(sound_id))
+    (root / "audio/2-900001-A-0.wav").rename(root / f"audio/2-{sound_id}-A-0.wav")
     assert reasons(take(root)) == {"a recording that the bundled audio uses": 1}
 
 
@@ -177,6 +192,13 @@ def test_vctk_takes_one_microphone_and_reads_every_kind_of_row():
     assert {clip.licence for clip in clips()} == {"CC-BY-4.0"}
 
 
+def test_a_speaker_whom_the_table_lacks_is_named():
+    root = some_of_vctk("p225", "p226", utterances=1)
+    rewrite(root / "speaker-info.txt", "p226", "p999")
+    (notice,) = take(root).notices
+    assert "no gender for vctk_p226," in notice
+
+
 def test_the_older_vctk_has_bare_ids_and_another_licence():
     take(some_of_vctk("p226", utterances=1, release="0.80"))
     assert traits(speakers()["vctk_p226"]) == ("man", "adult", "English", "english")
@@ -216,7 +238,7 @@ def test_common_voice_tables_are_not_csv():
     header, *lines = (root / "validated.tsv").read_text().splitlines()
     rows = [dict(zip(header.split("\t"), line.split("\t"), strict=True)) for line in lines]
     rows[0] |= {"sentence": '"An open quote, she said.', "age": "seventies"}
-    rows[1] |= {"sentence": '"""Good day,"" he said."', "gender": ""}
+    rows[1] |= {"sentence": '"""Good day,"" he said."', "gender": "", "up_votes": "2.0"}
     rows[2] |= {"sentence": '"Stop" means "stop"', "path": rows[2]["path"].removesuffix(".mp3")}
     rows[3] |= {"sentence": "Yes", "segment": "Benchmark"}
     rows[4] |= {"sentence": "A tab\twithin"}

@@ -41,6 +41,7 @@ _DECADES = {
 _LOCALE = r"[a-z]{2,3}(?:-[A-Za-z]+)?"
 _LOCALE_IN_FILE_NAME = re.compile(rf"common_voice_({_LOCALE})_\d+\.mp3")
 _QUOTED_AS_IN_CSV = re.compile(r'"((?:[^"]|"")*)"')
+_COUNT = re.compile(r" *\d+(\.0)? *")  # Pandas may write a whole number with a point.
 _PERSON_DIGITS = 12
 
 _UNCONFIRMED = "not validated by the corpus's listeners"
@@ -86,7 +87,7 @@ def _columns_in(header: str) -> list[str]:
 def _entry(clips: Path, row: Mapping[str, str]) -> Entry:
     name = _file_in(row)
     # A tab or a line break within a sentence moves the votes, and would cut the text short.
-    if not (row["client_id"] and row.get("up_votes", "0").isdecimal()):
+    if not (row["client_id"] and _COUNT.fullmatch(row.get("up_votes", "0"))):
         return Entry(clips, name, fault=FAULTY_ROW)
     person = digest(row["client_id"].encode())[:_PERSON_DIGITS]
     speaker = _speaker(

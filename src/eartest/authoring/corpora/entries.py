@@ -93,9 +93,9 @@ class Layout:
 def lines_of(path: Path) -> Iterator[str]:
     """The lines of a file of any size. A bad byte spoils one line, and not the corpus."""
     try:
-        with path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
             for line in file:
-                yield line.rstrip("\r\n")
+                yield line.rstrip("\n")
     except OSError as error:
         raise EartestError(
             f"Cannot read {path}: {error.strerror}. Unpack it from the corpus's download."

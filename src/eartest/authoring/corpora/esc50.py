@@ -31,10 +31,10 @@ class _Upload(NamedTuple):
 def _read(root: Path) -> Iterator[Entry]:
     audio, uploads = root / "audio", _uploads(root)
     listed = set()
-    for row in read_table(root / _TABLE, ["file", "category"], optional=["esc10", "src_file"]):
+    for row in read_table(root / _TABLE, ["file", "category"], optional=["esc10"]):
         name = file_name(row.text("file"))
         listed.add(name)
-        sound_id = row.text("src_file") or _sound_id_in(name)
+        sound_id = _sound_id_in(name)
         upload = uploads.get(sound_id, _Upload())
         yield Entry(
             audio,
@@ -50,7 +50,7 @@ def _read(root: Path) -> Iterator[Entry]:
 
 
 def _sound_id_in(name: str) -> str:
-    """A file is named FOLD-SOUND-TAKE-CLASS.wav."""
+    """A file is named FOLD-SOUND-TAKE-CLASS.wav. A spreadsheet may have reformatted `src_file`."""
     return name.partition("-")[2].partition("-")[0]
 
 

@@ -109,8 +109,10 @@ def import_corpus(
     if not filler.added and not filler.already_there:
         raise _nothing_serves(folder, omissions)
 
-    notices = [notice for copy in copies for notice in corpus.notices(copy.root)]
-    notices += _notices_of_clips(bank_folder, before, [queues[name] for name in filler.added])
+    files = [wanted for name in filler.added for wanted in queues[name]]
+    of_absent_files = [notice for copy in copies for notice in corpus.notices(copy.root)]
+    notices = of_absent_files or list(_notices_of_credits(files))
+    notices += _notices_of_facts(bank_folder, before, files)
     return Imported(
         layout=corpus.name,
         added=filler.added,
@@ -175,12 +177,29 @@ def _nothing_serves(folder: PathLike, omissions: Omissions) -> EartestError:
     )
 
 
-def _notices_of_clips(folder: Path, bank: Bank, queues: Sequence[list[Wanted]]) -> Iterator[str]:
-    files = [wanted for queue in queues for wanted in queue]
+def _notices_of_credits(files: Sequence[Wanted]) -> Iterator[str]:
+    """For a file of credits that is there, but is cut short."""
+    entries = (wanted.entry for wanted in files)
+    if uncredited := [entry.name for entry in entries if not (entry.author and entry.licence)]:
+        yield (
+            f"The corpus gives no author or no licence for {some_of(uncredited)}. "
+            "Unpack its credits again, and repeat the import."
+        )
+
+
+def _notices_of_facts(folder: Path, bank: Bank, files: Sequence[Wanted]) -> Iterator[str]:
     labels = {wanted.label for wanted in files if wanted.kind in ("sound", "scene")}
     things = bank.facts.things
     if bare := sorted(name for name in labels if things.get(name, Thing(name)) == Thing(name)):
         yield (
             f"No facts are known about {some_of(bare)}. "
             f"Fill them in at {folder / codec.THINGS.file}."
+        )
+    newcomers = {wanted.entry.speaker for wanted in files if wanted.entry.speaker}
+    if unsaid := sorted(
+        each.speaker for each in newcomers if not bank.facts.speakers.get(each.speaker, each).gender
+    ):
+        yield (
+            f"The corpus gives no gender for {some_of(unsaid)}, so no question asks about it. "
+            f"If you know it, fill it in at {folder / codec.SPEAKERS.file}."
         )

@@ -29,7 +29,8 @@ def _read(root: Path) -> Iterator[Entry]:
     authors = _authors(root)
     listed = set()
     for row in read_table(root / _TABLE, _COLUMNS):
-        name, sound_id = file_name(row.text("slice_file_name")), row.text("fsid")
+        name = file_name(row.text("slice_file_name"))
+        sound_id = name.partition("-")[0]  # A spreadsheet may have reformatted `fsID`.
         listed.add(name)
         yield Entry(
             root / "audio" / file_name(f"fold{row.text('fold')}"),
