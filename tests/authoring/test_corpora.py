@@ -233,6 +233,15 @@ def test_common_voice_gives_ages_only_where_nobody_could_argue(columns):
     assert {clip.licence for clip in clips()} == {"CC0-1.0 AND LicenseRef-No-Rehosting"}
 
 
+def test_common_voice_s_hong_kong_locale_is_cantonese():
+    locales = ("zh-HK", "zh-TW", "kmr", "rm-sursilv")
+    voices = VCTK_SPEAKERS.values()
+    people = {locale: [voice] for locale, voice in zip(locales, voices, strict=False)}
+    take(common_voice(".", people, utterances=1))
+    languages = [speaker.language for _, speaker in sorted(speakers().items())]
+    assert languages == ["kurdish", "romansh", "cantonese", "chinese"]
+
+
 def test_common_voice_tables_are_not_csv():
     root = common_voice(".", {"en": COMMON_VOICE_PEOPLE["en"][:1]}, utterances=7) / "en"
     header, *lines = (root / "validated.tsv").read_text().splitlines()

@@ -98,7 +98,8 @@ def _is_right(bank: Bank, whisper: Whisper, clip: Clip) -> bool:
 
 def _as_it_sounds(whisper: Whisper, text: str) -> str:
     """No ear can tell "sand castle" from "sandcastle", or "their" from "there"."""
-    return whisper.normalise(text).replace("their", "there").replace(" ", "")
+    spelt_alike = whisper.normalise(text).replace("their", "there").replace("kiev", "kyiv")
+    return spelt_alike.replace(" ", "")
 
 
 def _is_english(bank: Bank, clip: Clip) -> bool:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from eartest.authoring.missing import missing_lines, missing_questions, unchecked_speech
 from eartest.bank.facts import Thing
-from eartest.bank.store import BUNDLED, Bank, open_bank
+from eartest.bank.store import Bank, open_bank
 from eartest.files import PathLike
 from eartest.generation.drawing import shortfall, voiced_families
+from eartest.generation.own_clips import own_part
 from eartest.ordering import grouped
 from eartest.tasks.registry import all_templates
 
@@ -52,12 +53,7 @@ def bank_summary(bank: PathLike | None = None, *, split: str | None = None) -> B
 
 def own_tasks(bank: Bank) -> list[str]:
     """The tasks that yield items when the questions are the only bundled audio."""
-    whole = bank.in_split(None)
-    view = whole.with_only(
-        clip
-        for clip in whole.clips.values()
-        if clip.kind == "question" or bank.folders[clip.id] != BUNDLED
-    )
+    view = own_part(bank.in_split(None))
     by_task = grouped(all_templates().values(), lambda template: template.task)
     return [
         task

@@ -38,6 +38,8 @@ _DECADES = {
     "eighties": 80,
     "nineties": 90,
 }
+# Locales that would be taken for another language, or for none.
+_LANGUAGE_CODES = {"zh-hk": "yue", "kmr": "ku", "rm-sursilv": "rm", "rm-vallader": "rm"}
 _LOCALE = r"[a-z]{2,3}(?:-[A-Za-z]+)?"
 _LOCALE_IN_FILE_NAME = re.compile(rf"common_voice_({_LOCALE})_\d+\.mp3")
 _QUOTED_AS_IN_CSV = re.compile(r'"((?:[^"]|"")*)"')
@@ -144,7 +146,7 @@ def _locale_of(clips: Path, name: str) -> str:
 
 @lru_cache(maxsize=1024)  # A person's rows come together.
 def _speaker(person: str, *, locale: str, gender: str, age: str, accents: str) -> Speaker:
-    language = language_named(locale) or ""
+    language = language_named(_LANGUAGE_CODES.get(locale.casefold(), locale)) or ""
     return Speaker(
         as_label(f"{LAYOUT.name}_{locale}_{person}"),
         gender=gender_named(gender),
