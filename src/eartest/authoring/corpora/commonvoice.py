@@ -38,9 +38,12 @@ _DECADES = {
     "eighties": 80,
     "nineties": 90,
 }
+# Locales that would be taken for another language, or for none.
+_LANGUAGE_CODES = {"zh-hk": "yue", "kmr": "ku", "rm-sursilv": "rm", "rm-vallader": "rm"}
 _LOCALE = r"[a-z]{2,3}(?:-[A-Za-z]+)?"
 _LOCALE_IN_FILE_NAME = re.compile(rf"common_voice_({_LOCALE})_\d+\.mp3")
 _QUOTED_AS_IN_CSV = re.compile(r'"((?:[^"]|"")*)"')
+_COUNT = re.compile(r" *\d+(\.0)? *")  # Pandas may write a whole number with a point.
 _PERSON_DIGITS = 12
 
 _UNCONFIRMED = "not validated by the corpus's listeners"
@@ -86,7 +89,7 @@ def _columns_in(header: str) -> list[str]:
 def _entry(clips: Path, row: Mapping[str, str]) -> Entry:
     name = _file_in(row)
     # A tab or a line break within a sentence moves the votes, and would cut the text short.
-    if not (row["client_id"] and row.get("up_votes", "0").isdecimal()):
+    if not (row["client_id"] and _COUNT.fullmatch(row.get("up_votes", "0"))):
         return Entry(clips, name, fault=FAULTY_ROW)
     person = digest(row["client_id"].encode())[:_PERSON_DIGITS]
     speaker = _speaker(
@@ -143,7 +146,7 @@ def _locale_of(clips: Path, name: str) -> str:
 
 @lru_cache(maxsize=1024)  # A person's rows come together.
 def _speaker(person: str, *, locale: str, gender: str, age: str, accents: str) -> Speaker:
-    language = language_named(locale) or ""
+    language = language_named(_LANGUAGE_CODES.get(locale.casefold(), locale)) or ""
     return Speaker(
         as_label(f"{LAYOUT.name}_{locale}_{person}"),
         gender=gender_named(gender),
