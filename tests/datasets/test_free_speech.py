@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from made_up_banks import made_up_clip, readers, takes, utterances, write_bank
+from made_up_banks import readers, takes, utterances, write_bank
 
 import eartest
 from eartest.audio.effects import LowPass
@@ -23,10 +23,8 @@ TRAITS = {"age": ["adult", "elderly"], "accent": ["British", "British", "America
 
 
 def own_set(speakers, clips, per_task=80, **options):
-    (about_age,) = TEMPLATES["sfc_3"].questions(eartest.open_bank())
-    asked = made_up_clip("ages", "question", speaker="ljspeech", text=about_age.text)
     scenes = takes(["rain", "sea", "stadium"], kind="scene", cuts=2)
-    bank = write_bank(Path("bank"), [*clips, *scenes, asked], speakers)
+    bank = write_bank(Path("bank"), [*clips, *scenes], speakers)
     return eartest.generate(bank=bank, only_own=True, per_task=per_task, **options)
 
 
