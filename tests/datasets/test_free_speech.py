@@ -131,6 +131,13 @@ def test_an_item_keeps_to_one_corpus_and_never_contrasts_confusable_voices():
     assert not [i for i in made.items if i.task == "crsi" and alike <= set(i.facets["voice"])]
 
 
+def test_an_accent_is_never_a_no_to_one_that_it_may_be_called():
+    speakers = readers(12, accent=["British", "Northern Irish", "American"])
+    made = own_set(speakers, utterances(speakers, shared=4), only=["sfc_0"])
+    later = {frozenset(made.bank.speaker(c).accent for c in heard(made, i)[1:]) for i in made.items}
+    assert later == {frozenset(["American", other]) for other in ("British", "Northern Irish")}
+
+
 def test_a_speaker_whose_trait_is_unknown_is_not_asked_about():
     speakers = readers(12, age=["adult", "", "elderly"])
     made = own_set(speakers, utterances(speakers), only=["sfc_3"])

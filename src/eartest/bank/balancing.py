@@ -58,9 +58,8 @@ class _Sides:
         """Make one helpful move for each group that has one. False if none has."""
         improved = False
         for group in self._movable:
-            if abs(self._counts[group, TEST] - self._counts[group, TRAIN]) > 1 and self._cost(
-                group
-            ):
+            is_uneven = abs(self._counts[group, TEST] - self._counts[group, TRAIN]) > 1
+            if is_uneven and self._cost(group):
                 improved |= any(self._move_if_better(lots) for lots in self._moves_for(group))
         return improved
 
