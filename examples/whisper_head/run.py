@@ -12,6 +12,7 @@ from rich.progress import track
 import eartest
 
 NAME = "whisper-head"
+SEEN_PER_TASK = 100
 NOISE = "snr=off,30,20,10,0"
 
 
@@ -39,7 +40,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--out", type=Path, default=Path("runs", NAME), help="A new folder.")
     parser.add_argument("--per-task", type=int, default=400, help="Training items in each task.")
     parser.add_argument("--epochs", type=int, default=15)
-    parser.add_argument("--limit", type=int, help="Score only so many items. Default: all 9,000.")
+    parser.add_argument(
+        "--limit", type=int, default=4500, help="Items of the default set to score."
+    )
+    parser.add_argument("--seen-limit", type=int, default=900, help="Train split items to score.")
     parser.add_argument("--noise-limit", type=int, default=216, help="Items at each noise level.")
     return parser.parse_args()
 
@@ -62,6 +66,16 @@ def main() -> None:
     )
     print(result.score)
     print(f"\nReport: {eartest.build_report([result.folder], out / 'report')}")
+
+    # Another seed of the train split has new items, made from the clips that the head has met.
+    seen_set = eartest.generate(split="train", seed=1, per_task=SEEN_PER_TASK)
+    seen = eartest.evaluate(
+        model, seen_set, name=NAME, out=out / "seen", limit=arguments.seen_limit, show_progress=True
+    )
+    print(
+        f"\nAccuracy is {seen.score.overall.accuracy:.1%} on the clips that it was trained on, "
+        f"and {result.score.overall.accuracy:.1%} on those of the default set.\n"
+    )
 
     curve = eartest.stress(
         model,

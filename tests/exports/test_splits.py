@@ -161,3 +161,10 @@ def test_only_one_split_is_fetched_from_the_hub(monkeypatch):
     assert_kept_apart("lab/set", {"a_yes", "a_no"}, {"b_yes", "b_no"})
     assert eartest.download("saved", repo="lab/set:train").items == 2
     assert eartest.open_dataset("saved").split == "train"
+
+
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_a_score_says_if_it_is_on_the_train_split(sets, split):
+    eartest.evaluate(Coin(), sets[split], out="run")
+    notes = " ".join(eartest.score("run").to_json()["notes"])
+    assert ("from a train split" in notes) == (split == "train")

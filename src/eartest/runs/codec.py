@@ -70,6 +70,7 @@ class _StoredManifest:
     versions: dict[str, str] = field(default_factory=dict)
     dataset_edited: bool = False
     dataset_dials: dict[str, _Number] = field(default_factory=dict)
+    dataset_is_train: bool = False
     begun: str | None = None
     conclusion: Conclusion | None = None
 
@@ -92,6 +93,7 @@ def encode_manifest(manifest: RunManifest) -> Json:
     optional = {
         "dataset_edited": manifest.dataset_edited,
         "dataset_dials": dict(manifest.dataset_dials),
+        "dataset_is_train": manifest.dataset_is_train,
         "begun": manifest.begun,
         "conclusion": manifest.conclusion and _encode_conclusion(manifest.conclusion),
     }
@@ -147,6 +149,7 @@ def decode_manifest(record: Json, source: str) -> RunManifest:
         versions=stored.versions,
         dataset_edited=stored.dataset_edited,
         dataset_dials=stored.dataset_dials,
+        dataset_is_train=stored.dataset_is_train,
         begun=stored.begun,
         conclusion=stored.conclusion,
     )

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from eartest.bank.clips import TRAIN
 from eartest.datasets.base import Dataset
 from eartest.errors import EartestError
 from eartest.files import safe_file_name
@@ -112,6 +113,7 @@ class Backlog:
         manifest.dataset_origin = plan.dataset.origin
         manifest.dataset_items = len(plan.dataset)
         manifest.dataset_dials = plan.dataset.dials
+        manifest.dataset_is_train = plan.dataset.split == TRAIN
         manifest.conclusion = plan.goal.conclusion() if plan.goal else None
         manifest.repeats = plan.repeats
         manifest.paper_protocol = plan.paper_protocol

@@ -79,6 +79,8 @@ class RunManifest:
     """The day of its first request, as in `2026-01-31`."""
     conclusion: Conclusion | None = None
     """Only for a run that may stop early. Its items are then those that it counted."""
+    dataset_is_train: bool = False
+    """Whether the items are from a train split."""
 
 
 class LoggedReply(NamedTuple):

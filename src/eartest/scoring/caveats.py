@@ -74,6 +74,11 @@ def run_warnings(run: Run) -> Iterator[Note]:
     """What only the run's folder shows, and not its outcomes."""
     if run.manifest.dataset_edited:
         yield warning("The dataset was edited after it was generated. `eartest audit` checks it.")
+    if run.manifest.dataset_is_train:
+        yield warning(
+            "These items are from a train split. A model that was trained on that split has met "
+            "their clips, so do not report this as its test score."
+        )
     audio = AudioCheck(run.identity)
     for entry in run.log():
         if isinstance(entry, LoggedReply):
