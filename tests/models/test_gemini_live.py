@@ -4,9 +4,10 @@ import json
 
 import pytest
 from helpers import tone
-from voice_servers import GEMINI_USAGE, AtOnce, ask, connect
+from voice_servers import AtOnce, ask, connect
 from voice_servers import live as live
 from voice_servers import tls as tls
+from voice_sessions import GEMINI_USAGE
 
 import eartest
 from eartest import Decoding, EartestError, Request, RequestError, RetryableError

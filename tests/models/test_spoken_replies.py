@@ -13,11 +13,12 @@ from fake_server import FakeServer, completion, stream
 from helpers import key_of, pitch, read_lines, tone
 from served import run as run
 from served import short_waits as short_waits
-from voice_servers import RealtimeServer, as_pcm, ask
+from voice_servers import RealtimeServer, ask
 from voice_servers import live as live
 from voice_servers import realtime as realtime
 from voice_servers import tls as tls
 from voice_servers import voice as voice
+from voice_sessions import as_pcm
 
 import eartest
 from eartest import EartestError, ModelOptions, Reply, Request, RequestError, RetryableError
