@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test lint
+.PHONY: run example test lint
 
 run: .venv/.run
 	$(BIN)/eartest run baseline --limit 216
+
+example: .venv/.run
+	$(BIN)/python examples/whisper_head/run.py
 
 test: .venv/.test
 	$(BIN)/pytest -q

@@ -53,6 +53,7 @@ def install(package):
         "training",
         "exporting",
         "own-dataset",
+        "voice-agents",
     ],
 )
 def test_the_examples_run(name, server, full, tmp_path):

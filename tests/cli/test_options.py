@@ -74,8 +74,9 @@ def test_every_command_refuses_a_second_value(cli, arguments):
 def test_every_option_is_used_by_some_model():
     from eartest.models.loading import uses
 
-    models = ["cascade:openai:asr+openai:llm", "qwen2-audio", "gama"]
-    used = set().union(*(uses(model, ModelOptions(asr_base_url=URL)) for model in models))
+    models = ["cascade:openai:asr+openai:llm", "qwen2-audio", "gama", "command:worker"]
+    options = ModelOptions(asr_base_url=URL, transcribe_replies="openai/whisper-tiny")
+    used = set().union(*(uses(model, options) for model in models))
     assert used == {field.name for field in dataclasses.fields(ModelOptions)}
 
 

@@ -231,3 +231,13 @@ def test_piper_speaks_the_right_answers_and_whisper_hears_them(small):
     with RealtimeServer() as server:  # Its fixture trusts no certificate of the model hub's.
         server.usual = lambda session: session.say("", speech["no"])
         assert eartest.read_answer(ask(server, **options).text) == "no"
+
+
+def test_a_score_on_transcribed_speech_is_not_comparable_with_the_paper(ear):
+    dataset = eartest.generate(tasks=["sr"], per_task=2)
+    options = ModelOptions(**ear.options)
+    spoken = Reply("", audio=tone(YES), sample_rate=16_000)
+    result = eartest.evaluate(
+        lambda request: spoken, dataset, options=options, paper=True, repeats=1, in_memory=True
+    )
+    assert "spoken replies, transcribed by openai:ear" in result.score.paper.deviations

@@ -73,6 +73,8 @@ def _ruling_out(manifest: RunManifest, items: int, coverage: float) -> Iterator[
         yield f"the control {condition.control}"
     if condition.reverb or condition.telephone:
         yield "altered audio"
+    if recogniser := manifest.identity.reply_transcriber:
+        yield f"spoken replies, transcribed by {recogniser}"
     if manifest.conclusion:
         yield "the run could stop early"
     if coverage < 1:
@@ -92,5 +94,7 @@ def _worth_saying(identity: RunIdentity, audio_cut: int) -> Iterator[str]:
         yield "one-shot, with our own examples and wording"
     if identity.is_cascade:
         yield "our own cascade prompt"
+    if identity.model.startswith("gemini-live:"):
+        yield "the prompt as a system instruction, and the service's transcript of the reply"
     if audio_cut:
         yield f"{audio_cut:,} replies heard only part of their audio"
