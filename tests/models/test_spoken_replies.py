@@ -240,4 +240,4 @@ def test_a_score_on_transcribed_speech_is_not_comparable_with_the_paper(ear):
     result = eartest.evaluate(
         lambda request: spoken, dataset, options=options, paper=True, repeats=1, in_memory=True
     )
-    assert "spoken replies, transcribed by openai:ear" in result.score.paper.deviations
+    assert "spoken replies, transcribed by ear" in result.score.paper.deviations
