@@ -123,6 +123,13 @@ def unlisted_files(folder: Path, listed: Collection[str]) -> Iterator[Entry]:
             yield Entry(folder, name, fault=_UNLISTED)
 
 
+def nobody_credited(credits: Path) -> str:
+    return (
+        f"{credits} is missing or credits nobody, so the clips have no author. "
+        "Restore it and import again."
+    )
+
+
 def freesound_take(sound_id: str) -> str:
     """The same in every corpus that is cut from Freesound."""
     return f"freesound/{sound_id}"

@@ -13,6 +13,7 @@ from eartest.authoring.corpora.entries import (
     freesound_address,
     freesound_take,
     lines_of,
+    nobody_credited,
     unlisted_files,
 )
 from eartest.tables import read_table
@@ -72,10 +73,7 @@ def _licence(upload: _Upload, *, is_in_esc10: bool) -> str:
 
 def _notices(root: Path) -> Iterator[str]:
     if not _uploads(root):
-        yield (
-            f"{root / _CREDITS} is missing or credits nobody, so the clips have no author. "
-            "Restore it and import again."
-        )
+        yield nobody_credited(root / _CREDITS)
 
 
 LAYOUT = Layout(

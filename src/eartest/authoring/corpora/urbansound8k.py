@@ -13,6 +13,7 @@ from eartest.authoring.corpora.entries import (
     freesound_address,
     freesound_take,
     lines_of,
+    nobody_credited,
     subfolders,
     unlisted_files,
 )
@@ -61,10 +62,7 @@ def _authors(root: Path) -> dict[str, str]:
 
 def _notices(root: Path) -> Iterator[str]:
     if not _authors(root):
-        yield (
-            f"{root / _CREDITS} is missing or credits nobody, so the clips have no author. "
-            "Restore it and import again."
-        )
+        yield nobody_credited(root / _CREDITS)
 
 
 LAYOUT = Layout(
