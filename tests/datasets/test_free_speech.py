@@ -4,9 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from made_up_banks import made_up_clip, readers, takes, utterances, write_bank
+from made_up_banks import readers, takes, utterances, write_bank
 
 import eartest
+from eartest.audio.effects import LowPass
 from eartest.datasets.audit.defects import check_records
 from eartest.datasets.describe import describe
 from eartest.datasets.recipes import evidence_of
@@ -22,10 +23,8 @@ TRAITS = {"age": ["adult", "elderly"], "accent": ["British", "British", "America
 
 
 def own_set(speakers, clips, per_task=80, **options):
-    (about_age,) = TEMPLATES["sfc_3"].questions(eartest.open_bank())
-    asked = made_up_clip("ages", "question", speaker="ljspeech", text=about_age.text)
     scenes = takes(["rain", "sea", "stadium"], kind="scene", cuts=2)
-    bank = write_bank(Path("bank"), [*clips, *scenes, asked], speakers)
+    bank = write_bank(Path("bank"), [*clips, *scenes], speakers)
     return eartest.generate(bank=bank, only_own=True, per_task=per_task, **options)
 
 
@@ -132,6 +131,13 @@ def test_an_item_keeps_to_one_corpus_and_never_contrasts_confusable_voices():
     assert not [i for i in made.items if i.task == "crsi" and alike <= set(i.facets["voice"])]
 
 
+def test_an_accent_is_never_a_no_to_one_that_it_may_be_called():
+    speakers = readers(12, accent=["British", "Northern Irish", "American"])
+    made = own_set(speakers, utterances(speakers, shared=4), only=["sfc_0"])
+    later = {frozenset(made.bank.speaker(c).accent for c in heard(made, i)[1:]) for i in made.items}
+    assert later == {frozenset(["American", other]) for other in ("British", "Northern Irish")}
+
+
 def test_a_speaker_whose_trait_is_unknown_is_not_asked_about():
     speakers = readers(12, age=["adult", "", "elderly"])
     made = own_set(speakers, utterances(speakers), only=["sfc_3"])
@@ -153,6 +159,10 @@ def test_speech_that_is_changed_keeps_its_words_and_is_described_with_the_change
     made = own_set(speakers, utterances(speakers), tasks=["atd"])
     changes = {change for item in made.items for change in item.facets["change"]}
     assert changes == {"faster", "slower", "louder", "quieter", "higher", "lower"}
+    # Or else a missing top octave would show which recording was lowered.
+    assert {track.effects[-1] for item in made.items for track in item.tracks[1:]} == {
+        LowPass(4500)
+    }
     assert all(len(set(heard(made, item))) == 1 for item in made.items)
     assert all(describe(made.bank, i).count("This recording is played") == 1 for i in made.items)
 
