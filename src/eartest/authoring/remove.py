@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from eartest.authoring.corpora.converting import corpus_of, remove_leftovers
+from eartest.authoring.corpora.converting import remove_leftovers
 from eartest.authoring.corpora.finding import corpus_name
 from eartest.authoring.editing import editing
 from eartest.bank import codec
 from eartest.bank.clips import Clip
 from eartest.bank.codec.keyed_table import FactTable
 from eartest.bank.facts import Speaker
+from eartest.bank.origins import corpus_of
 from eartest.bank.store import BUNDLED
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike

@@ -12,12 +12,11 @@ from eartest.authoring.corpora.entries import Layout
 from eartest.authoring.editing import BankEditor
 from eartest.authoring.encode import Credit, NewClip, encode_clip, mark_of
 from eartest.authoring.prepare import LONGEST_SPEECH, SHORTEST, prepare
-from eartest.bank.clips import Clip
+from eartest.bank.origins import AFTER_CORPUS
 from eartest.errors import EartestError
 
 _LONGEST_FILE: Seconds = 60
 _LONGEST_NAME = 80
-_AFTER_CORPUS = "--"  # No id that `bank add` makes has two hyphens in a row.
 
 _DAMAGED = "damaged or unusable audio"
 _NOTHING_TO_HEAR = "silent, or too short once trimmed"
@@ -36,19 +35,13 @@ class Unusable(Exception):
 def imported_id(layout: Layout, wanted: Wanted) -> str:
     """Known before the file is read, so that an import resumes without reading it again."""
     name = re.sub(r"[^a-z0-9]+", "_", Path(wanted.entry.name).stem.casefold())
-    return f"{layout.name}{_AFTER_CORPUS}{name[-_LONGEST_NAME:]}"
-
-
-def corpus_of(clip: Clip) -> str:
-    """The layout from which a clip was imported. Empty for every other clip."""
-    corpus, is_imported, _ = clip.id.partition(_AFTER_CORPUS)
-    return corpus if is_imported else ""
+    return f"{layout.name}{AFTER_CORPUS}{name[-_LONGEST_NAME:]}"
 
 
 def remove_leftovers(editor: BankEditor) -> None:
     """Delete the files that a killed import wrote and never listed."""
     listed = {editor.folder / clip.file for clip in editor.clips.values()}
-    for path in set(editor.folder.glob(f"clips/*/*{_AFTER_CORPUS}*")) - listed:
+    for path in set(editor.folder.glob(f"clips/*/*{AFTER_CORPUS}*")) - listed:
         path.unlink()
 
 

@@ -8,7 +8,6 @@ from eartest.authoring.corpora.choosing import Queues, Wanted, words_of
 from eartest.authoring.corpora.converting import (
     Unusable,
     convert,
-    corpus_of,
     imported_id,
     require_fitting_length,
 )
@@ -19,6 +18,7 @@ from eartest.authoring.interrupts import uninterrupted
 from eartest.bank import codec
 from eartest.bank.clips import Clip
 from eartest.bank.facts import Facts, Speaker, Thing
+from eartest.bank.origins import corpus_of
 from eartest.files import write_file
 from eartest.ordering import grouped
 from eartest.progress import Advance
