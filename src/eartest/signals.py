@@ -38,3 +38,25 @@ def unwinding_on_termination() -> Iterator[None]:
                 signal.signal(each, signal.SIG_DFL)
         if received:
             signal.raise_signal(received[0])
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Let a short block finish, and then handle any signal to stop that came meanwhile.
+
+    Audio codecs call back into Python to read and write. An interrupt that is raised there is
+    dropped, and so are the bytes in hand, so the work would go on with damaged audio.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    stopping = [signal.SIGINT, *_ENDING_SIGNALS] if is_main else []  # Others handle no signal.
+    handlers = {each: handler for each in stopping if callable(handler := signal.getsignal(each))}
+    received: list[int] = []
+    try:
+        for number in handlers:
+            signal.signal(number, lambda arrived, _frame: received.append(arrived))
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])

@@ -232,3 +232,10 @@ def test_a_generated_set_is_heard_without_loading_ffmpeg_or_the_names_of_languag
     )
     command = [sys.executable, "-c", program, DATA / "formats" / "1" / "dataset"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_a_whole_flac_file_whose_end_looks_like_another_frame_is_read():
+    whole = (DATA / "false_last_frame.flac").read_bytes()
+    assert len(read_audio(whole)) == 8000
+    with pytest.raises(EartestError, match="cut short"):
+        read_audio(whole[:-40])

@@ -8,6 +8,7 @@ from made_up_banks import readers, takes, utterances, write_bank
 
 import eartest
 from eartest.audio.effects import LowPass
+from eartest.bank.wording import words_of
 from eartest.datasets.audit.defects import check_records
 from eartest.datasets.describe import describe
 from eartest.datasets.recipes import evidence_of
@@ -204,3 +205,8 @@ def test_the_audit_reports_other_words_and_finds_a_name_that_a_reader_repeats(
     assert (audit.defects, audit.tasks["crsi"].other_words) == ([], 80)
     assert any("80 of crsi" in notice for notice in audit.notices)
     assert ("words" in audit.overall.above_chance) == gives_it_away
+
+
+def test_texts_differ_in_their_vowel_signs_but_not_in_case_or_punctuation():
+    assert words_of("It’s  late—go!") == words_of("it's late, go")
+    assert words_of("दिन है।") == words_of("दिन है") != words_of("दान है")

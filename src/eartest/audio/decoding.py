@@ -162,7 +162,8 @@ def _lacks_audio(kind: str, stream: av.AudioStream, content: Content, read: _Pac
         # Encoders differ on whether the header counts as a frame.
         lacks_frames = read.count + 1 < containers.stated_mp3_frames(content, read.first_at)
         return lacks_frames or containers.is_partial_mp3_frame(read.last, stream.rate)
-    if read.fault:
+    # After a whole FLAC file, FFmpeg sometimes finds one more packet, so its length decides.
+    if read.fault and not (kind == "flac" and stream.duration):
         return True
     if kind in _LENGTH_TOLERANCES and stream.duration and stream.time_base:
         # Audio that is taken from a broadcast keeps the broadcast's clock.

@@ -10,6 +10,7 @@ import soundfile
 from numpy.typing import NDArray
 
 from eartest.errors import EartestError, MissingAudioError
+from eartest.signals import uninterrupted
 
 SAMPLE_RATE = 16_000
 Samples: TypeAlias = NDArray[np.float32]
@@ -95,6 +96,7 @@ def _within_full_scale(samples: Samples) -> Samples:
     return samples / peak if peak > _HIGHEST_OVERSHOOT else samples
 
 
+@uninterrupted()
 def decode_vorbis(content: bytes, name: str = "the clip") -> Samples:
     """Decode what `encode_vorbis` made.
 
@@ -144,12 +146,14 @@ def encode_wav(samples: Samples) -> bytes:
     return header + to_pcm(samples).astype("<i2", copy=False).data
 
 
+@uninterrupted()
 def encode_flac(samples: Samples) -> bytes:
     output = io.BytesIO()
     soundfile.write(output, to_pcm(samples), SAMPLE_RATE, format="FLAC")
     return output.getvalue()
 
 
+@uninterrupted()
 def encode_vorbis(samples: Samples) -> bytes:
     output = io.BytesIO()
     soundfile.write(
@@ -158,6 +162,7 @@ def encode_vorbis(samples: Samples) -> bytes:
     return output.getvalue()
 
 
+@uninterrupted()
 def encode_mp3(samples: Samples) -> bytes:
     """For reports: every browser plays it."""
     output = io.BytesIO()

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from eartest.audio.io import Samples, decode_vorbis, encode_vorbis
 from eartest.audio.level import peak_db, rms_db
 from eartest.audio.loudness import loudness_db
-from eartest.authoring.interrupts import uninterrupted
 from eartest.bank.clips import Clip, ClipKind, digest
 
 _MARK_LENGTH = 10
@@ -37,9 +36,8 @@ def encode_clip(
     text: str = "",
     split: str = "",
 ) -> NewClip:
-    with uninterrupted():
-        content = encode_vorbis(samples)
-        decoded = decode_vorbis(content)  # Encoding changes the level, so measure what is heard.
+    content = encode_vorbis(samples)
+    decoded = decode_vorbis(content)  # Encoding changes the level, so measure what is heard.
     clip = Clip(
         id=clip_id,
         kind=kind,

@@ -1,7 +1,7 @@
 """Telling speech that follows the script from free speech, which is in a speaker's own words."""
 
-import re
 from functools import lru_cache
+from unicodedata import category
 
 from eartest.bank.clips import Clip
 from eartest.bank.facts import Facts
@@ -28,4 +28,6 @@ def is_free_speech(facts: Facts, clip: Clip) -> bool:
 @lru_cache(maxsize=50_000)
 def words_of(text: str) -> str:
     """A text without its letter case and punctuation, which cannot be heard."""
-    return " ".join(re.findall(r"\w+", composed(text).casefold()))
+    # A pattern of word characters would also drop the vowel signs of scripts such as Hindi.
+    letters = (" " if category(each)[0] == "P" else each for each in composed(text).casefold())
+    return " ".join("".join(letters).split())

@@ -50,8 +50,8 @@ def _is_in(bank: Bank, recording: Recording, scene: str) -> bool | None:
 
 class _OverScenes(Template):
     needs = (
-        "two scenes that things.csv describes, and two speakers who have "
-        "recorded the script's lines for them"
+        "two speakers who have recorded the script's lines about scenes, "
+        "and two such scenes that things.csv describes"
     )
 
 

@@ -17,9 +17,9 @@ from eartest.bank.clips import ClipKind
 from eartest.bank.facts import Facts, Speaker
 from eartest.bank.labels import LeftOut, match_labels
 from eartest.bank.store import open_bank
+from eartest.bank.wording import words_of
 from eartest.errors import EartestError
 from eartest.ordering import grouped, in_turn, rank
-from eartest.tables import composed
 
 MOST_CLIPS = 100_000
 _TRAITS = ("gender", "age", "accent")
@@ -27,7 +27,6 @@ _ENOUGH_UTTERANCES = 10
 # About 2 to 6 s. A length in letters is the same for everyone who reads the text.
 _HANDY_LETTERS = range(25, 91)
 _LETTERS_IN_AN_IDEOGRAPH = 3
-_PUNCTUATION = re.compile(r'[\s.,;:!?"“”-]+')
 _FREESOUND_ADDRESS = re.compile(
     r"freesound\.org/(?:people/[^/]+/sounds/|s/|samplesViewSingle\.php\?id=)(\d+)"
 )
@@ -153,11 +152,6 @@ def choose_speech(
             queues[name].append(Wanted(entry._replace(speaker=speakers[name], text=text), "speech"))
     _put_shared_texts_first(queues)
     return queues
-
-
-def words_of(text: str) -> str:
-    """The same for texts that differ only in case and punctuation."""
-    return _PUNCTUATION.sub(" ", composed(text).casefold()).strip()
 
 
 def _people_in(entries: Iterable[Entry], omissions: Omissions) -> dict[str, _Person]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from eartest.authoring.conflicts import file_mark
-from eartest.authoring.corpora.choosing import Queues, Wanted, words_of
+from eartest.authoring.corpora.choosing import Queues, Wanted
 from eartest.authoring.corpora.converting import (
     Unusable,
     convert,
@@ -14,14 +14,15 @@ from eartest.authoring.corpora.converting import (
 from eartest.authoring.corpora.entries import Layout
 from eartest.authoring.corpora.omissions import Omissions
 from eartest.authoring.editing import BankEditor
-from eartest.authoring.interrupts import uninterrupted
 from eartest.bank import codec
 from eartest.bank.clips import Clip
 from eartest.bank.facts import Facts, Speaker, Thing
 from eartest.bank.origins import corpus_of
+from eartest.bank.wording import words_of
 from eartest.files import write_file
 from eartest.ordering import grouped
 from eartest.progress import Advance
+from eartest.signals import uninterrupted
 
 # Saving rewrites the whole index, so saves grow rarer as it grows, and time stays linear.
 _FEWEST_UNSAVED = 50
