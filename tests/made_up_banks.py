@@ -38,7 +38,7 @@ def utterances(speakers, each=6, *, shared=0, sessions=0, wording="Line {number}
             speaker=speaker.speaker,
             text=f"Passage {number}."
             if number < shared
-            else wording.format(number=number, name=speaker.speaker),
+            else wording.format(number=number, name=speaker.speaker.replace("_", "")),
             take_of=f"{speaker.speaker}/{number % sessions}" if sessions else "",
         )
         for speaker in speakers

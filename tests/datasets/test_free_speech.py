@@ -194,7 +194,7 @@ def test_the_audit_needs_the_mark_and_does_not_accept_it_for_the_script():
 
 @pytest.mark.parametrize(
     ("wording", "gives_it_away"),
-    [("So {name} said {number}.", True), ("So {number} was {name}_{number}.", False)],
+    [("So {name} said {number}.", True), ("So {number} was {name}x{number}.", False)],
 )
 def test_the_audit_reports_other_words_and_finds_a_name_that_a_reader_repeats(
     wording, gives_it_away
