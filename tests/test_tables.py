@@ -25,6 +25,7 @@ def things(text, encoding="utf-8"):
         "sep=;\n" + CLEAN.replace(",", ";"),
         "My animals,,,,\n,,,,\n" + CLEAN + ",,,,\n\n",
         "Label, Name, Min kg, Max kg, Flies, notes\nFruit Bat, a bat, 0.5, 1.5, TRUE, seen at dusk",
+        "label;name;min_kg;max_kg;flies\nfruit_bat;a bat;0,5;1,5;WAHR",
         CLEAN + CLEAN,
     ],
 )

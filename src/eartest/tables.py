@@ -24,14 +24,11 @@ _COLUMN_SPELLINGS = {"license": "licence", "filename": "file", "file_name": "fil
 _SHORTEST_MISSPELT = 4
 _VOWELS = re.compile("[aeiouy_]")
 _TRUTH = {
-    "yes": True,
-    "y": True,
-    "true": True,
-    "1": True,
-    "no": False,
-    "n": False,
-    "false": False,
-    "0": False,
+    **dict.fromkeys(("yes", "y", "true", "1"), True),
+    **dict.fromkeys(("no", "n", "false", "0"), False),
+    # A spreadsheet saves TRUE and FALSE in the language of its menus.
+    **dict.fromkeys(("wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), True),
+    **dict.fromkeys(("falsch", "faux", "falso", "onwaar"), False),
 }
 _UNKNOWN = {"", "?", "-", "unknown", "n/a", "na", "null"}
 _FORMULA_STARTS = ("=", "+", "-", "@")

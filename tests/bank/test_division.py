@@ -10,6 +10,7 @@ import eartest
 from eartest import EartestError
 from eartest.bank import division
 from eartest.bank.clips import SPLITS
+from eartest.report.findings import audit_tables
 
 ANIMALS = ["dog", "cat", "rooster", "crow", "cow", "frog"]
 RECORD = Path("bank/splits.csv")
@@ -52,10 +53,14 @@ def test_the_audit_finds_nothing_shared_by_the_two_sets_and_much_without_a_split
     options = {"bank": bank, "only_own": True, "per_task": 8, "only": ["sr_7", "crsi_0"]}
     test, train = (eartest.generate(split=split, **options) for split in SPLITS)
     assert "Test on a set made with --split test" in train.notices[-1]
+    neither = len(own(bank, None)) - len(sides(bank))
+    assert f"The other {neither} are in neither" in train.notices[-1]
     apart = eartest.audit(test, against=train, audio=False).against.shared
     assert {counts.shared for counts in apart.values()} == {0}
     undivided = eartest.generate(**options | {"per_task": 24})
-    together = eartest.audit(undivided, against=train, audio=False).against.shared
+    audit = eartest.audit(undivided, against=train, audio=False)
+    assert audit_tables(audit)[-1].notes[-1].startswith("The two sets share some")
+    together = audit.against.shared
     assert together["voices"].shared
     assert together["source_recordings"].shared
 

@@ -116,3 +116,17 @@ def test_a_bundled_set_has_no_share_and_a_damaged_share_is_named():
     path.write_text(json.dumps(manifest | {"own_share": {"audio": "all"}}))
     with pytest.raises(EartestError, match='"own_share" is damaged'):
         eartest.open_dataset("set")
+
+
+def test_a_bank_can_be_shown_without_the_bundled_clips():
+    write_bank(Path("bank"), takes(["dog"], 3))
+    assert eartest.bank_summary("bank", only_own=True).holds["sound"] == {"dog": 3}
+    assert len(eartest.bank_summary("bank").holds["sound"]) > 1
+
+
+@pytest.mark.parametrize(("split", "cause"), [(None, "without --split"), ("test", "in the test")])
+def test_the_warning_on_training_data_keeps_the_users_bank(split, cause):
+    bank = write_bank(Path("bank"), takes(ANIMALS, 2))
+    made = eartest.generate(bank=bank, tasks=["crsi"], per_task=2, split=split)
+    with pytest.warns(UserWarning, match=f"{cause}.*Repeat your `eartest generate` command"):
+        eartest.export(made, "out", format="chat")

@@ -22,12 +22,15 @@ class BankSummary(NamedTuple):
     to_do: list[str]
 
 
-def bank_summary(bank: PathLike | None = None, *, split: str | None = None) -> BankSummary:
+def bank_summary(
+    bank: PathLike | None = None, *, split: str | None = None, only_own: bool = False
+) -> BankSummary:
     """Say what a bank holds, which templates it supports, and what it lacks for the rest.
 
     Args:
         bank: The bank's folder, or None for the bundled bank.
         split: `test` or `train`, or None for the bundled test clips and all of the user's own.
+        only_own: Leave out all bundled audio but the spoken questions, as `generate` can.
 
     Returns:
         `holds` counts the clips of each kind by label, speaker or corpus. `supports` lists the
@@ -35,11 +38,13 @@ def bank_summary(bank: PathLike | None = None, *, split: str | None = None) -> B
         says what is left to record, check or fill in, in either split.
 
     Raises:
-        EartestError: If the folder is not a bank, its index or one of its tables is faulty, or
-            there is no such split.
+        EartestError: If the folder is not a bank, its index or one of its tables is faulty, there
+            is no such split, or `only_own` leaves no clips.
     """
     opened = open_bank(bank)
     view = opened.in_split(split)
+    if only_own:
+        view = own_part(view)
     supports, lacks = [], {}
     for name, template in all_templates().items():
         if next(voiced_families(view, template), None) is None:

@@ -65,7 +65,7 @@ def add(
     )
     for notice in result.notices:
         say(f"Notice: {notice}")
-    print_result(f"Added {result.clips:,} clips to {folder}")
+    print_result(f"Added {_clips(result.clips)} to {folder}")
 
 
 @bank.command(name="import")
@@ -120,7 +120,7 @@ def _print_import(result: "Imported", folder: Path, *, dry_run: bool) -> None:
         ("Would import", "Would leave out") if dry_run else ("Imported", "Left out")
     )
     print_result(
-        f"{imported} {result.clips:,} clips from {result.layout} into {folder}"
+        f"{imported} {_clips(result.clips)} from {result.layout} into {folder}"
         + _counts_by_name(result.added)
     )
     if result.already_there:
@@ -129,6 +129,10 @@ def _print_import(result: "Imported", folder: Path, *, dry_run: bool) -> None:
         print_result(f"{left_out} {sum(each.files for each in result.left_out):,} of its files:")
     for reason, files, example in result.left_out:
         print_result(f"{files:>9,}  {reason}, such as {example}")
+
+
+def _clips(count: int) -> str:
+    return "1 clip" if count == 1 else f"{count:,} clips"
 
 
 def _counts_by_name(counts: Mapping[str, int]) -> str:
@@ -164,7 +168,7 @@ def remove(folder: Path, names: tuple[str, ...], corpus: str | None, dry_run: bo
 
     result = remove_from_bank(folder, names, corpus=corpus, dry_run=dry_run)
     removed = "Would remove" if dry_run else "Removed"
-    print_result(f"{removed} {result.clips:,} clips from {folder}{_counts_by_name(result.by_name)}")
+    print_result(f"{removed} {_clips(result.clips)} from {folder}{_counts_by_name(result.by_name)}")
 
 
 @bank.command()
@@ -192,7 +196,7 @@ def speak(folder: Path, voice: str | None) -> None:
     from eartest.authoring.speak import speak_bank
 
     count = speak_bank(folder, voice=voice, show_progress=True)
-    print_result(f"Spoke {count:,} clips. Next: eartest bank check {folder}")
+    print_result(f"Spoke {_clips(count)}. Next: eartest bank check {folder}")
 
 
 @bank.command()
@@ -210,7 +214,7 @@ def check(folder: Path, model: str) -> None:
         print_result(
             f"Dropped {clip.speaker}: {clip.text!r}; heard {clip.heard_language} {clip.heard!r}"
         )
-    print_result(f"Kept {result.kept:,} clips and dropped {len(result.rejected):,}.")
+    print_result(f"Kept {_clips(result.kept)} and dropped {len(result.rejected):,}.")
     if result.rejected:
         say("Speak or record those again, try a larger --model, or reword them.")
         sys.exit(1)
@@ -221,14 +225,15 @@ def check(folder: Path, model: str) -> None:
     "folder", metavar="[BANK]", type=PATH, required=False, help="Default: the bundled bank."
 )
 @click.option("--split", help="test or train. Default: the bundled test clips and all of your own.")
-def show(folder: Path | None, split: str | None) -> None:
+@click.option("--only-own", is_flag=True, help="Leave out all bundled audio but the questions.")
+def show(folder: Path | None, split: str | None, only_own: bool) -> None:
     """Say what a bank holds, which templates it supports, and what it lacks for the rest."""
     from eartest.authoring.show import bank_summary
 
-    summary = bank_summary(folder, split=split)
+    summary = bank_summary(folder, split=split, only_own=only_own)
     for kind, counts in summary.holds.items():
         each = ", ".join(f"{name} {count}" for name, count in counts.items())
-        print_result(f"{kind} ({sum(counts.values()):,} clips): {each}")
+        print_result(f"{kind} ({_clips(sum(counts.values()))}): {each}")
     print_result(f"\nSupports {len(summary.supports)} templates: {' '.join(summary.supports)}")
     for name, reason in summary.lacks.items():
         print_result(f"{name} is off: {reason}.")

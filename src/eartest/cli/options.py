@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from eartest.workflows.evaluate import Cluster
 
 DATASET_HELP = (
-    "edition-1, edition-2, a dataset folder, the official layout, Parquet, or a hub id. "
+    "edition-1, edition-2, a generated set, a folder with metadata.json, Parquet, or a hub id. "
     "Where it holds several splits, add :train or :validation to choose one."
 )
 
@@ -40,10 +40,10 @@ selection_flags = option_group(
     click.option(
         "--limit",
         type=click.IntRange(min=1),
-        help="So many items, even over tasks and answers, in whole pairs.",
+        help="Take this many items, spread evenly over the tasks. An odd number rounds up.",
     ),
     task_flag,
-    click.option("--subset", help="`human`: 216 items, 24 a task, never two twins."),
+    click.option("--subset", help="`human` takes the 216 items of the listening test."),
 )
 
 
@@ -193,7 +193,7 @@ _WAIT_SECONDS = 1800
 
 model_flags = option_group(
     click.option("--base-url", help="The server, such as http://localhost:8000/v1."),
-    click.option("--asr-base-url", help="The server of a cascade's first half, if another."),
+    click.option("--asr-base-url", help="The server of the speech recogniser, if it is another."),
     click.option("--api-key-env", help="The environment variable that holds the key."),
     click.option(
         "--dialect", help="compatible, openai, gemini, mistral or alibaba. Default: by host."
@@ -225,7 +225,7 @@ model_flags = option_group(
         "--batch-size", type=click.IntRange(min=1), help="Items that a local model takes at once."
     ),
     click.option("--trust-remote-code", is_flag=True, help="Let the model run its own code."),
-    click.option("--worker-python", help="The Python of a bundled worker's environment."),
+    click.option("--worker-python", help="The Python to run a preset that needs older libraries."),
     click.option(
         "--keeps-seconds", type=NumberRange(min=0), help="Flag replies to audio longer than this."
     ),

@@ -129,7 +129,12 @@ def _arguments(flags: _AskingFlags) -> _Arguments:
 
 @click.command(cls=AskingCommand)
 @_asking_flags
-@click.option("--control", help="question-only, transcript, described, text-question or noisy.")
+@click.option(
+    "--control",
+    help="question-only silences all but the question. transcript sends all the words as text, "
+    "and text-question only the question. described sends a written account of the audio. "
+    "noisy adds noise.",
+)
 @_snr_flag
 @click.option("--reverb", type=float, metavar="SECONDS", help="Add an echo that lasts so long.")
 @click.option(
@@ -148,7 +153,8 @@ def _arguments(flags: _AskingFlags) -> _Arguments:
 @click.option(
     "--max-drop",
     type=float,
-    help="With --against, stop once this gate is decided. Exit 3: regression, 4: inconclusive.",
+    help="With --against, stop once a drop in accuracy of more than this (0.02 is two points) is "
+    "ruled out or certain. Exit 3: regression, 4: inconclusive.",
 )
 def run(
     control: str | None,

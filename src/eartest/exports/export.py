@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from eartest.bank.clips import TEST, TRAIN
+from eartest.datasets.base import Dataset
+from eartest.datasets.generated import GeneratedDataset
 from eartest.datasets.licences import UNSTATED, Licensing, licensing_of
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.datasets.subsets import select
@@ -96,7 +98,7 @@ def export(
 
     with new_folder(Path(out)) as folder:
         if chosen.is_for_training and job.split == TEST:
-            warnings.warn(_why_not_to_train(job), stacklevel=2)
+            warnings.warn(_why_not_to_train(opened), stacklevel=2)
         for warning in licensing.warnings:
             warnings.warn(warning, stacklevel=2)
         with progress("Exporting", len(job.items), show_progress) as advance:
@@ -114,12 +116,17 @@ def _licensing(job: Job) -> Licensing:
     return Licensing(job.dataset.terms().licence, warnings=[])
 
 
-def _why_not_to_train(job: Job) -> str:
-    if job.dataset.origin == "imported":
+def _why_not_to_train(dataset: Dataset) -> str:
+    are = "are in the test split"
+    if dataset.origin == "imported":
         fix = f'If they are meant for training, give their records "split": "{TRAIN}".'
+    elif isinstance(dataset, GeneratedDataset) and dataset.own_share:
+        if dataset.split is None:
+            are = "were generated without --split, and may hold clips of the test split"
+        fix = "Repeat your `eartest generate` command with --split train, and export that set."
     else:
         fix = "Run `eartest generate train-set --split train`, and export train-set instead."
     return (
-        "These items are in the test split, so a model that is trained on them can no longer be "
-        f"scored on it. {fix}"
+        f"These items {are}, so a model that is trained on them can no longer be scored on it. "
+        f"{fix}"
     )

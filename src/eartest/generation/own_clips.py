@@ -35,6 +35,8 @@ def record_split(bank: Bank, split: str) -> list[str]:
         f"Your own clips are divided: {sizes[TEST]:,} are in the test split and "
         f"{sizes[TRAIN]:,} in the train split."
     )
+    if unused := len(_own_evidence(bank.in_split(None))) - sum(sizes.values()):
+        divided += f" The other {unused:,} are in neither, as the other split has their words."
     if split == TRAIN:
         divided += " Test on a set made with --split test, since one without --split uses them all."
     notices = [divided]

@@ -56,7 +56,7 @@ def _guesses(first_column: str, properties: Mapping[str, "Properties"]) -> Table
             name,
             *map(number, (row.yes, row.no, row.unbalanced_questions)),
             *_guess_cells(row.guesses),
-            ", ".join(row.above_chance),
+            "; ".join(_VIEW_TITLES[view] for view in row.above_chance),
         ]
         for name, row in properties.items()
     ]
@@ -83,16 +83,19 @@ def _against(against: "Against") -> list[Table]:
         figures = (counts.shared, counts.total) if counts else (None, None)
         shared.append([kind.replace("_", " "), *map(number, figures)])
     left_out = "The spoken questions are left out. n/a: one of the two sets does not say."
-    notes = [_what_is_shared(against), left_out]
     tasks = {**against.tasks, "overall": against.overall}
     return [
-        Table("shared", f"Shared with {other}", ["what", "shared", "of"], shared, notes),
+        Table("shared", f"Shared with {other}", ["what", "shared", "of"], shared, [left_out]),
         Table(
             "transfer",
             f"Accuracy from a partial view, of guessers trained on {other}",
             ["task", *_VIEW_TITLES.values()],
             [[name, *_guess_cells(accuracies)] for name, accuracies in tasks.items()],
-            ["Only templates that both sets have are counted."],
+            [
+                "Only templates that both sets have are counted.",
+                "The recipe lookup also sees the change that was made to a recording, so it can "
+                "score high on atd although no clip is shared.",
+            ],
         ),
     ]
 
@@ -117,6 +120,8 @@ def _defects(audit: "Audit") -> Table:
     notes = [*audit.notices, f"Defects found ({counts})." if counts else "No defects found."]
     if len(named) < len(audit.defects):
         notes.append("--json lists them all.")
+    if audit.against:  # It is no defect, but the last lines must not read as a clean bill.
+        notes.append(_what_is_shared(audit.against))
     return Table("defects", "Defects", ["item", "kind", "detail"], named, notes)
 
 

@@ -17,7 +17,7 @@ TASK_FOLDERS = {
 }
 TASK_MEANINGS = {
     "aa": "Count sounds of one kind, or compare two counts.",
-    "atd": "Say how one tune differs from another.",
+    "atd": "Say how one recording, such as a tune, differs from another.",
     "crli": "Tell languages apart, or say where one comes from.",
     "crsi": "Say whether speakers are the same.",
     "sti": "Report what the man, or the woman, says.",

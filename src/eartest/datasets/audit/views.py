@@ -155,7 +155,7 @@ def _of_cues(*names: str) -> Callable[[Sample], list[Features] | None]:
 
 
 def _recipe(sample: Sample) -> list[Features] | None:
-    """The question, and which clips and voices are heard where. It knows nothing of their facts."""
+    """The question, and which clips, voices and changes are heard where, without their facts."""
     if sample.dataset.recipes is None:
         return None
     clips = sample.dataset.recipes.bank.clips
