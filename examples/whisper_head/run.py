@@ -6,30 +6,38 @@ from pathlib import Path
 
 import torch
 from ears import Ears
-from head import Head, Twins, train_head
+from head import Example, Head, Twins, train_head
 from rich.progress import track
 
 import eartest
 
 NAME = "whisper-head"
+TAUGHT_FACETS = ("sound", "scene", "change", "voice", "gender", "accent", "language")
 SEEN_PER_TASK = 100
-NOISE = "snr=off,30,20,10,0"
+NOISE = "snr=off,20,10,0"
+
+
+def tags_of(item: eartest.Item) -> set[str]:
+    facets = {f"{name}={value}" for name in TAUGHT_FACETS for value in item.facets.get(name, ())}
+    return {item.template, *facets}
 
 
 def hear_twins(ears: Ears, dataset: eartest.Dataset) -> list[Twins]:
-    pairs: dict[str | None, dict[str, eartest.Item]] = {}
+    items_by_pair: dict[str | None, dict[str, eartest.Item]] = {}
     for item in dataset:
-        pairs.setdefault(item.pair_id, {})[item.answer] = item
-    return [
-        Twins(*ears.hear([dataset.audio(pair["yes"]), dataset.audio(pair["no"])]))
-        for pair in track(pairs.values(), "Encoding the train split")
-    ]
+        items_by_pair.setdefault(item.pair_id, {})[item.answer] = item
+    pairs = []
+    for by_answer in track(items_by_pair.values(), "Encoding the train split"):
+        yes, no = by_answer["yes"], by_answer["no"]
+        heard_yes, heard_no = ears.hear([dataset.audio(yes), dataset.audio(no)])
+        pairs.append(Twins(Example(heard_yes, tags_of(yes)), Example(heard_no, tags_of(no))))
+    return pairs
 
 
 def as_model(ears: Ears, head: Head) -> eartest.Model:
     @torch.no_grad()
     def whisper_head(requests: list[eartest.Request]) -> list[eartest.Reply]:
-        logits = head(ears.hear([request.audio for request in requests]))
+        logits = head(ears.hear([request.audio for request in requests])).yes
         return [eartest.Reply("Yes" if p > 0.5 else "No", p_yes=p) for p in logits.sigmoid()]
 
     return eartest.batched(whisper_head, size=36)
@@ -39,12 +47,12 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("runs", NAME), help="A new folder.")
     parser.add_argument("--per-task", type=int, default=400, help="Training items in each task.")
-    parser.add_argument("--epochs", type=int, default=15)
+    parser.add_argument("--epochs", type=int, default=16)
     parser.add_argument(
         "--limit", type=int, default=4500, help="Items of the default set to score."
     )
     parser.add_argument("--seen-limit", type=int, default=900, help="Train split items to score.")
-    parser.add_argument("--noise-limit", type=int, default=216, help="Items at each noise level.")
+    parser.add_argument("--noise-limit", type=int, default=432, help="Items at each noise level.")
     return parser.parse_args()
 
 
