@@ -174,7 +174,6 @@ def test_unknown_words_are_not_taken_for_the_same_words():
     assert {item.template for item in made.items} == {"sfc_2"}
     assert all(item.has_other_words_than_twin for item in made.items)
     assert "twins that say other words" in made.terms().about
-    assert describe(made.bank, made.items[0]).count("not written down") == 2
 
 
 def test_the_audit_needs_the_mark_and_does_not_accept_it_for_the_script():

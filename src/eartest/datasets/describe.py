@@ -82,8 +82,7 @@ def _speech(bank: Bank, clip: Clip) -> str:
         f"speaking {speaker.language.title()}",
         speaker.accent and f"{speaker.accent} accent",
     )
-    words = f'says: "{clip.text}"' if clip.text else "says something that was not written down"
-    return f"({', '.join(filter(None, traits))}) {words}"
+    return f'({", ".join(filter(None, traits))}) says: "{clip.text}"'
 
 
 def _name(bank: Bank, clip: Clip) -> str:
