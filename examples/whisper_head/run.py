@@ -49,9 +49,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--per-task", type=int, default=400, help="Training items in each task.")
     parser.add_argument("--epochs", type=int, default=16)
     parser.add_argument(
-        "--limit", type=int, default=4500, help="Items of the default set to score."
+        "--limit", type=int, default=3600, help="Items of the default set to score."
     )
-    parser.add_argument("--seen-limit", type=int, default=900, help="Train split items to score.")
+    parser.add_argument("--seen-limit", type=int, default=540, help="Train split items to score.")
     parser.add_argument("--noise-limit", type=int, default=432, help="Items at each noise level.")
     return parser.parse_args()
 
