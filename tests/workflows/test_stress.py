@@ -160,3 +160,19 @@ def test_a_curve_that_dips_or_peaks_is_called_uneven(small, accuracies):
         for n, right in enumerate(accuracies, 1)
     ]
     assert "has no threshold" in eartest.build_report(runs, "report", items=False).read_text()
+
+
+@pytest.mark.parametrize(
+    ("with_no_echo", "with_echo", "sentence"),
+    [
+        (0.3, 0.3, "It is clearly below at off. No easier setting is clearly above."),
+        (1.0, 0.3, "It is clearly above at off, and clearly below at 1 s."),
+        (1.0, 1.0, "It is clearly above at 2 s. No harder setting is clearly below."),
+    ],
+)
+def test_off_counts_as_a_setting_that_was_tried(small, with_no_echo, with_echo, sentence):
+    runs = [
+        stored_run(f"{n}", small, right_with(right), condition=eartest.Condition(reverb=n))
+        for n, right in [(None, with_no_echo), (1, with_echo), (2, with_echo)]
+    ]
+    assert sentence in eartest.build_report(runs, "report", items=False).read_text()

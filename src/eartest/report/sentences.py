@@ -6,7 +6,7 @@ from eartest.datasets.editions import dataset_title
 from eartest.dials import DIALS
 from eartest.notes import Note, incomplete
 from eartest.runs.predictions import Predictions
-from eartest.scoring.curves import CRITERION, Curve
+from eartest.scoring.curves import CRITERION, Curve, clear_points
 from eartest.scoring.diagnosis import CANNOT_TELL, NO_FAILURE, Diagnosis
 from eartest.scoring.intervals import Interval
 from eartest.scoring.score import Score
@@ -126,13 +126,17 @@ def curve(found: Curve) -> str:
 
 def _certainty(found: Curve) -> Iterator[str]:
     dial = DIALS[found.dial]
-    above, below = found.threshold_ci95 if dial.harder_upwards else found.threshold_ci95[::-1]
-    if above is not None and below is not None:
-        low, high = sorted((above, below))
+    low, high = found.threshold_ci95
+    above, below = (
+        dial.shown(point.setting) if point else None for point in clear_points(found.points)
+    )
+    if low is not None and high is not None:
         yield f"The 95% interval is {low:g} to {dial.shown(high)}."
-    elif above is not None:
-        yield f"It is clearly above at {dial.shown(above)}. No harder setting is clearly below."
-    elif below is not None:
-        yield f"It is clearly below at {dial.shown(below)}. No easier setting bounds the interval."
+    elif above and below:
+        yield f"It is clearly above at {above}, and clearly below at {below}."
+    elif above:
+        yield f"It is clearly above at {above}. No harder setting is clearly below."
+    elif below:
+        yield f"It is clearly below at {below}. No easier setting is clearly above."
     else:
-        yield "No setting that was tried bounds the interval."
+        yield "No setting that was tried is clearly above or below."

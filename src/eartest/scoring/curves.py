@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from eartest.dials import DIALS, Dial, Setting
 from eartest.notes import Note
@@ -22,6 +22,13 @@ class Point:
     metrics: Metrics
 
 
+class ClearPoints(NamedTuple):
+    """The hardest point that is clearly above 75%, and the easiest that is clearly below."""
+
+    last_above: Point | None
+    first_below: Point | None
+
+
 @dataclass(frozen=True)
 class Curve:
     """A model's accuracy at each setting of a dial.
@@ -38,7 +45,7 @@ class Curve:
             does so between off and the first setting.
         threshold_ci95: The settings between which it falls, the lower number first. At one,
             accuracy is clearly above 75%, and at the other clearly below. An end is None where no
-            setting that was tried shows that.
+            setting that was tried shows that, or where that setting is off.
         notes: What to know before citing it.
     """
 
@@ -77,8 +84,11 @@ def curve_of(model: str, dial: Dial, scores: Mapping[Setting, Score]) -> Curve:
     first_below = next((i for i, value in enumerate(fitted) if value < CRITERION), len(points))
     if any(map(_is_below, points[:first_below])) or any(map(_is_above, points[first_below:])):
         return replace(undecided, verdict="uneven")
-    bounds = _bounds(points, first_below)
-    curve = replace(undecided, threshold_ci95=bounds if dial.harder_upwards else bounds[::-1])
+    clear = clear_points(points)
+    easy_end = clear.last_above.setting if clear.last_above else None
+    hard_end = clear.first_below.setting if clear.first_below else None
+    bounds = (easy_end, hard_end) if dial.harder_upwards else (hard_end, easy_end)
+    curve = replace(undecided, threshold_ci95=bounds)
     if first_below == len(points):
         return replace(curve, verdict="never falls")
     if first_below == 0:
@@ -100,11 +110,12 @@ def _never_rising(points: Sequence[Point]) -> list[float]:
     return list(isotonic_regression(accuracies, weights=sizes, increasing=False).x.tolist())
 
 
-def _bounds(points: Sequence[Point], first_below: int) -> tuple[float | None, float | None]:
-    """Nothing is known of the curve between two settings, so the ends are settings too."""
-    above = filter(_is_above, reversed(points[:first_below]))
-    below = filter(_is_below, points[first_below:])
-    return next((p.setting for p in above), None), next((p.setting for p in below), None)
+def clear_points(points: Sequence[Point]) -> ClearPoints:
+    """Nothing is known of the curve between two settings, so these bound the threshold."""
+    return ClearPoints(
+        last_above=next(filter(_is_above, reversed(points)), None),
+        first_below=next(filter(_is_below, points), None),
+    )
 
 
 def _is_above(point: Point) -> bool:
