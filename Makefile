@@ -10,8 +10,10 @@ run: .venv/.run
 example: .venv/.run
 	$(BIN)/python examples/whisper_head/run.py
 
+# A file stays in one process, which builds its fixtures once. One thread each keeps the two
+# processes from competing for two cores.
 test: .venv/.test
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/.test
 	$(BIN)/ruff check .
