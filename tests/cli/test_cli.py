@@ -82,7 +82,7 @@ def test_a_number_out_of_range_exits_2(cli, flag):
 
 
 def test_ctrl_c_exits_130(cli, monkeypatch):
-    def interrupt(*arguments, **options):
+    def interrupt(bank, *, split, only_own):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("eartest.authoring.show.bank_summary", interrupt)
