@@ -239,7 +239,27 @@ def test_common_voice_s_hong_kong_locale_is_cantonese():
     people = {locale: [voice] for locale, voice in zip(locales, voices, strict=False)}
     take(common_voice(".", people, utterances=1))
     languages = [speaker.language for _, speaker in sorted(speakers().items())]
-    assert languages == ["kurdish", "romansh", "cantonese", "chinese"]
+    assert languages == ["cantonese", "chinese", "kurdish", "romansh"]
+
+
+def test_a_volunteer_in_two_locales_of_one_language_is_never_two_people():
+    root = common_voice(".", {"rm-sursilv": COMMON_VOICE_PEOPLE["en"][:3]}, utterances=8)
+    one, other = root / "rm-sursilv", root / "rm-vallader"
+    header, *rows = (one / "validated.tsv").read_text().splitlines()
+    # As in the real corpus, no two people read the same sentence.
+    rows = [row.replace("\t\t2\t0\t", f" {number}\t\t2\t0\t") for number, row in enumerate(rows)]
+    shutil.copytree(one, other)
+    trees.write_lines(one / "validated.tsv", [header, *rows[::2]])
+    moved = [row.replace("\trm-sursilv", "\trm-vallader") for row in rows[1::2]]
+    trees.write_lines(other / "validated.tsv", [header, *moved])
+    eartest.import_corpus("bank", root)
+
+    person_in = {c.id: c.take_of for c in clips() if c.take_of.startswith("commonvoice/")}
+    items = eartest.generate(bank="bank", only=["crsi_0"], only_own=True, per_task=40).items
+    assert len(items) == 40
+    for item in items:
+        people = {person_in[track.clip] for track in item.tracks if track.clip in person_in}
+        assert (len(people) == 1) == (item.answer == "yes")
 
 
 def test_common_voice_tables_are_not_csv():

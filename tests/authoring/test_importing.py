@@ -192,7 +192,7 @@ def test_a_cap_on_speakers_keeps_both_genders_in_each_language(corpora):
     take(corpora["vctk"], max_speakers=1, per_speaker=1)
     assert take(corpora["vctk"], max_speakers=2, per_speaker=1).added == {"vctk_p226": 1}  # A man.
     result = take(corpora["commonvoice"], max_speakers=1)
-    assert [name.split("_")[1] for name in result.added] == ["en", "es"]
+    assert [name.split("_")[1] for name in result.added] == ["english", "spanish"]
     assert [each[:2] for each in result.left_out] == [("beyond --max-speakers", 2)]
     assert take(corpora["commonvoice"], max_speakers=1).clips == 0
 

@@ -148,7 +148,8 @@ def _locale_of(clips: Path, name: str) -> str:
 def _speaker(person: str, *, locale: str, gender: str, age: str, accents: str) -> Speaker:
     language = language_named(_LANGUAGE_CODES.get(locale.casefold(), locale)) or ""
     return Speaker(
-        as_label(f"{LAYOUT.name}_{locale}_{person}"),
+        # By locale, someone who reads in two of one language would count as two people.
+        as_label(f"{LAYOUT.name}_{language}_{person}"),
         gender=gender_named(gender),
         age=age_group(_DECADES.get(age.strip().casefold(), 0)),
         accent=accent_named(accents) if language == "english" else "",
