@@ -84,6 +84,26 @@ def test_a_class_without_facts_keeps_its_name_and_gets_an_empty_row():
     assert "theremin" in Path("bank/things.csv").read_text()
 
 
+@pytest.mark.parametrize("replace", [False, True])
+def test_a_class_can_be_mapped_before_the_bank_exists(replace):
+    root = trees.esc50(".", {"theremin": "flute", "crying_baby": "baby"}, takes=1)
+    facts = "label,name,kind,aliases\nsynthesiser,a synthesiser,other,theremin\n"
+    trees.write_text(Path("bank/things.csv"), facts)
+    planned = eartest.import_corpus("bank", root, replace=replace, dry_run=True)
+    assert [path.name for path in Path("bank").iterdir()] == ["things.csv"]
+
+    result = eartest.import_corpus("bank", root, replace=replace)
+    assert planned.added == result.added == {"baby": 1, "synthesiser": 1}
+    assert eartest.open_bank("bank").facts.things["synthesiser"].name == "a synthesiser"
+
+
+def test_a_folder_with_more_than_facts_in_it_does_not_become_a_bank():
+    trees.write_text(Path("bank/things.csv"), "label\n")
+    trees.write_text(Path("bank/notes.txt"), "Mine.")
+    with pytest.raises(EartestError, match="not an empty folder"):
+        take(trees.esc50(".", {"dog": "dog"}))
+
+
 def test_bad_files_are_counted_by_reason_and_sink_nothing():
     root = trees.esc50(".", {"cow": "cow", "rain": "rain"}, takes=6)
     cows, rains = (sorted(root.glob(f"audio/*-{target}.wav")) for target in (0, 1))

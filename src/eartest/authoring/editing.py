@@ -15,6 +15,8 @@ from eartest.files import entries_of, in_the_way, is_draft, write_file
 
 _LOCK_FILE = ".lock"
 _LONGEST_WAIT_SECONDS = 30
+# Facts decide which labels an import gives, so a user may write them before there is a bank.
+_MAY_COME_FIRST = (_LOCK_FILE, codec.THINGS.file)
 
 
 class BankEditor:
@@ -91,9 +93,8 @@ def open_or_blank(folder: Path, *, replaces: bool) -> Bank:
     _require_usable(folder, replaces=replaces)
     if _is_bank(folder):
         return open_bank(folder)
-    if replaces:
-        return Bank(clips={}, facts=inherited_facts(), folders={})
-    return open_bank()
+    blank = Bank(clips={}, facts=inherited_facts(), folders={}) if replaces else open_bank()
+    return Bank(blank.clips, blank.facts.extended_by(codec.read_facts(folder)), blank.folders)
 
 
 def _is_bank(folder: Path) -> bool:
@@ -103,7 +104,7 @@ def _is_bank(folder: Path) -> bool:
 def _require_usable(folder: Path, *, replaces: bool) -> None:
     # Listed first: whatever another process adds to a new bank comes after its manifest.
     entries = entries_of(folder) if folder.is_dir() else []
-    in_use = any(entry.name != _LOCK_FILE and not is_draft(entry) for entry in entries)
+    in_use = any(entry.name not in _MAY_COME_FIRST and not is_draft(entry) for entry in entries)
     if not _is_bank(folder):
         if in_use or folder.is_file():
             raise in_the_way(folder)
