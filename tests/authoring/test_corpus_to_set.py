@@ -31,3 +31,4 @@ def test_esc50_and_vctk_give_a_set_of_their_own_that_passes_the_audit(cli):
     assert cli("bank", "remove", "my-bank", "esc50", "vctk")[0] == 0  # The set has its own copies.
     status, out, _ = cli("audit", "my-set")
     assert (status, "No defects found" in out) == (0, True)
+    assert "Above chance is no defect" in " ".join(out.split())

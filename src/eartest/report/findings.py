@@ -1,6 +1,6 @@
 """Tables for an audit, a comparison, a diagnosis and a curve."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from eartest.datasets.editions import dataset_title
@@ -30,6 +30,11 @@ _VIEW_TITLES = {
     "waveform": "those four",
     "recipe": "recipe lookup",
 }
+_HOW_TO_READ_GUESSES = (
+    "Each percentage is the accuracy of a simple classifier that sees only that part of an item. "
+    "Guessing gives 50%. Above chance is no defect: the sound is meant to decide most answers, "
+    "and a classifier can learn a few clips by heart."
+)
 _TEST_COLUMNS = ("p", "detectable", "general low", "general high", "")
 _NAMED_PER_KIND = 25
 
@@ -44,13 +49,15 @@ def audit_tables(audit: "Audit") -> list[Table]:
     return [
         Table("properties", f"Dataset {dataset_title(audit.fingerprint)}", header, rows),
         _guesses("template", audit.templates),
-        _guesses("task", tasks),
+        _guesses("task", tasks, notes=[_HOW_TO_READ_GUESSES]),
         *(_against(audit.against) if audit.against else ()),
         _defects(audit),
     ]
 
 
-def _guesses(first_column: str, properties: Mapping[str, "Properties"]) -> Table:
+def _guesses(
+    first_column: str, properties: Mapping[str, "Properties"], notes: Sequence[str] = ()
+) -> Table:
     rows: list[list[Cell]] = [
         [
             name,
@@ -69,7 +76,7 @@ def _guesses(first_column: str, properties: Mapping[str, "Properties"]) -> Table
         "above chance",
     ]
     title = f"Balance, and held-out accuracy from a partial view, by {first_column}"
-    return Table(f"{first_column}_guesses", title, header, rows)
+    return Table(f"{first_column}_guesses", title, header, rows, list(notes))
 
 
 def _guess_cells(accuracies: Mapping[str, float | None]) -> list[Cell]:
