@@ -258,8 +258,18 @@ def test_common_voice_s_hong_kong_locale_is_cantonese():
     voices = VCTK_SPEAKERS.values()
     people = {locale: [voice] for locale, voice in zip(locales, voices, strict=False)}
     take(common_voice(".", people, utterances=1))
-    languages = [speaker.language for _, speaker in sorted(speakers().items())]
-    assert languages == ["cantonese", "chinese", "kurdish", "romansh"]
+    language_of = {
+        locale: speakers()[clip.speaker].language
+        for locale in locales
+        for clip in clips()
+        if f"common_voice_{locale}_" in clip.source
+    }
+    assert language_of == {
+        "zh-HK": "cantonese",
+        "zh-TW": "chinese",
+        "kmr": "kurdish",
+        "rm-sursilv": "romansh",
+    }
 
 
 def test_a_volunteer_in_two_locales_of_one_language_is_never_two_people():
