@@ -76,7 +76,7 @@ def _guesses(
         "above chance",
     ]
     title = f"Balance, and held-out accuracy from a partial view, by {first_column}"
-    return Table(f"{first_column}_guesses", title, header, rows, list(notes))
+    return Table(f"{first_column}_guesses", title, header, rows, notes)
 
 
 def _guess_cells(accuracies: Mapping[str, float | None]) -> list[Cell]:
