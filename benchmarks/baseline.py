@@ -9,7 +9,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
 import eartest
 from eartest.datasets.subsets import select
-from eartest.runs.settings import YESNO_PROMPT
+from eartest.runs.condition import YESNO_PROMPT
 
 ITEMS, REPEATS = 36, 5
 

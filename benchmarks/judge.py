@@ -7,8 +7,8 @@ from collections import Counter
 from pathlib import Path
 
 import eartest
-from eartest.runs.folder import write_items, write_manifest
-from eartest.runs.records import RunIdentity, RunManifest
+from eartest.runs.manifest import RunIdentity, RunManifest
+from eartest.runs.run import write_items, write_manifest
 from eartest.scoring.agreement import agreements
 from eartest.scoring.verdicts import raters
 

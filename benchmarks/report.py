@@ -11,8 +11,8 @@ from common import BIN, measure
 from playwright.sync_api import sync_playwright
 
 import eartest
-from eartest.runs.folder import write_items, write_manifest
-from eartest.runs.records import RunIdentity, RunManifest
+from eartest.runs.manifest import RunIdentity, RunManifest
+from eartest.runs.run import write_items, write_manifest
 
 FAILURES = [
     "I cannot hear the audio.",

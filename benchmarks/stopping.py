@@ -4,8 +4,8 @@ from statistics import median
 
 import numpy as np
 
-from eartest.runs.betting import ConfidenceSequence
 from eartest.runs.goals import Goal, Reference
+from eartest.stats.betting import ConfidenceSequence
 
 SIMULATIONS, ROUNDS, TASKS, BLOCK = 2000, 250, 9, 4
 random = np.random.default_rng(0)

@@ -11,10 +11,10 @@ import numpy as np
 import soundfile
 
 import eartest
+from eartest.runs.condition import Condition
 from eartest.runs.controls import stimulus
-from eartest.runs.folder import write_items, write_manifest
-from eartest.runs.records import RunIdentity, RunManifest
-from eartest.runs.settings import Condition
+from eartest.runs.manifest import RunIdentity, RunManifest
+from eartest.runs.run import write_items, write_manifest
 
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent

@@ -2,7 +2,7 @@
 
 import pytest
 
-from eartest.runs import dispatch
+from eartest.asking import dispatch
 
 
 @pytest.fixture(autouse=True)

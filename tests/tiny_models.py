@@ -10,7 +10,7 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
-from eartest.models.hf_architectures import without_vision_tower
+from eartest.models.local.hf_architectures import without_vision_tower
 
 WIDTH = 32
 # With the usual small weights, every prompt would get the same reply.

@@ -160,7 +160,7 @@ def realtime(tls):
 
 @pytest.fixture
 def live(tls, monkeypatch):
-    monkeypatch.setattr("eartest.models.gemini_live._WAIT_FOR_MORE", 0.05)
+    monkeypatch.setattr("eartest.models.voice.gemini_live._WAIT_FOR_MORE", 0.05)
     with GeminiServer(tls) as server:
         yield server
 

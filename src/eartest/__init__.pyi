@@ -13,10 +13,10 @@ from .bank.store import Bank as Bank
 from .bank.store import open_bank as open_bank
 from .datasets.audit.summary import audit as audit
 from .datasets.base import Dataset as Dataset
-from .datasets.export import export as export
-from .datasets.hub import download as download
+from .datasets.imported.hub import download as download
 from .datasets.sources import open_dataset as open_dataset
 from .errors import EartestError as EartestError
+from .exports.export import export as export
 from .generation.generate import generate as generate
 from .items import Item as Item
 from .models.functions import batched as batched
@@ -31,10 +31,10 @@ from .models.loading import load_model as load_model
 from .models.options import ModelOptions as ModelOptions
 from .reader import read_answer as read_answer
 from .report.html import build_report as build_report
-from .runs.folder import open_run as open_run
-from .runs.settings import Condition as Condition
-from .runs.settings import Prices as Prices
-from .runs.settings import Protocol as Protocol
+from .runs.condition import Condition as Condition
+from .runs.condition import Prices as Prices
+from .runs.condition import Protocol as Protocol
+from .runs.run import open_run as open_run
 from .scoring.compare import compare as compare
 from .scoring.curves import Curve as Curve
 from .scoring.judges import judge as judge

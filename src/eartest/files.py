@@ -1,6 +1,5 @@
 """Reading and writing files so that a failure names its cause and leaves nothing half done."""
 
-import json
 import os
 import re
 import shutil
@@ -8,7 +7,6 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -64,42 +62,6 @@ def read_text(path: Path, max_megabytes: int = 1000) -> str:
         raise EartestError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def read_json(path: Path) -> Any:
-    def without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        record: dict[str, Any] = {}
-        for key, value in pairs:
-            if record.setdefault(key, value) is not value and record[key] != value:
-                raise EartestError(
-                    f"{path} gives {key!r} twice, with different values. Remove one."
-                )
-        return record
-
-    try:
-        return json.loads(read_text(path), object_pairs_hook=without_conflicts)
-    except json.JSONDecodeError as error:
-        raise EartestError(
-            f"{path} is not valid JSON: {error.msg} at line {error.lineno}."
-        ) from error
-
-
-def read_versioned(path: Path, newest: int) -> dict[str, Any]:
-    """Read a JSON object that carries a `format` version."""
-    record = read_json(path)
-    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
-        raise EartestError(f"{path} was not written by eartest: it has no format version.")
-    if record["format"] > newest:
-        raise EartestError(
-            f"{path} has format {record['format']}, and this eartest reads up to {newest}. "
-            "Upgrade it."
-        )
-    return record
-
-
-def json_line(record: object) -> str:
-    # ASCII, so that no character inside a value can pass for the end of a line.
-    return json.dumps(record, separators=(",", ":")) + "\n"
-
-
 def write_file(path: Path, content: str | bytes) -> None:
     write_lines(path, [content])
 
@@ -116,10 +78,6 @@ def write_lines(path: Path, parts: Iterable[str | bytes]) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def write_json(path: Path, record: object) -> None:
-    write_file(path, json.dumps(record, indent=2) + "\n")
 
 
 def require_unused(path: Path) -> None:

@@ -13,7 +13,7 @@ from eartest.datasets.base import Dataset
 from eartest.datasets.sources import open_dataset
 from eartest.datasets.subsets import select
 from eartest.reader import read_answer, strict_reading
-from eartest.runs.settings import Condition
+from eartest.runs.condition import Condition
 
 
 @task

@@ -1,7 +1,12 @@
-"""What a reader should know about a result, and how much it matters."""
+"""The one way to tell the user something: a note, which is kept on a result or told at once."""
 
+import warnings
 from enum import StrEnum
 from typing import Self
+
+from eartest.printable import say
+
+_WARNING = "Warning: "
 
 
 class Level(StrEnum):
@@ -23,7 +28,7 @@ class Note(str):
 
 def warning(text: str) -> Note:
     """The result may mislead."""
-    return Note(f"Warning: {text}", Level.WARNING)
+    return Note(_WARNING + text, Level.WARNING)
 
 
 def incomplete(text: str) -> Note:
@@ -39,3 +44,11 @@ def is_urgent(note: str) -> bool:
 def remark_on(note: Note, remark: str) -> Note:
     """The note with a remark in brackets, at the same level."""
     return Note(f"{note} ({remark})", note.level)
+
+
+def tell(note: str, *, show_progress: bool = True) -> None:
+    """Tell the user now. An urgent note is a Python warning, and any other is progress."""
+    if is_urgent(note):
+        warnings.warn(note.removeprefix(_WARNING), stacklevel=3)
+    elif show_progress:
+        say(note)

@@ -89,7 +89,9 @@ def test_the_library_refuses_them_too():
 
 
 def test_judges_share_options_and_one_of_them_must_use_each(cli, server, monkeypatch):
-    monkeypatch.setattr("eartest.models.text.TextModel.start", lambda _: pytest.fail("loaded"))
+    monkeypatch.setattr(
+        "eartest.models.local.text.TextModel.start", lambda _: pytest.fail("loaded")
+    )
     eartest.evaluate(Fixed(), "set", out="run")
     code, _, error = cli("judge", "run", "--judge", "Qwen/Qwen3-32B", "--base-url", server.url)
     assert (code, "ignores --base-url" in error) == (2, True)

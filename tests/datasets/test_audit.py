@@ -13,7 +13,7 @@ from eartest.datasets.audit.cues import Measure, measure
 from eartest.datasets.audit.defects import check_records
 from eartest.datasets.audit.shortcuts import guess_within
 from eartest.datasets.audit.views import Sample
-from eartest.datasets.generated import GeneratedDataset
+from eartest.datasets.generated.dataset import GeneratedDataset
 from eartest.tasks.registry import all_templates
 
 WAVEFORM_VIEWS = ("length_loudness", "timing", "level", "noise_floor", "copies", "waveform")

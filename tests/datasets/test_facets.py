@@ -73,7 +73,7 @@ def test_a_released_run_on_the_default_set_gets_its_facets_without_the_old_cache
 
 
 def test_opening_a_released_run_never_downloads_its_dataset(monkeypatch):
-    monkeypatch.setattr("eartest.datasets.hub.open_hub", lambda repo: pytest.fail(repo))
+    monkeypatch.setattr("eartest.datasets.imported.hub.open_hub", lambda repo: pytest.fail(repo))
     manifest = shutil.copytree(VERSION_1 / "official-run", Path("run")) / "run.json"
     stored = json.loads(manifest.read_text())
     manifest.write_text(json.dumps(stored | {"dataset_location": "amu-cai/ART"}))

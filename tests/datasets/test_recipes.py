@@ -26,10 +26,10 @@ from eartest.audio.effects import (
     Volume,
 )
 from eartest.audio.mix import Ducking
-from eartest.datasets import codec
 from eartest.datasets.describe import describe
-from eartest.datasets.editions import EDITIONS, open_edition
-from eartest.datasets.generated import GeneratedDataset
+from eartest.datasets.generated import codec
+from eartest.datasets.generated.dataset import GeneratedDataset
+from eartest.datasets.generated.editions import EDITIONS, open_edition
 from eartest.generation.layout import lay_out
 from eartest.items import Item, Track
 

@@ -14,7 +14,6 @@ import pytest
 from filelock import FileLock
 
 from eartest.errors import EartestError
-from eartest.models.command import CommandModel
 from eartest.models.interface import (
     Decoding,
     Example,
@@ -24,6 +23,7 @@ from eartest.models.interface import (
     RequestError,
 )
 from eartest.models.options import ModelOptions
+from eartest.models.workers.command import CommandModel
 
 KEY = "not-a-real-key-0123456789"
 WORKER = """

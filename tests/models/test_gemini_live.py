@@ -11,9 +11,9 @@ from voice_sessions import GEMINI_USAGE
 
 import eartest
 from eartest import Decoding, EartestError, Request, RequestError, RetryableError
-from eartest.models import gemini_live
-from eartest.models.http import ServerFaultError
 from eartest.models.interface import Example, FatalModelError, RateLimitError
+from eartest.models.served.http import ServerFaultError
+from eartest.models.voice import gemini_live
 
 SOCKET = "/ws/google.ai.generativelanguage.{}.GenerativeService.BidiGenerateContent"
 

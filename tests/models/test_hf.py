@@ -13,8 +13,8 @@ from tiny_models import AUDIO_ARCHITECTURES, chat_template, save_tiny_model
 
 from eartest.audio.io import to_frames
 from eartest.errors import EartestError
-from eartest.models.hf import HfModel
 from eartest.models.interface import Decoding, Example, FatalModelError, Request
+from eartest.models.local.hf import HfModel
 from eartest.models.options import ModelOptions
 
 GREEDY = Decoding(max_tokens=6, temperature=0)
@@ -405,7 +405,7 @@ def test_voxtral_names_the_extra_that_it_needs(checkpoint, monkeypatch):
 
 def test_the_constructor_imports_no_torch():
     script = (
-        "import sys; from eartest.models.hf import HfModel;"
+        "import sys; from eartest.models.local.hf import HfModel;"
         "model = HfModel('some/repo'); model.identity();"
         "print(model.name, {'torch', 'transformers'} & set(sys.modules))"
     )

@@ -9,9 +9,9 @@ from helpers import free_port, pitch, read_lines, tone
 
 import eartest
 from eartest import Decoding, EartestError, ModelOptions, Request
+from eartest.asking import dispatch
 from eartest.audio.io import read_audio
 from eartest.models.interface import Example
-from eartest.runs import dispatch
 
 
 @pytest.fixture(autouse=True)

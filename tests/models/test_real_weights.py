@@ -13,8 +13,8 @@ from tiny_models import save_tiny_model
 
 import eartest
 from eartest import Decoding, ModelOptions, Request
-from eartest.models.text import TextModel
-from eartest.models.whisper import Whisper
+from eartest.models.asr.whisper import Whisper
+from eartest.models.local.text import TextModel
 
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 

@@ -10,8 +10,8 @@ from voice_servers import tls as tls
 
 import eartest
 from eartest import Decoding, EartestError, Request, RequestError, RetryableError
-from eartest.models.http import ServerFaultError
 from eartest.models.interface import Example, FatalModelError, RateLimitError
+from eartest.models.served.http import ServerFaultError
 
 PCM = {"type": "audio/pcm", "rate": 24_000}
 

@@ -14,9 +14,9 @@ from served import run as run
 from served import short_waits as short_waits
 
 import eartest
+from eartest.asking import dispatch
 from eartest.audio.io import encode_wav
 from eartest.datasets.subsets import select
-from eartest.runs import dispatch
 
 # With these, a run's cost is its text input + 10 * its audio + 100 * its output.
 PRICES = {"price_input": 1e6, "price_audio": 1e7, "price_output": 1e8}
@@ -281,6 +281,6 @@ def test_a_key_in_the_url_is_refused_and_not_echoed(server, run, query):
     ],
 )
 def test_a_host_implies_its_dialect_and_key(host, dialect, key_variable):
-    from eartest.models.services import read_address
+    from eartest.models.served.services import read_address
 
     assert read_address(f"https://{host}/v1").service[:2] == (dialect, key_variable)

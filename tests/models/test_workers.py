@@ -16,10 +16,10 @@ from transformers import BatchFeature, GenerationConfig
 
 from eartest.errors import EartestError
 from eartest.models import workers
-from eartest.models.bundled import bundled_worker
 from eartest.models.interface import Decoding, Example, FatalModelError, Request
 from eartest.models.options import ModelOptions
 from eartest.models.workers import serving
+from eartest.models.workers.bundled import bundled_worker
 from eartest.models.workers.messages import Response, request_message
 
 FOLDER = Path(workers.__file__).parent

@@ -6,9 +6,9 @@ import pytest
 from helpers import DATA, Coin, stored_run
 
 import eartest
+from eartest.asking.loop import Errand, StopRule, ask_all
 from eartest.models.plain import as_backend
 from eartest.notes import Level, is_urgent
-from eartest.runs.loop import Errand, StopRule, ask_all
 
 
 class Echo:

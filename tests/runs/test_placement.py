@@ -10,8 +10,8 @@ import pytest
 from local_ray import keep_on_loopback
 
 import eartest
+from eartest.asking.cluster import RayBackend
 from eartest.models.interface import Request
-from eartest.runs.cluster import RayBackend
 
 pytestmark = pytest.mark.usefixtures("nodes")
 # Stands in for a bundled worker's Python, and replies with what it was given.
@@ -54,8 +54,8 @@ def nodes():
 
 def be_impatient(monkeypatch):
     """For a wait that cannot succeed."""
-    monkeypatch.setattr("eartest.runs.placement._PATIENCE", 1)
-    monkeypatch.setattr("eartest.runs.cluster._CHECK_EVERY", 0.2)
+    monkeypatch.setattr("eartest.asking.placement._PATIENCE", 1)
+    monkeypatch.setattr("eartest.asking.cluster._CHECK_EVERY", 0.2)
 
 
 @pytest.fixture

@@ -10,11 +10,11 @@ from helpers import Able, Coin, Fixed, official_layout, read_lines, right_with, 
 
 import eartest
 from eartest.datasets.subsets import select
-from eartest.runs.betting import ConfidenceSequence
 from eartest.runs.goals import Goal, Reference
-from eartest.runs.records import LoggedReply
+from eartest.runs.manifest import LoggedReply
 from eartest.runs.rounds import blocks_of, in_rounds, items_of
 from eartest.runs.sequential import UntilKnown
+from eartest.stats.betting import ConfidenceSequence
 
 
 def test_rounds_are_even_over_tasks_and_keep_families_whole(full):

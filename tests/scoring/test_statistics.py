@@ -10,9 +10,9 @@ from scipy.stats import binom, ttest_1samp
 import eartest
 from eartest.datasets.subsets import select
 from eartest.scoring.compare import Paired
-from eartest.scoring.intervals import holm, paired_difference
 from eartest.scoring.metrics import measure
 from eartest.scoring.outcomes import RIGHT, WRONG, Outcomes
+from eartest.stats.intervals import holm, paired_difference
 
 
 def simulate(outcomes, random, accuracy, likeness):

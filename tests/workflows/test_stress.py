@@ -10,7 +10,7 @@ import eartest
 from eartest.audio.degrading import over_telephone, with_reverb
 from eartest.audio.level import rms_db
 from eartest.datasets.audit.defects import check_records
-from eartest.datasets.generated import GeneratedDataset
+from eartest.datasets.generated.dataset import GeneratedDataset
 from eartest.dials import DIALS
 from eartest.generation.retuning import sets_along
 from eartest.ordering import grouped

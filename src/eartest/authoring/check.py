@@ -10,7 +10,7 @@ from eartest.bank.clips import Clip
 from eartest.bank.store import Bank, open_bank
 from eartest.files import PathLike
 from eartest.languages import language_named
-from eartest.models.whisper import Whisper
+from eartest.models.asr.whisper import Whisper
 from eartest.progress import progress
 
 _BATCH_SIZE = 8

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from eartest.audio.io import SAMPLE_RATE, Samples, resample
 from eartest.errors import EartestError, needs_extra
-from eartest.files import read_json
+from eartest.records import read_json
 
 Phonemiser = Callable[[str], str]
 

@@ -99,7 +99,7 @@ def audit(dataset: str, against: str | None, no_audio: bool, as_json: bool) -> N
 @click.option("--revision", help="Default: the newest.")
 def download(out: Path, repo: str, revision: str | None) -> None:
     """Save the official data, for machines that are offline."""
-    from eartest.datasets.hub import download
+    from eartest.datasets.imported.hub import download
 
     saved = download(out, repo=repo, revision=revision)
     print_result(f"Saved {saved.items:,} items of {repo} at {saved.revision} to {out}")

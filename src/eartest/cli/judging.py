@@ -48,7 +48,7 @@ def judge(
     """Have language models rule on a run's replies. The same command again resumes."""
     from eartest.models.loading import options_by_judge
     from eartest.report.html import write_light_report
-    from eartest.runs.folder import open_run
+    from eartest.runs.run import open_run
     from eartest.scoring.judges import judge
     from eartest.scoring.score import score
 

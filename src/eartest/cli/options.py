@@ -16,7 +16,7 @@ from eartest.errors import EartestError
 if TYPE_CHECKING:
     from eartest.models.interface import Decoding
     from eartest.models.options import ModelOptions
-    from eartest.runs.settings import Prices
+    from eartest.runs.condition import Prices
     from eartest.workflows.evaluate import Cluster
 
 DATASET_HELP = (
@@ -175,7 +175,7 @@ class PriceFlags(TypedDict):
 
 
 def build_prices(flags: PriceFlags) -> "Prices | None":
-    from eartest.runs.settings import Prices
+    from eartest.runs.condition import Prices
 
     given = (flags["price_input"], flags["price_output"], flags["price_audio"])
     if all(price is None for price in given):

@@ -182,7 +182,7 @@ def predictions(run: Path, out: Path, repeat: int) -> None:
 @labels_flag
 def responses(run: Path, dataset: str | None) -> None:
     """Print each single response of a run, by a model or by people, as CSV."""
-    from eartest.runs.folder import open_run
+    from eartest.runs.run import open_run
     from eartest.scoring.responses import responses_csv
 
     print_result(responses_csv(open_run(run, dataset=dataset)), end="")

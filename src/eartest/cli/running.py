@@ -35,8 +35,8 @@ from eartest.errors import unknown
 
 if TYPE_CHECKING:
     from eartest.models.options import ModelOptions
+    from eartest.runs.condition import Condition, Prices
     from eartest.runs.estimate import Estimate
-    from eartest.runs.settings import Condition, Prices
     from eartest.workflows.planning import Cluster
 
 _model_argument = click.argument("model", help="The model to test, in one of the forms below.")
@@ -99,7 +99,7 @@ class _Arguments(SelectionFlags, RunFlags):
 
 
 def _arguments(flags: _AskingFlags) -> _Arguments:
-    from eartest.runs.settings import Condition
+    from eartest.runs.condition import Condition
 
     return _Arguments(
         model=flags["model"],

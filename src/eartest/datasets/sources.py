@@ -6,19 +6,19 @@ from pathlib import Path
 
 from eartest.bank.clips import TEST
 from eartest.datasets.base import Dataset
-from eartest.datasets.codec import BANK_FOLDER, ITEMS_FILE, MANIFEST_FILE
-from eartest.datasets.editions import (
+from eartest.datasets.generated.codec import BANK_FOLDER, ITEMS_FILE, MANIFEST_FILE
+from eartest.datasets.generated.dataset import open_generated
+from eartest.datasets.generated.editions import (
     DEFAULT_EDITION,
     EDITIONS,
     edition_named,
     edition_with,
     open_edition,
 )
-from eartest.datasets.fingerprints import same_dataset
-from eartest.datasets.generated import open_generated
-from eartest.datasets.official import FolderDataset, metadata_files
-from eartest.datasets.splits import without_split
-from eartest.datasets.transfers import composed, is_macos_litter, refuse_lfs_pointer
+from eartest.datasets.imported.fingerprints import same_dataset
+from eartest.datasets.imported.official import FolderDataset, metadata_files
+from eartest.datasets.imported.splits import without_split
+from eartest.datasets.imported.transfers import composed, is_macos_litter, refuse_lfs_pointer
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike
 
@@ -67,7 +67,7 @@ def _open(source: str | Path, split: str | None) -> Dataset:
     if metadata_files(path):
         return FolderDataset(path, split)
     if files := _parquet_files(path):
-        from eartest.datasets.hub import open_parquet  # It imports pyarrow, which is slow.
+        from eartest.datasets.imported.hub import open_parquet  # It imports pyarrow, which is slow.
 
         return open_parquet(path, files, split)
     # After the checks above, so that a dataset folder of this name keeps opening.
@@ -80,7 +80,7 @@ def _open(source: str | Path, split: str | None) -> Dataset:
     if re.fullmatch(r"edition\W?\d+", str(source), re.IGNORECASE):
         raise unknown("edition", str(source), [edition.name for edition in EDITIONS])
     if isinstance(source, str) and _HUB_ID.fullmatch(source) and not path.parent.exists():
-        from eartest.datasets.hub import open_hub
+        from eartest.datasets.imported.hub import open_hub
 
         return open_hub(source, split)
     raise EartestError(f"There is no dataset at {path}. Make one with `eartest generate {path}`.")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from eartest.bank.clips import TEST
 from eartest.bank.store import CREDITS_FILE, NOTICES_FILE
-from eartest.datasets.editions import dataset_title
+from eartest.datasets.generated.editions import dataset_title
 from eartest.datasets.licences import OTHER, Licensing
 from eartest.exports.job import Job
 from eartest.files import write_file

@@ -7,9 +7,10 @@ from eartest.errors import EartestError
 from eartest.exports.job import Job
 from eartest.exports.layout import audio_path, write_layout
 from eartest.exports.rationale import rationale
-from eartest.files import json_line, write_file, write_lines
+from eartest.files import write_file, write_lines
 from eartest.items import Item
 from eartest.progress import Advance
+from eartest.records import json_line
 
 PLUGIN_FILE = "swift_plugin.py"
 _PLUGIN = '''\

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from eartest.bank.clips import TEST, TRAIN
 from eartest.datasets.base import Dataset
-from eartest.datasets.generated import GeneratedDataset
+from eartest.datasets.generated.dataset import GeneratedDataset
 from eartest.datasets.licences import UNSTATED, Licensing, licensing_of
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.datasets.subsets import select
@@ -17,7 +17,7 @@ from eartest.exports.card import write_card
 from eartest.exports.job import Job
 from eartest.files import PathLike, new_folder
 from eartest.progress import Advance, progress
-from eartest.runs.settings import DESCRIPTIVE_PROMPT, YESNO_PROMPT
+from eartest.runs.condition import DESCRIPTIVE_PROMPT, YESNO_PROMPT
 
 
 class _Format(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from eartest.bank.clips import TEST
 from eartest.datasets.base import Dataset
-from eartest.datasets.official_codec import Record
+from eartest.datasets.imported.official_codec import Record
 from eartest.items import Item
 from eartest.ordering import grouped
 from eartest.runs.controls import with_question

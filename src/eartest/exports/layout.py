@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Literal
 
 from eartest.audio.io import encode_flac, encode_wav
-from eartest.datasets.official import METADATA_FILE
-from eartest.datasets.official_codec import encode_record
+from eartest.datasets.imported.official import METADATA_FILE
+from eartest.datasets.imported.official_codec import encode_record
 from eartest.exports.job import Job, folder_of
-from eartest.files import write_json
 from eartest.items import Item
 from eartest.progress import Advance
+from eartest.records import write_json
 
 Suffix = Literal["flac", "wav"]
 

@@ -6,10 +6,11 @@ from pathlib import Path
 from eartest.bank.clips import TEST
 from eartest.exports.job import Job
 from eartest.exports.layout import audio_path, write_layout
-from eartest.files import json_line, write_file, write_lines
+from eartest.files import write_file, write_lines
 from eartest.items import Item
 from eartest.models.interface import Decoding
 from eartest.progress import Advance
+from eartest.records import json_line
 from eartest.tasks.names import in_task_order
 
 _TASK = """\

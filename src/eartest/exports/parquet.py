@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from eartest.audio.io import SAMPLE_RATE, encode_flac
-from eartest.datasets.official_codec import encode_row
+from eartest.datasets.imported.official_codec import encode_row
 from eartest.exports.job import Job
 from eartest.items import Item
 from eartest.progress import Advance

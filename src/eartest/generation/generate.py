@@ -7,11 +7,11 @@ from pathlib import Path
 from random import Random
 
 from eartest.bank.store import Bank, open_bank
-from eartest.datasets.facets import RecipeFacets
-from eartest.datasets.generated import GeneratedDataset
-from eartest.datasets.own_share import own_share
+from eartest.datasets.generated.dataset import GeneratedDataset
+from eartest.datasets.generated.facets import RecipeFacets
+from eartest.datasets.generated.own_share import own_share
+from eartest.datasets.generated.twin_words import other_words_notice
 from eartest.datasets.recipes import evidence_of
-from eartest.datasets.twin_words import other_words_notice
 from eartest.dials import DIALS, Dials, recipe_settings
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike, require_unused

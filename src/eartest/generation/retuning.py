@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from eartest.audio.io import to_frames
 from eartest.datasets.base import Dataset
-from eartest.datasets.facets import RecipeFacets
-from eartest.datasets.generated import GeneratedDataset
+from eartest.datasets.generated.dataset import GeneratedDataset
+from eartest.datasets.generated.facets import RecipeFacets
 from eartest.datasets.recipes import evidence_of
 from eartest.datasets.subsets import select
 from eartest.dials import Dial, Dials

@@ -13,12 +13,12 @@ from importlib.metadata import entry_points
 
 from eartest.errors import EartestError, needs_extra, unknown
 from eartest.models import option_use
+from eartest.models.asr.transcribed import Transcribed
 from eartest.models.interface import Backend, Model
 from eartest.models.option_use import OptionNames, keeping_only, refuse_unused
 from eartest.models.options import ModelOptions
 from eartest.models.plain import AnyModel, PlainModel, as_backend
 from eartest.models.presets import JUDGE_PRESETS, PRESETS
-from eartest.models.transcribed import Transcribed
 
 _ENTRY_POINTS = "eartest.models"
 
@@ -38,33 +38,33 @@ class Prefix:
 
 
 def _openai(model: str, options: ModelOptions) -> Backend:
-    from eartest.models.openai import OpenAiModel
+    from eartest.models.served.openai import OpenAiModel
 
     return OpenAiModel(model, options)
 
 
 def _realtime(model: str, options: ModelOptions) -> Backend:
     with needs_extra("realtime"):
-        from eartest.models.realtime import RealtimeModel
+        from eartest.models.voice.realtime import RealtimeModel
 
     return RealtimeModel(model, options)
 
 
 def _gemini_live(model: str, options: ModelOptions) -> Backend:
     with needs_extra("realtime"):
-        from eartest.models.gemini_live import GeminiLiveModel
+        from eartest.models.voice.gemini_live import GeminiLiveModel
 
     return GeminiLiveModel(model, options)
 
 
 def _hf(repo: str, options: ModelOptions) -> Backend:
-    from eartest.models.hf import HfModel
+    from eartest.models.local.hf import HfModel
 
     return HfModel(repo, options)
 
 
 def _cascade(halves: str, options: ModelOptions) -> Backend:
-    from eartest.models.cascade import Cascade, load_transcriber
+    from eartest.models.asr.cascade import Cascade, load_transcriber
 
     asr, llm = _halves(halves)
     cascade = Cascade(
@@ -96,13 +96,13 @@ def _halves(halves: str) -> tuple[str, str]:
 
 
 def _command(command: str, options: ModelOptions) -> Backend:
-    from eartest.models.command import CommandModel
+    from eartest.models.workers.command import CommandModel
 
     return CommandModel(command, options)
 
 
 def _worker(words: str, options: ModelOptions) -> Backend:
-    from eartest.models.bundled import bundled_worker
+    from eartest.models.workers.bundled import bundled_worker
 
     name, *arguments = words.split()
     return bundled_worker(name, arguments, options)
@@ -253,7 +253,7 @@ def _build_text_model(model: AnyModel, options: ModelOptions) -> Backend:
     """A judge, or a cascade's second half. A bare repository runs locally."""
     model = _without_judge_preset(model, options)
     if isinstance(model, str) and _is_bare_repo(model):
-        from eartest.models.text import TextModel
+        from eartest.models.local.text import TextModel
 
         return TextModel(model, options)
     return _build(model, options)

@@ -12,14 +12,14 @@ import numpy as np
 from eartest.audio.io import SAMPLE_RATE, Seconds, encode_mp3
 from eartest.bank.store import Bank
 from eartest.datasets.base import Dataset
-from eartest.datasets.editions import dataset_title
-from eartest.datasets.fingerprints import same_dataset
+from eartest.datasets.generated.editions import dataset_title
+from eartest.datasets.imported.fingerprints import same_dataset
 from eartest.datasets.subsets import Unit
 from eartest.errors import EartestError
 from eartest.files import write_file
 from eartest.items import Item, Track
 from eartest.ordering import grouped, in_turn, rank
-from eartest.runs.folder import Run
+from eartest.runs.run import Run
 from eartest.scoring.outcomes import NO_ANSWER, RIGHT, WRONG, kind_of
 from eartest.scoring.score import Score
 from eartest.scoring.verdicts import Cell, raters

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from eartest.datasets.editions import dataset_title
+from eartest.datasets.generated.editions import dataset_title
 from eartest.dials import DIALS
 from eartest.ordering import grouped
 from eartest.report.score_tables import ACCURACY_COLUMNS, accuracy_cells
@@ -11,9 +11,9 @@ from eartest.report.tables import Cell, Table, interval, number, percent
 from eartest.scoring.compare import Comparison, Contrast
 from eartest.scoring.curves import Curve
 from eartest.scoring.diagnosis import HEARING, REASONING, SPEECH, Diagnosis, Finding
-from eartest.scoring.intervals import Interval
 from eartest.scoring.ranking import Ranking
 from eartest.scoring.usage import Usage
+from eartest.stats.intervals import Interval
 
 if TYPE_CHECKING:  # It imports scikit-learn, which only an audit should wait for.
     from eartest.datasets.audit.summary import Against, Audit, Properties

@@ -7,8 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from eartest.errors import EartestError
-from eartest.files import read_text, read_versioned, require_unused, write_file, write_json
+from eartest.files import read_text, require_unused, write_file
 from eartest.ordering import grouped
+from eartest.records import read_versioned, write_json
 
 PAGE = "index.html"
 _LISTING = ".eartest-report"

@@ -5,7 +5,7 @@ from statistics import median
 
 from eartest.notes import Note
 from eartest.report.tables import Cell, Table, interval, number, percent
-from eartest.runs.settings import Condition
+from eartest.runs.condition import Condition
 from eartest.scoring.agreement import JudgeScore
 from eartest.scoring.caveats import protocol_warnings
 from eartest.scoring.listeners import Listening, Tally

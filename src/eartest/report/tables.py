@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from eartest.printable import printable
-from eartest.scoring.intervals import Interval
+from eartest.stats.intervals import Interval
 from eartest.tables import format_table
 
 MISSING_VALUE = "n/a"

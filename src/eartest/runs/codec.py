@@ -11,11 +11,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from eartest.datasets.base import Origin
-from eartest.datasets.codec import interned
+from eartest.datasets.generated.codec import interned
 from eartest.items import Facets, Item, checked_answer
 from eartest.models.interface import Decoding
 from eartest.models.tokens import Tokens
-from eartest.runs.records import (
+from eartest.records import as_record
+from eartest.runs.condition import Condition, Prices
+from eartest.runs.manifest import (
     Conclusion,
     LogEntry,
     LoggedFailure,
@@ -23,8 +25,6 @@ from eartest.runs.records import (
     RunIdentity,
     RunManifest,
 )
-from eartest.runs.settings import Condition, Prices
-from eartest.validation import validated
 
 FORMAT = 2
 FIRST_WITH_FACETS = 2
@@ -128,7 +128,7 @@ def _encode_conclusion(conclusion: Conclusion) -> Json:
 
 
 def decode_manifest(record: Json, source: str) -> RunManifest:
-    stored = validated(_StoredManifest, record, source)
+    stored = as_record(_StoredManifest, record, source)
     if stored.listeners is None:
         identity = _model_identity(stored.identity)
     else:

@@ -12,8 +12,8 @@ from eartest.errors import EartestError
 from eartest.items import Item
 from eartest.models.interface import Backend
 from eartest.ordering import rank
-from eartest.runs.settings import TEXT_ONLY as TEXT_ONLY
-from eartest.runs.settings import Condition
+from eartest.runs.condition import TEXT_ONLY as TEXT_ONLY
+from eartest.runs.condition import Condition
 
 _FROM_RECIPES = ("question-only", "described", "text-question")
 _QUESTION_SLOT = re.compile(r"\{\{ *question *\}\}|\{ *question *\}", re.IGNORECASE)

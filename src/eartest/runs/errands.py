@@ -3,17 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from eartest.asking.loop import Errand
 from eartest.audio.io import SAMPLE_RATE, Seconds
 from eartest.errors import EartestError
 from eartest.items import Item
 from eartest.models.interface import Backend, Reply, Request, RequestError
 from eartest.models.tokens import Tokens
 from eartest.runs.codec import encode_entry
-from eartest.runs.folder import Run
-from eartest.runs.log import Appendable
-from eartest.runs.loop import Errand
-from eartest.runs.records import LoggedFailure, LoggedReply
+from eartest.runs.manifest import LoggedFailure, LoggedReply
 from eartest.runs.requests import RequestBuilder
+from eartest.runs.run import Appendable, Run
 from eartest.runs.symptoms import EarlyWarnings
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from eartest.audio.io import SAMPLE_RATE, Seconds
+from eartest.runs.manifest import LoggedReply
 from eartest.runs.plan import Backlog, RunPlan
-from eartest.runs.records import LoggedReply
 from eartest.runs.requests import RequestBuilder
 from eartest.runs.runner import goal_rule, settle_settings
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from eartest.datasets.fingerprints import same_dataset
+from eartest.datasets.imported.fingerprints import same_dataset
 from eartest.errors import EartestError
 from eartest.items import Item
-from eartest.runs.betting import ConfidenceSequence
-from eartest.runs.folder import Run
-from eartest.runs.records import Conclusion, Finding
+from eartest.runs.manifest import Conclusion, Finding
+from eartest.runs.run import Run
+from eartest.stats.betting import ConfidenceSequence
 
 
 class Reference(NamedTuple):

@@ -8,11 +8,12 @@ from typing import Any
 
 from eartest.datasets.base import Dataset
 from eartest.errors import EartestError
-from eartest.files import PathLike, json_line, new_folder, write_lines
+from eartest.files import PathLike, new_folder, write_lines
 from eartest.items import Item
-from eartest.runs import folder as run_folder
-from eartest.runs.log import Appendable
-from eartest.runs.records import RunManifest
+from eartest.records import json_line
+from eartest.runs import run as run_folder
+from eartest.runs.manifest import RunManifest
+from eartest.runs.run import Appendable
 from eartest.runs.stimuli import Stimuli, write_stimuli
 
 _SHOWN_AS = Path("in memory")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from eartest.asking.dispatch import DEFAULT_RETRIES
 from eartest.bank.clips import TRAIN
 from eartest.datasets.base import Dataset
 from eartest.errors import EartestError
@@ -18,14 +19,13 @@ from eartest.items import Item
 from eartest.models.interface import Backend
 from eartest.notes import warning
 from eartest.printable import say
+from eartest.runs.condition import MAX_REPEATS, Condition, Prices
 from eartest.runs.controls import require_support
-from eartest.runs.dispatch import DEFAULT_RETRIES
-from eartest.runs.folder import Run
 from eartest.runs.goals import Goal
+from eartest.runs.manifest import LoggedFailure, RunIdentity, RunManifest
 from eartest.runs.memory import RunInMemory
-from eartest.runs.records import LoggedFailure, RunIdentity, RunManifest
 from eartest.runs.resuming import earlier_run, joins_example, records_hash, stimulus_checksums
-from eartest.runs.settings import MAX_REPEATS, Condition, Prices
+from eartest.runs.run import Run
 from eartest.runs.stimuli import Stimuli
 
 _RECORDED_PACKAGES = ("eartest", "numpy", "soundfile", "torch", "transformers")

@@ -6,10 +6,11 @@ from pathlib import Path
 from eartest.datasets.base import Dataset
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.errors import EartestError
-from eartest.files import PathLike, read_json
+from eartest.files import PathLike
 from eartest.items import Item
-from eartest.runs.folder import Run, open_run
-from eartest.runs.records import LogEntry, LoggedReply, RunIdentity, RunManifest
+from eartest.records import read_json
+from eartest.runs.manifest import LogEntry, LoggedReply, RunIdentity, RunManifest
+from eartest.runs.run import Run, open_run
 
 _Texts = dict[str, str | None]
 """Each reply by its item's id, or None where it is missing."""

@@ -11,9 +11,9 @@ from eartest.datasets.base import Dataset
 from eartest.items import Item
 from eartest.models.interface import Decoding, Example, Request
 from eartest.ordering import rank
+from eartest.runs.condition import MAX_REPEATS, Condition
 from eartest.runs.controls import stimulus, with_question
 from eartest.runs.examples import choose_examples
-from eartest.runs.settings import MAX_REPEATS, Condition
 
 _PAUSE = np.zeros(to_frames(2), np.float32)
 _SEEDS = 2**31 - MAX_REPEATS  # Some servers take only a signed 32-bit number.

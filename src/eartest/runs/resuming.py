@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 
 from eartest.datasets.base import Dataset
-from eartest.datasets.checksums import checksum
-from eartest.datasets.fingerprints import quick_part, same_dataset
+from eartest.datasets.imported.checksums import checksum
+from eartest.datasets.imported.fingerprints import quick_part, same_dataset
 from eartest.notes import Note, warning
+from eartest.runs.condition import Condition
 from eartest.runs.controls import TEXT_ONLY, has_question_slot
-from eartest.runs.folder import has_replies, identity_changes, read_entries, read_manifest
-from eartest.runs.records import LoggedFailure, LoggedReply, RunIdentity, RunManifest
-from eartest.runs.settings import Condition
+from eartest.runs.manifest import LoggedFailure, LoggedReply, RunIdentity, RunManifest
+from eartest.runs.run import has_replies, identity_changes, read_entries, read_manifest
 from eartest.runs.stimuli import Stimuli, read_stimuli
 
 _MOST_GUESSES = 16

@@ -4,15 +4,15 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import NamedTuple
 
+from eartest.asking.loop import Ending, ask_all
 from eartest.progress import progress
-from eartest.runs import folder as run_folder
+from eartest.runs import run as run_folder
 from eartest.runs.controls import require_support
 from eartest.runs.errands import ItemErrand, OtherModelError, RunContext
-from eartest.runs.folder import Run
-from eartest.runs.loop import Ending, ask_all
+from eartest.runs.manifest import LogEntry, LoggedReply
 from eartest.runs.plan import Backlog, RunPlan
-from eartest.runs.records import LogEntry, LoggedReply
 from eartest.runs.requests import RequestBuilder
+from eartest.runs.run import Run
 from eartest.runs.sequential import UntilKnown
 from eartest.runs.stop_rules import stop_rules_for
 from eartest.runs.symptoms import EarlyWarnings

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
+from eartest.asking.loop import Errand, StopRule
 from eartest.items import Item
-from eartest.runs.betting import ConfidenceSequence
 from eartest.runs.errands import ItemErrand
 from eartest.runs.goals import Goal
-from eartest.runs.loop import Errand, StopRule
-from eartest.runs.records import Conclusion, Finding, LoggedReply
+from eartest.runs.manifest import Conclusion, Finding, LoggedReply
 from eartest.runs.rounds import Block, in_rounds, items_of
+from eartest.stats.betting import ConfidenceSequence
 
 
 class UntilKnown(StopRule[LoggedReply]):

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from eartest.files import read_versioned, write_json
-from eartest.validation import validated
+from eartest.records import as_record, read_versioned, write_json
 
 FORMAT = 1
 STIMULI_FILE = "stimuli.json"
@@ -25,7 +24,7 @@ class Stimuli:
 def read_stimuli(folder: Path) -> Stimuli | None:
     """None for a run of format 1, which stored none."""
     path = folder / STIMULI_FILE
-    return validated(Stimuli, read_versioned(path, FORMAT), str(path)) if path.is_file() else None
+    return as_record(Stimuli, read_versioned(path, FORMAT), str(path)) if path.is_file() else None
 
 
 def write_stimuli(folder: Path, stimuli: Stimuli) -> None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
+from eartest.asking.loop import StopRule
 from eartest.models.interface import FatalModelError
 from eartest.models.tokens import Tokens
-from eartest.runs.folder import Run
-from eartest.runs.loop import StopRule
+from eartest.runs.condition import Prices
+from eartest.runs.manifest import LoggedReply
 from eartest.runs.plan import RunPlan
-from eartest.runs.records import LoggedReply
-from eartest.runs.settings import Prices
+from eartest.runs.run import Run
 
 
 def stop_rules_for(plan: RunPlan, run: Run) -> list[StopRule[LoggedReply]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from eartest.notes import Note, warning
 from eartest.runs.controls import TEXT_ONLY
-from eartest.runs.records import LoggedReply, RunIdentity
+from eartest.runs.manifest import LoggedReply, RunIdentity
 
 _ENOUGH_WORDLESS = 3
 _WORDLESS_SHARE = 0.02

@@ -11,7 +11,7 @@ import numpy as np
 
 from eartest.models.presets import PRESETS
 from eartest.notes import Note, warning
-from eartest.runs.folder import Run
+from eartest.runs.run import Run
 from eartest.scoring.outcomes import MISSING, NO_ANSWER, RIGHT, WRONG, Outcomes
 from eartest.scoring.verdicts import Cell, Verdict, raters
 

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from eartest.datasets.base import Origin
-from eartest.datasets.editions import DEFAULT_EDITION, Edition
-from eartest.datasets.provenance import were_generated
-from eartest.models.transcribed import WRITTEN_DETAIL
+from eartest.datasets.generated.editions import DEFAULT_EDITION, Edition
+from eartest.datasets.imported.provenance import were_generated
+from eartest.models.asr.transcribed import WRITTEN_DETAIL
 from eartest.notes import Note, incomplete, warning
 from eartest.reader import read_answer
-from eartest.runs.folder import Run
-from eartest.runs.records import LoggedReply, RunIdentity
+from eartest.runs.manifest import LoggedReply, RunIdentity
+from eartest.runs.run import Run
 from eartest.runs.symptoms import AudioCheck, no_probabilities, wordless_warnings
-from eartest.scoring.intervals import family_totals
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.outcomes import MISSING, NO_ANSWER, RIGHT, WRONG, Outcomes
 from eartest.scoring.paper import Standing
+from eartest.stats.intervals import family_totals
 
 _LEAST_LEAN = 0.03
 _SIGNIFICANT_Z = 2.576  # p < 0.01.

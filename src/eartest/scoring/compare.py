@@ -6,18 +6,22 @@ from typing import Any, Literal
 
 import numpy as np
 
-from eartest.datasets.editions import edition_with
-from eartest.datasets.fingerprints import same_dataset
+from eartest.datasets.generated.editions import edition_with
+from eartest.datasets.imported.fingerprints import same_dataset
 from eartest.datasets.sources import DatasetSource
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.items import Item
 from eartest.notes import Note, incomplete
 from eartest.runs.codec import differences
-from eartest.runs.folder import Run
 from eartest.runs.goals import require_valid_drop
 from eartest.runs.predictions import Predictions, open_runs
-from eartest.scoring.intervals import (
+from eartest.runs.run import Run
+from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes, Rows
+from eartest.scoring.sources import between_sources
+from eartest.scoring.stopped import sequence_over, widened
+from eartest.scoring.usage import Usage, usage_of
+from eartest.stats.intervals import (
     Difference,
     Interval,
     Key,
@@ -27,11 +31,7 @@ from eartest.scoring.intervals import (
     paired_difference,
     ratio_variance,
 )
-from eartest.scoring.likelihood import Totals
-from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes, Rows
-from eartest.scoring.sources import between_sources
-from eartest.scoring.stopped import sequence_over, widened
-from eartest.scoring.usage import Usage, usage_of
+from eartest.stats.likelihood import Totals
 from eartest.tasks.names import in_task_order
 
 Gate = Literal["pass", "regression", "inconclusive", "incomplete"]

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from eartest.dials import DIALS, Dial, Setting
 from eartest.notes import Note
 from eartest.ordering import grouped
-from eartest.runs.folder import Run
+from eartest.runs.run import Run
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.score import Score
 

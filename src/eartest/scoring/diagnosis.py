@@ -8,12 +8,12 @@ import numpy as np
 
 from eartest.notes import Note, warning
 from eartest.ordering import grouped
-from eartest.runs.folder import Run
+from eartest.runs.run import Run
 from eartest.scoring.compare import Paired
-from eartest.scoring.intervals import Difference, Interval
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.outcomes import Rows
 from eartest.scoring.score import Score
+from eartest.stats.intervals import Difference, Interval
 
 Step = tuple[str, str]
 """Two conditions, the harder first."""

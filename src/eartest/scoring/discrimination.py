@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
 from eartest.scoring.facet_rows import Rows
-from eartest.scoring.intervals import Interval, Variance, family_totals, share_interval, wilson
-from eartest.scoring.likelihood import Totals
 from eartest.scoring.outcomes import RIGHT, WRONG, Outcomes
+from eartest.stats.intervals import Interval, Variance, family_totals, share_interval, wilson
+from eartest.stats.likelihood import Totals
 
 
 class Figure(NamedTuple):

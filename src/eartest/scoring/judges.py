@@ -9,8 +9,9 @@ from contextlib import closing
 from typing import NamedTuple
 
 from eartest import printable
+from eartest.asking.loop import Errand, ask_all
 from eartest.audio.io import Seconds
-from eartest.files import PathLike, read_json
+from eartest.files import PathLike
 from eartest.models.interface import Backend, Decoding, Reply, Request
 from eartest.models.loading import load_text_model
 from eartest.models.options import ModelOptions
@@ -18,9 +19,8 @@ from eartest.models.plain import AnyModel
 from eartest.notes import warning
 from eartest.progress import progress
 from eartest.reader import without_thoughts
-from eartest.runs.folder import Run, open_run, sole_writer
-from eartest.runs.log import LogWriter
-from eartest.runs.loop import Errand, ask_all
+from eartest.records import LogWriter, read_json
+from eartest.runs.run import Run, open_run, sole_writer
 from eartest.scoring.failures import KINDS
 from eartest.scoring.rulings import read_kind, read_ruling
 from eartest.scoring.verdicts import Cell, Verdict, encode_verdict, raters, register

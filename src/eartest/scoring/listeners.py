@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eartest.runs.folder import Run
+from eartest.runs.run import Run
 from eartest.scoring.agreement import Agreement, agreements
 from eartest.scoring.outcomes import MISSING, NO_ANSWER, RIGHT, WRONG, Outcomes
 from eartest.scoring.responses import responses_csv as responses_csv  # Its released home.

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eartest.scoring.discrimination import auc, d_prime, twin_ranking
-from eartest.scoring.intervals import (
+from eartest.scoring.outcomes import MISSING, RIGHT, WRONG, Outcomes, Rows
+from eartest.scoring.sources import between_sources
+from eartest.stats.intervals import (
     Interval,
     Variance,
     family_totals,
@@ -15,8 +17,6 @@ from eartest.scoring.intervals import (
     share_interval,
     spanning,
 )
-from eartest.scoring.outcomes import MISSING, RIGHT, WRONG, Outcomes, Rows
-from eartest.scoring.sources import between_sources
 
 Cells = NDArray[np.bool_]
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from eartest.items import Item
 from eartest.reader import strict_reading
-from eartest.runs.folder import Run
-from eartest.runs.records import CountedReply, LoggedReply
+from eartest.runs.manifest import CountedReply, LoggedReply
+from eartest.runs.run import Run
 from eartest.scoring.facet_rows import FacetRows, facet_rows
 from eartest.scoring.facet_rows import Rows as Rows
 from eartest.scoring.failures import failure_kind

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import NamedTuple
 
-from eartest.runs.records import RunIdentity, RunManifest
-from eartest.runs.settings import PAPER_REPEATS, YESNO_PROMPT
+from eartest.runs.condition import PAPER_REPEATS, YESNO_PROMPT
+from eartest.runs.manifest import RunIdentity, RunManifest
 
 HUMAN_ACCURACY = 0.929
 # Christop et al., EACL 2026, in Yes/No mode: accuracy, relevance, then the nine tasks in order.

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.errors import EartestError
-from eartest.files import PathLike, write_json
-from eartest.runs.folder import Run, open_run
+from eartest.files import PathLike
+from eartest.records import write_json
 from eartest.runs.predictions import open_predictions
+from eartest.runs.run import Run, open_run
 from eartest.scoring.score import Score, score
 
 

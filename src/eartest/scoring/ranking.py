@@ -13,8 +13,8 @@ from eartest.datasets.sources import DatasetSource
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.notes import Note, incomplete, remark_on
-from eartest.runs.folder import Run
 from eartest.runs.predictions import open_runs
+from eartest.runs.run import Run
 from eartest.scoring.compare import (
     Contrast,
     Gate,
@@ -25,10 +25,10 @@ from eartest.scoring.compare import (
     remarks,
     require_one_edition,
 )
-from eartest.scoring.intervals import Interval, holm
 from eartest.scoring.metrics import measure
 from eartest.scoring.outcomes import Outcomes
 from eartest.scoring.stopped import allowing_for_the_stop
+from eartest.stats.intervals import Interval, holm
 
 _WORST_FIRST: tuple[Gate, ...] = ("regression", "incomplete", "inconclusive", "pass")
 _MOST_RUNS = 100

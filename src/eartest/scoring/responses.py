@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eartest.errors import EartestError, needs_extra
 from eartest.files import PathLike
-from eartest.runs.folder import Run, open_run
+from eartest.runs.run import Run, open_run
 from eartest.tables import format_table
 
 if TYPE_CHECKING:

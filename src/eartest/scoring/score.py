@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from eartest.datasets.base import Origin
-from eartest.datasets.editions import edition_with
-from eartest.datasets.facets import FACETS
+from eartest.datasets.generated.editions import edition_with
+from eartest.datasets.generated.facets import FACETS
 from eartest.datasets.subsets import HUMAN_PER_TASK, whole_fours
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike
 from eartest.notes import Note, warning
-from eartest.runs.folder import Run, open_run
+from eartest.runs.condition import Prices
+from eartest.runs.manifest import Conclusion
 from eartest.runs.predictions import Predictions
-from eartest.runs.records import Conclusion
-from eartest.runs.settings import Prices
+from eartest.runs.run import Run, open_run
 from eartest.scoring.agreement import Judging, judging_of
 from eartest.scoring.caveats import (
     caveats,

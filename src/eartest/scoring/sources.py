@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eartest.scoring.facet_rows import FacetRows, Rows
-from eartest.scoring.intervals import Variance
-from eartest.scoring.likelihood import Totals
+from eartest.stats.intervals import Variance
+from eartest.stats.likelihood import Totals
 
 _KINDS = (("sound", "scene"), ("voice",))
 _FEWEST_SOURCES = 3

@@ -7,14 +7,14 @@ import numpy as np
 
 from eartest.items import Item
 from eartest.notes import Note
-from eartest.runs.betting import ConfidenceSequence
-from eartest.runs.records import Conclusion
+from eartest.runs.manifest import Conclusion
 from eartest.runs.rounds import blocks_of
 from eartest.scoring.facet_rows import Rows
-from eartest.scoring.intervals import Interval
-from eartest.scoring.likelihood import Totals
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes
+from eartest.stats.betting import ConfidenceSequence
+from eartest.stats.intervals import Interval
+from eartest.stats.likelihood import Totals
 
 
 def sequence_over(

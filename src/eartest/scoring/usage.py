@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eartest.runs.folder import Run
-from eartest.runs.records import LoggedReply
-from eartest.runs.settings import Prices
+from eartest.runs.condition import Prices
+from eartest.runs.manifest import LoggedReply
+from eartest.runs.run import Run
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,10 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from eartest.errors import EartestError
-from eartest.files import read_versioned, safe_file_name, write_json
+from eartest.files import safe_file_name
+from eartest.records import as_record, read_log, read_versioned, write_json
 from eartest.runs.codec import differences
-from eartest.runs.folder import Run
-from eartest.runs.log import read_log
-from eartest.validation import validated
+from eartest.runs.run import Run
 
 FORMAT = 2
 Source = Literal["judge", "person"]
@@ -69,7 +68,7 @@ class Rater(NamedTuple):
         A judge's first verdict counts. A person may put a slip right, so their last one does.
         """
         found: dict[Cell, Verdict] = {}
-        for record in read_log(self.log):
+        for record in read_log(dict, self.log):
             row, repeat = run.positions.get(str(record.get("id"))), record.get("repeat")
             if row is not None and isinstance(repeat, int) and 0 <= repeat < run.manifest.repeats:
                 cell = Cell(row, repeat)
@@ -104,7 +103,7 @@ def register(run: Run, name: str, source: Source, identity: dict[str, Any]) -> R
     """Begin a rater's log, or go on with it if its settings are unchanged."""
     rater = _known_rater(run, name, source) or _new_rater(run, name, source)
     path = rater.log.with_suffix(".json")
-    has_ruled = path.exists() and any(read_log(rater.log))
+    has_ruled = path.exists() and any(read_log(dict, rater.log))
     if has_ruled and (changed := differences(_read_manifest(path).identity, identity)):
         raise EartestError(
             f"{name} has judged this run with other settings: {changed}. "
@@ -134,4 +133,4 @@ def _composed(name: str) -> str:
 
 
 def _read_manifest(path: Path) -> _Manifest:
-    return validated(_Manifest, read_versioned(path, FORMAT), str(path))
+    return as_record(_Manifest, read_versioned(path, FORMAT), str(path))

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from eartest.items import Item
 from eartest.ordering import grouped
 from eartest.scoring.facet_rows import Rows
-from eartest.scoring.likelihood import Totals
 from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes
+from eartest.stats.likelihood import Totals
 
 _ORDERED_FACETS = ("count", "duration")
 _FALSE_ALARM = 0.04  # Under 5%, to leave room for the luck of the shuffles.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from eartest.errors import EartestError
-from eartest.runs.log import read_log
+from eartest.records import read_log
 from eartest.study.design import Study
 
 LISTENERS_FILE = "listeners.jsonl"
@@ -54,7 +54,7 @@ def read_enrolments(folder: Path, study: Study, known_listeners: int) -> list[En
     """
     path = folder / LISTENERS_FILE
     found = {}
-    for record in read_log(path):
+    for record in read_log(dict, path):
         if "code" in record and isinstance(record.get("listener"), int):
             number = record["listener"] - 1
             # In format 1, listeners took the blocks in turn.
@@ -76,7 +76,7 @@ def encode_link(secret: str) -> dict[str, Any]:
 
 def read_link(path: Path) -> str | None:
     """The secret part of a page's link, if this log holds one."""
-    return next((record["link"] for record in read_log(path) if "link" in record), None)
+    return next((record["link"] for record in read_log(dict, path) if "link" in record), None)
 
 
 def encode_play(play: Play) -> dict[str, Any]:
@@ -84,4 +84,4 @@ def encode_play(play: Play) -> dict[str, Any]:
 
 
 def read_plays(folder: Path) -> Iterator[Play]:
-    return (Play(record["id"], record["repeat"]) for record in read_log(folder / PLAYS_FILE))
+    return (Play(record["id"], record["repeat"]) for record in read_log(dict, folder / PLAYS_FILE))

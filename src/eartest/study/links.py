@@ -12,7 +12,7 @@ from urllib3.util import parse_url
 
 from eartest.errors import EartestError
 from eartest.files import cache_folder
-from eartest.runs.log import LogWriter
+from eartest.records import LogWriter
 from eartest.study import codec
 
 _OTHER_HOST = (

@@ -12,14 +12,14 @@ from typing import Any
 
 from eartest.audio.io import encode_wav
 from eartest.datasets.base import Dataset
-from eartest.datasets.editions import edition_with, open_edition
+from eartest.datasets.generated.editions import edition_with, open_edition
 from eartest.datasets.subsets import select
 from eartest.errors import EartestError, MissingAudioError
 from eartest.items import Item
-from eartest.runs import folder as run_folder
+from eartest.records import LogWriter
+from eartest.runs import run as run_folder
 from eartest.runs.codec import differences, encode_entry
-from eartest.runs.log import LogWriter
-from eartest.runs.records import LoggedReply, RunIdentity, RunManifest
+from eartest.runs.manifest import LoggedReply, RunIdentity, RunManifest
 from eartest.study import codec
 from eartest.study.design import Study, playlist, practice_items, shortfall
 

@@ -8,12 +8,11 @@ from itertools import islice
 from typing import Any
 
 from eartest.errors import EartestError
-from eartest.files import json_line
 from eartest.ordering import grouped, in_turn, rank
 from eartest.reader import without_thoughts
-from eartest.runs.folder import Run, sole_writer
-from eartest.runs.log import LogWriter
-from eartest.runs.records import CountedReply
+from eartest.records import LogWriter, json_line
+from eartest.runs.manifest import CountedReply
+from eartest.runs.run import Run, sole_writer
 from eartest.scoring.verdicts import Cell, Verdict, encode_verdict, register
 
 

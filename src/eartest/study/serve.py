@@ -5,13 +5,13 @@ import socket
 from pathlib import Path
 from typing import Any
 
-from eartest.datasets.editions import open_edition
+from eartest.datasets.generated.editions import open_edition
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.errors import EartestError, needs_extra
 from eartest.files import PathLike
 from eartest.notes import warning
 from eartest.printable import print_result, say
-from eartest.runs.folder import Run, edition_to_use, open_run
+from eartest.runs.run import Run, edition_to_use, open_run
 from eartest.study.codec import LISTENERS_FILE
 from eartest.study.design import Study, read_study
 from eartest.study.links import Link, guarded, public_url

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
+from eartest.asking.dispatch import DEFAULT_RETRIES
 from eartest.datasets.sources import DatasetSource
 from eartest.datasets.subsets import select
 from eartest.errors import EartestError
@@ -14,10 +15,9 @@ from eartest.models.options import ModelOptions
 from eartest.models.plain import AnyModel
 from eartest.notes import Note
 from eartest.report.html import write_report
+from eartest.runs.condition import CONTROLS, Condition, Prices
 from eartest.runs.controls import TEXT_ONLY, UnsupportedControlError
-from eartest.runs.dispatch import DEFAULT_RETRIES
 from eartest.runs.plan import RunPlan
-from eartest.runs.settings import CONTROLS, Condition, Prices
 from eartest.scoring.diagnosis import PLAIN, Diagnosis, diagnose_scores
 from eartest.workflows.planning import (
     Cluster,

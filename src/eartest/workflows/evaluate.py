@@ -4,16 +4,16 @@ import warnings
 from collections.abc import Sequence
 from contextlib import closing
 
+from eartest.asking.dispatch import DEFAULT_RETRIES
 from eartest.datasets.sources import DatasetSource
 from eartest.dials import read_range
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.models.options import ModelOptions
 from eartest.models.plain import AnyModel
-from eartest.runs.dispatch import DEFAULT_RETRIES
+from eartest.runs.condition import Condition, Prices
 from eartest.runs.estimate import Estimate, estimate
-from eartest.runs.folder import Run
-from eartest.runs.settings import Condition, Prices
+from eartest.runs.run import Run
 from eartest.workflows import diagnose, stress
 from eartest.workflows.planning import (
     ONE_RUN,

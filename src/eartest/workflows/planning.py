@@ -7,8 +7,8 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from eartest.datasets.editions import DEFAULT_EDITION, open_edition
-from eartest.datasets.official import OFFICIAL_ID
+from eartest.datasets.generated.editions import DEFAULT_EDITION, open_edition
+from eartest.datasets.imported.official import OFFICIAL_ID
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.datasets.subsets import select
 from eartest.errors import EartestError
@@ -19,13 +19,13 @@ from eartest.models.option_use import refuse_unused
 from eartest.models.options import ModelOptions
 from eartest.models.plain import AnyModel
 from eartest.notes import Note, warning
-from eartest.runs.folder import Run, edition_to_use, has_replies, open_run
+from eartest.runs.condition import PAPER_REPEATS, Condition, Prices
 from eartest.runs.goals import Goal, reference_on
 from eartest.runs.plan import RunPlan, default_folder
 from eartest.runs.predictions import is_predictions, open_runs
 from eartest.runs.resuming import earlier_run
 from eartest.runs.rounds import in_rounds, items_of
-from eartest.runs.settings import PAPER_REPEATS, Condition, Prices
+from eartest.runs.run import Run, edition_to_use, has_replies, open_run
 
 
 class Cluster(NamedTuple):
@@ -210,7 +210,7 @@ def _backend(model: AnyModel, options: ModelOptions, cluster: Cluster | None) ->
     elif options.concurrency not in (None, 1):
         raise EartestError("--ray ignores --concurrency. Set --replicas in its place.")
     else:
-        from eartest.runs.cluster import RayBackend
+        from eartest.asking.cluster import RayBackend
 
         backend = RayBackend(
             model, options, cluster.address, cluster.replicas, cluster.gpus_per_replica

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from eartest.notes import Level, Note, incomplete, remark_on
-from eartest.runs.folder import MANIFEST_FILE, read_entries, was_set_aside
 from eartest.runs.plan import RunPlan
+from eartest.runs.run import MANIFEST_FILE, read_entries, was_set_aside
 from eartest.workflows.running import Evaluation, run_and_score
 
 

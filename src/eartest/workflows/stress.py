@@ -5,7 +5,8 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from eartest.datasets.generated import GeneratedDataset
+from eartest.asking.dispatch import DEFAULT_RETRIES
+from eartest.datasets.generated.dataset import GeneratedDataset
 from eartest.datasets.sources import DatasetSource
 from eartest.datasets.subsets import select
 from eartest.dials import Dial, Setting, read_range
@@ -16,10 +17,9 @@ from eartest.models.options import ModelOptions
 from eartest.models.plain import AnyModel
 from eartest.notes import Note
 from eartest.report.html import write_report
+from eartest.runs.condition import Condition, Prices
 from eartest.runs.controls import TEXT_ONLY
-from eartest.runs.dispatch import DEFAULT_RETRIES
 from eartest.runs.plan import RunPlan
-from eartest.runs.settings import Condition, Prices
 from eartest.scoring.curves import Curve, curve_of
 from eartest.workflows.planning import Cluster, Layout, plan_run, warn_of_unasked_object
 from eartest.workflows.series import Series

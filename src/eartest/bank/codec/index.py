@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, get_args
 
 from eartest.bank.clips import RETIRED, SPLITS, Clip, ClipKind
 from eartest.errors import EartestError
-from eartest.files import json_line, read_text, write_file
+from eartest.files import read_text, write_file
+from eartest.records import json_line
 from eartest.tables import composed
 
 INDEX_FILE = "clips.jsonl"

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal, cast, get_args
 
 from eartest.errors import EartestError
-from eartest.files import read_versioned, write_json
+from eartest.records import read_versioned, write_json
 
 FORMAT = 2
 MANIFEST_FILE = "bank.json"

@@ -10,10 +10,10 @@ from eartest.datasets.audit.overlap import Shared, overlap
 from eartest.datasets.audit.shortcuts import Guess, accuracies, guess_across, guess_within, pooled
 from eartest.datasets.audit.views import Sample
 from eartest.datasets.base import Dataset
-from eartest.datasets.generated import GeneratedDataset
+from eartest.datasets.generated.dataset import GeneratedDataset
+from eartest.datasets.generated.twin_words import other_words_notice
 from eartest.datasets.slots import slot_values
 from eartest.datasets.sources import DatasetSource, open_dataset
-from eartest.datasets.twin_words import other_words_notice
 from eartest.items import Item
 from eartest.ordering import grouped
 from eartest.progress import progress

@@ -1,0 +1,1 @@
+"""Datasets whose items are recipes: their folders, their facets and the editions."""

@@ -1,0 +1,80 @@
+"""The default sets, which are shipped as frozen data and never generated again.
+
+An edition's archive is its dataset folder without the audio files, which the bundled bank holds.
+It is unpacked into the cache under its fingerprint, so no change to the generator, the bank or
+its facts can alter it, or leave a stale copy behind.
+"""
+
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+from zipfile import ZIP_LZMA, ZipFile, ZipInfo
+
+from filelock import FileLock
+
+from eartest.bank.store import BUNDLED, NOTICES_FILE, open_bank
+from eartest.datasets.generated.codec import BANK_FOLDER
+from eartest.datasets.generated.dataset import GeneratedDataset, open_generated
+from eartest.datasets.recipes import Recipes
+from eartest.datasets.sample_cache import SampleCache
+from eartest.files import cache_folder, new_folder, write_file
+
+_ARCHIVES = Path(__file__).parent / "frozen"
+
+
+class Edition(NamedTuple):
+    name: str
+    fingerprint: str
+
+
+EDITIONS = [
+    Edition("edition-1", "f8ab8ab170178e8e"),
+    Edition("edition-2", "03702a767d6044ee"),
+]
+DEFAULT_EDITION = EDITIONS[-1]
+
+
+def edition_with(fingerprint: str) -> Edition | None:
+    return next((edition for edition in EDITIONS if edition.fingerprint == fingerprint), None)
+
+
+def edition_named(name: str) -> Edition | None:
+    return next((edition for edition in EDITIONS if edition.name == name.strip().lower()), None)
+
+
+def dataset_title(fingerprint: str) -> str:
+    """How messages name a dataset: by its fingerprint, and by its edition if it is one."""
+    edition = edition_with(fingerprint)
+    return f"{edition.name} ({fingerprint})" if edition else fingerprint
+
+
+def open_edition(edition: Edition) -> GeneratedDataset:
+    folder = cache_folder() / "datasets" / edition.fingerprint
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():  # Another process may have unpacked it meanwhile.
+                _unpack(edition, folder)
+    dataset = open_generated(folder)
+    # Only an edition's audio is kept on disk: it is public, and is run again and again.
+    on_disk = SampleCache(cache_folder() / "samples")
+    dataset.recipes = Recipes(dataset.bank, cache_megabytes=20, on_disk=on_disk)
+    return dataset
+
+
+def _unpack(edition: Edition, folder: Path) -> None:
+    with new_folder(folder) as draft, ZipFile(_ARCHIVES / f"{edition.name}.zip") as archive:
+        archive.extractall(draft)
+        bank = draft / BANK_FOLDER
+        shutil.copyfile(BUNDLED / NOTICES_FILE, bank / NOTICES_FILE)
+        for clip in open_bank(bank).clips.values():
+            write_file(bank / clip.file, (BUNDLED / clip.file).read_bytes())
+
+
+def freeze(dataset_folder: Path, name: str) -> None:
+    """Make the archive of a new edition from a set that was generated from the bundled bank."""
+    with ZipFile(_ARCHIVES / f"{name}.zip", "x") as archive:
+        for path in sorted(dataset_folder.rglob("*")):
+            if path.is_file() and path.suffix != ".ogg" and path.name != NOTICES_FILE:
+                entry = ZipInfo(path.relative_to(dataset_folder).as_posix())
+                archive.writestr(entry, path.read_bytes(), ZIP_LZMA)

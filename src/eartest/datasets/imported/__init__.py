@@ -1,0 +1,1 @@
+"""Datasets of finished audio: the official layout, Parquet and the hub."""

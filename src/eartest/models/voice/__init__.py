@@ -1,0 +1,1 @@
+"""Voice agents, which are reached over a WebSocket."""

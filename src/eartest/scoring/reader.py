@@ -1,3 +1,0 @@
-"""The released name of `eartest.reader`."""
-
-from eartest.reader import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""Intervals, tests and ranking: arrays go in, and numbers come out."""
