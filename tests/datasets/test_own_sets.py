@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import astuple
 from pathlib import Path
 
 import corpus_trees
@@ -33,7 +34,7 @@ def test_a_new_user_imports_two_corpora_generates_from_them_alone_and_passes_the
     assert "The task sti is left out: it needs a man and a woman" in notices
     made = eartest.open_dataset("set")
     assert {item.task for item in made.items} == {"atd", "crsi", "sr", "sfc"}
-    assert made.own_share == (1, 1, 1)
+    assert made.own_share == OwnShare(1, 1, 1)
     bundled = eartest.open_bank().clips
     assert {clip.kind for clip in made.clips() if clip.id in bundled} == {"question"}
 
@@ -97,7 +98,7 @@ def test_a_mixed_set_says_how_much_is_the_users_own():
     audio = sum(t.frames for t in tracks if "-own" in t.clip) / sum(t.frames for t in tracks)
     items = sum(all("-own" in track.clip for track in some) for some in evidence) / 200
     assert 0 < items < 0.5
-    assert made.own_share == pytest.approx((audio, items, 0))
+    assert astuple(made.own_share) == pytest.approx((audio, items, 0))
     assert f"Your own clips are {audio:.0%} of the evidence audio" in made.notices[-1]
     assert "--only-own leaves it out" in made.notices[-1]
 
@@ -114,7 +115,7 @@ def test_a_bundled_set_has_no_share_and_a_damaged_share_is_named():
     manifest = json.loads(path.read_text())
     assert "own_share" not in manifest
     path.write_text(json.dumps(manifest | {"own_share": {"audio": "all"}}))
-    with pytest.raises(EartestError, match='"own_share" is damaged'):
+    with pytest.raises(EartestError, match=r"dataset.json is not valid.*own_share.audio"):
         eartest.open_dataset("set")
 
 

@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
 from eartest.cli.options import dataset_argument, json_flag, out_argument, task_flag
 from eartest.cli.output import print_json, print_result, say
@@ -16,8 +15,8 @@ from eartest.cli.parsing import PATH
 @click.option("--seed", default=0)
 @click.option(
     "--per-task",
-    default=1000,
-    help="Items in each task; an even number. If it is left out, a small bank gives what it has.",
+    type=int,
+    help="Items in each task; an even number. Default: as many as there are, up to 1,000.",
 )
 @task_flag
 @click.option("--bank", type=PATH, help="Your own bank. Default: the bundled one.")
@@ -40,7 +39,7 @@ from eartest.cli.parsing import PATH
 def generate(
     out: Path,
     seed: int,
-    per_task: int,
+    per_task: int | None,
     tasks: tuple[str, ...],
     bank: Path | None,
     split: str | None,
@@ -50,13 +49,11 @@ def generate(
 ) -> None:
     """Generate a set of twins from a bank. Needs no model and no network."""
     from eartest.generation.generate import generate
-    from eartest.generation.sizing import USUAL_SIZE
 
-    size_source = click.get_current_context().get_parameter_source("per_task")
     dataset = generate(
         out,
         seed=seed,
-        per_task=USUAL_SIZE if size_source is ParameterSource.DEFAULT else per_task,
+        per_task=per_task,
         tasks=tasks,
         bank=bank,
         split=split,

@@ -11,6 +11,7 @@ from eartest.audio.io import Samples
 from eartest.datasets.licences import UNSTATED, joined, licensing_of
 from eartest.datasets.recipes import Recipes
 from eartest.datasets.slots import slot_values
+from eartest.datasets.spec import GenerationSpec
 from eartest.errors import EartestError
 from eartest.items import Item
 from eartest.tasks.names import TASK_FOLDERS
@@ -44,6 +45,7 @@ class Dataset(ABC):
         dials: The dials that were set when it was generated, such as `{"pitch": 1}`.
         split: `train`, `validation` or `test`. None, as for a set that was generated without
             one, counts as `test`.
+        generation: What `generate` was asked for. None if it was imported, or did not store that.
     """
 
     items: Sequence[Item]
@@ -53,6 +55,7 @@ class Dataset(ABC):
     recipes: Recipes | None = None
     dials: Mapping[str, float] = MappingProxyType({})
     split: str | None = None
+    generation: GenerationSpec | None = None
 
     @abstractmethod
     def audio(self, item: Item) -> Samples:

@@ -3,27 +3,32 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from random import Random
 
-from eartest.bank.store import Bank, open_bank
+from eartest.bank.store import BUNDLED, Bank, open_bank
 from eartest.datasets.generated.dataset import GeneratedDataset
 from eartest.datasets.generated.facets import RecipeFacets
 from eartest.datasets.generated.own_share import own_share
 from eartest.datasets.generated.twin_words import other_words_notice
 from eartest.datasets.recipes import evidence_of
+from eartest.datasets.spec import GenerationSpec
 from eartest.dials import DIALS, Dials, recipe_settings
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike, require_unused
+from eartest.generation.drawing import Drawn
 from eartest.generation.layout import Recipe, lay_out
 from eartest.generation.notices import notices_of
 from eartest.generation.own_clips import has_own_clips, own_part, record_split
 from eartest.generation.pairing import Family
 from eartest.generation.sizing import USUAL_SIZE, draw_tasks
 from eartest.items import DIFFERENT_WORDS, Answer, Item
+from eartest.notes import Note
 from eartest.ordering import grouped
 from eartest.tasks.names import select_tasks
-from eartest.tasks.registry import all_templates
+from eartest.tasks.registry import all_templates, is_built_in
 from eartest.tasks.template import Evidence, Recording, Template
 
 # The same evidence sounded otherwise in edition 1, so it must not get the same id.
@@ -34,7 +39,7 @@ def generate(
     out: PathLike | None = None,
     *,
     seed: int = 0,
-    per_task: int = USUAL_SIZE,
+    per_task: int | None = None,
     tasks: Iterable[str] = (),
     bank: PathLike | Bank | None = None,
     split: str | None = None,
@@ -50,7 +55,7 @@ def generate(
         out: A new folder to save it in. With None it stays in memory.
         seed: The same seed and bank give the same set on any machine.
         per_task: The number of items in each task. It must be even, and at most 100,000. If it
-            is not given, a task that has fewer than 1,000 gets as many as it has.
+            is not given, each task gets as many as there are, up to 1,000.
         tasks: Generate only the tasks with these codes.
         bank: A bank or its folder. The default is the bundled bank.
         split: `test` or `train`, which share no recording, voice, tune or line. Your own clips
@@ -72,7 +77,7 @@ def generate(
         EartestError: If `out` is in use, a name is unknown, a dial is out of range or changes
             no item, or the bank has too few distinct items.
     """
-    if per_task < 2 or per_task % 2:
+    if per_task is not None and (per_task < 2 or per_task % 2):
         raise EartestError(
             "Items come in pairs, so the number per task must be even and at least 2, "
             f"not {per_task}."
@@ -80,44 +85,68 @@ def generate(
     if out is not None:
         require_unused(Path(out))
     opened = bank if isinstance(bank, Bank) else open_bank(bank)
-    view = opened.in_split(split)
-    split = view.split
-    if only_own:
-        view = own_part(view)
-    settings = recipe_settings(dials)
-    named_tasks, named_templates = list(tasks), list(only)
-    wanted = _named(all_templates(templates, plug_ins), named_templates)
-    templates_of = grouped((template.tuned(settings) for template in wanted), lambda t: t.task)
+    spec = GenerationSpec(
+        version=version("eartest"),
+        seed=seed,
+        per_task=per_task and int(per_task),  # It may be one of NumPy's, which JSON cannot hold.
+        tasks=tuple(tasks),
+        only=tuple(only),
+        split=opened.split if split is None else split,
+        only_own=only_own,
+        dials=recipe_settings(dials),
+        bank=_folder_of(bank),
+    )
+    dataset = draw_set(spec, opened, all_templates(templates, plug_ins).values())
+    if dataset.own_share and dataset.split:
+        dataset.notices += map(Note, record_split(opened, dataset.split))
+    if out is not None:
+        dataset.save(out)
+    return dataset
 
-    codes = select_tasks(named_tasks, templates_of)
+
+def draw_set(spec: GenerationSpec, bank: Bank, templates: Iterable[Template]) -> GeneratedDataset:
+    """The set that `spec` asks for, in memory. Nothing is written."""
+    view = bank.in_split(spec.split)
+    if spec.only_own:
+        view = own_part(view)
+    wanted = _named({template.id: template for template in templates}, spec.only)
+    templates_of = grouped((template.tuned(spec.dials) for template in wanted), lambda t: t.task)
     of_task = draw_tasks(
         view,
-        {code: templates_of[code] for code in codes},
-        seed,
-        per_task,
-        were_named=bool(named_tasks or named_templates),
+        {code: templates_of[code] for code in select_tasks(spec.tasks, templates_of)},
+        spec.seed,
+        spec.per_task,
+        were_named=bool(spec.tasks or spec.only),
     )
     items = [
         item
         for drawn in of_task.values()
         for family in drawn.families
-        for item in _items(view, family, seed, settings)
+        for item in _items(view, family, spec.seed, spec.dials)
     ]
     _require_distinct(items)
-    _require_effect(settings, items)
+    _require_effect(spec.dials, items)
 
-    notices = notices_of(of_task, per_task)
+    notices = notices_of(of_task, spec.per_task or USUAL_SIZE)
     if in_other_words := other_words_notice(items):
         notices.append(in_other_words)
-    share = own_share(view, items) if has_own_clips(opened) else None
+    share = own_share(view, items) if has_own_clips(bank) else None
     if share:
         notices.append(str(share))
-    if share and split:
-        notices += record_split(opened, split)
-    dataset = GeneratedDataset(items, view, seed, notices, split, settings, share)
-    if out is not None:
-        dataset.save(out)
-    return dataset
+    spec = replace(spec, templates=_own_templates(wanted, of_task))
+    return GeneratedDataset(items, view, spec.seed, notices, spec.split, spec.dials, share, spec)
+
+
+def _folder_of(bank: PathLike | Bank | None) -> str | None:
+    """None for the bundled bank."""
+    folders = set(bank.folders.values()) if isinstance(bank, Bank) else {Path(bank or BUNDLED)}
+    return next((str(folder.resolve()) for folder in folders if folder != BUNDLED), None)
+
+
+def _own_templates(wanted: Iterable[Template], of_task: Mapping[str, Drawn]) -> tuple[str, ...]:
+    """The ids of those that are not built in, and had items to offer."""
+    own = (t for t in wanted if t.task in of_task and not is_built_in(t))
+    return tuple(t.id for t in own if t.id not in of_task[t.task].left_out)
 
 
 def _named(templates: Mapping[str, Template], ids: Sequence[str]) -> list[Template]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib.metadata import version
 from itertools import islice
 from random import Random
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from eartest.datasets.base import Dataset
 from eartest.datasets.generated.dataset import GeneratedDataset
 from eartest.datasets.generated.facets import RecipeFacets
 from eartest.datasets.recipes import evidence_of
+from eartest.datasets.spec import GenerationSpec, RetunedFrom
 from eartest.datasets.subsets import select
 from eartest.dials import Dial, Dials
 from eartest.errors import EartestError
@@ -38,11 +40,9 @@ def sets_along(
             f"The dial {dial.name} needs recipes, which only an edition or a folder from `eartest "
             "generate` has. snr, reverb and telephone work on any set."
         )
-    affected = [item for item in dataset.items if _hangs_on(item, dial)]
-    if not any(item.task in tasks or not tasks for item in affected):
+    if not any(item.task in tasks or not tasks for item in dataset if _hangs_on(item, dial)):
         raise EartestError(f"None of the items that were chosen depends on {dial.meaning}.")
-    make_set = _counting_set if dial.name == "events" else _laid_out_set
-    sets = [make_set(dataset, affected, {**dataset.dials, dial.name: value}) for value in settings]
+    sets = [retuned(dataset, dial, {**dataset.dials, dial.name: value}) for value in settings]
 
     def likeness(item: Item) -> str:
         """Another number of events needs other items, so those can share only a template."""
@@ -60,6 +60,27 @@ def sets_along(
         )
     size = min(limit, *map(len, usable))
     return [Retuned(made, select(own, limit=size)) for made, own in zip(sets, usable, strict=True)]
+
+
+def retuned(dataset: GeneratedDataset, dial: Dial, dials: Dials) -> GeneratedDataset:
+    """The questions of `dataset` that hang on `dial`, made again with `dials`."""
+    affected = [item for item in dataset if _hangs_on(item, dial)]
+    make_set = _counting_set if dial.name == "events" else _laid_out_set
+    made = make_set(dataset, affected, dials)
+    made.split = dataset.split
+    made.generation = GenerationSpec(
+        version=version("eartest"),
+        seed=dataset.seed,
+        split=dataset.split,
+        dials=dict(dials),
+        retuned_from=RetunedFrom(
+            dial=dial.name,
+            fingerprint=dataset.fingerprint,
+            generation=dataset.generation,
+            from_folder=dataset.stated_fingerprint is not None,
+        ),
+    )
+    return made
 
 
 def _hangs_on(item: Item, dial: Dial) -> bool:
@@ -80,7 +101,7 @@ def _laid_out_set(
             if frames <= to_frames(MAX_SECONDS):
                 facets = RecipeFacets(bank, item.task, tracks, frames)
                 items.append(replace(item, tracks=tracks, frames=frames, facets=facets))
-    return GeneratedDataset(items, bank, dataset.seed, split=dataset.split, dials=dials)
+    return GeneratedDataset(items, bank, dataset.seed, dials=dials)
 
 
 def _counting_set(
@@ -96,6 +117,4 @@ def _counting_set(
     if not size:
         return GeneratedDataset([], bank, seed)
     only = [supply.template.id for supply in supplies]
-    made = generate(seed=seed, per_task=size, bank=bank, only=only, dials=events, plug_ins=False)
-    made.split = dataset.split
-    return made
+    return generate(seed=seed, per_task=size, bank=bank, only=only, dials=events, plug_ins=False)

@@ -9,34 +9,26 @@ from eartest.generation.drawing import Drawn, draw_task
 from eartest.generation.notices import why_empty
 from eartest.tasks.template import Template
 
+USUAL_SIZE = 1000
 _MOST_PER_TASK = 100_000
 _QUICKLY_COUNTED = 6_000
 _SOONEST_USED_UP = ("atd", "sr", "tsr")  # They are drawn first, so that a refusal comes soon.
-
-
-class _AtMost(int):
-    """A size that nobody asked for, so that a task may fall short of it.
-
-    It is a number and not None, because programs may rely on the default being 1000.
-    """
-
-
-USUAL_SIZE: int = _AtMost(1000)
 
 
 def draw_tasks(
     bank: Bank,
     templates_of: Mapping[str, Sequence[Template]],
     seed: int,
-    per_task: int,
+    per_task: int | None,
     *,
     were_named: bool,
 ) -> dict[str, Drawn]:
     """A task that has no items is passed over, unless tasks or templates were named."""
-    if per_task > _MOST_PER_TASK:
-        _refuse_too_many(bank, templates_of, seed, per_task)
+    wanted = per_task or USUAL_SIZE
+    if wanted > _MOST_PER_TASK:
+        _refuse_too_many(bank, templates_of, seed, wanted)
     of_task: dict[str, Drawn] = {}
-    size, smallest = per_task, None
+    size, smallest = wanted, None
     for task in sorted(templates_of, key=lambda code: code not in _SOONEST_USED_UP):
         drawn = of_task[task] = draw_task(bank, templates_of[task], seed, size)
         if not drawn.families and were_named:
@@ -44,10 +36,10 @@ def draw_tasks(
                 f"The task {task} has 0 distinct items in this bank: {why_empty(drawn)}."
             )
         # Once a task falls short, the rest are drawn only to find a size that suits them all.
-        if 0 < drawn.size < size and not isinstance(per_task, _AtMost):
+        if per_task and 0 < drawn.size < size:
             size, smallest = drawn.size, task
     if smallest:
-        raise _too_few(smallest, size, per_task)
+        raise _too_few(smallest, size, wanted)
     if not any(drawn.families for drawn in of_task.values()):
         reasons = "; ".join(f"{task}: {why_empty(of_task[task])}" for task in templates_of)
         raise EartestError(f"These clips support no task ({reasons}).")

@@ -11,10 +11,11 @@ import json
 import math
 import struct
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from importlib.metadata import version
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
+
+import msgspec
 
 from eartest.audio.effects import (
     Effect,
@@ -34,15 +35,25 @@ from eartest.bank.store import Bank
 from eartest.datasets.generated.facets import RecipeFacets
 from eartest.datasets.generated.own_share import OwnShare
 from eartest.datasets.generated.packed import PLACING, PackedTracks, Part
+from eartest.datasets.spec import GenerationSpec
 from eartest.errors import EartestError
 from eartest.items import Item, Role, Track, checked_answer
-from eartest.records import json_line, read_versioned, write_json
+from eartest.records import as_record, json_line, read_versioned
 
 FORMAT = 2
 MANIFEST_FILE = "dataset.json"
 ITEMS_FILE = "items.jsonl"
 BANK_FOLDER = "bank"
 _LONGEST_FRAMES = 600 * SAMPLE_RATE
+# Always written, but a set can be opened without them.
+_UNSTATED = {
+    "eartest": "",
+    "seed": 0,
+    "items": 0,
+    "fingerprint": None,
+    "licence": "",
+    "notices": [],
+}
 
 # These two define format 1, and must never be edited. New sets take theirs from `generation`.
 _IMPLIED_EFFECTS: dict[str | None, tuple[Effect, ...]] = {
@@ -80,53 +91,25 @@ _EFFECTS = {
 _EFFECT_NAMES = {stored.kind: name for name, stored in _EFFECTS.items()}
 
 
-class Manifest(NamedTuple):
+class Manifest(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """The content of dataset.json. A field that has its default is left out of the file."""
+
+    format: int
+    eartest: str
     seed: int
-    notices: Sequence[str]
+    items: int
     fingerprint: str | None
-    split: str | None
-    dials: Mapping[str, float]
+    licence: str
+    notices: list[str]
+    split: str | None = None
+    dials: dict[str, int | float] = {}  # A whole number stays one, since recipes spell it out.
     own_share: OwnShare | None = None
-
-
-def write_manifest(folder: Path, manifest: Manifest, items: int, licence: str) -> None:
-    record = {
-        "format": FORMAT,
-        "eartest": version("eartest"),
-        "seed": manifest.seed,
-        "items": items,
-        "fingerprint": manifest.fingerprint,
-        "licence": licence,
-        "notices": manifest.notices,
-    }
-    if manifest.split:
-        record["split"] = manifest.split
-    if manifest.dials:
-        record["dials"] = manifest.dials
-    if own := manifest.own_share:
-        record["own_share"] = {"audio": own.audio, "items": own.items, "imported": own.imported}
-    write_json(folder / MANIFEST_FILE, record)
+    generation: GenerationSpec | None = None
 
 
 def read_manifest(folder: Path) -> Manifest:
-    record = read_versioned(folder / MANIFEST_FILE, FORMAT)
-    return Manifest(
-        seed=record.get("seed", 0),
-        notices=record.get("notices", ()),
-        fingerprint=record.get("fingerprint"),
-        split=record.get("split"),
-        dials=record.get("dials", {}),
-        own_share=_decode_own_share(record.get("own_share"), folder / MANIFEST_FILE),
-    )
-
-
-def _decode_own_share(stored: Any, path: Path) -> OwnShare | None:
-    if stored is None:
-        return None
-    try:
-        return OwnShare(float(stored["audio"]), float(stored["items"]), float(stored["imported"]))
-    except (KeyError, TypeError, ValueError) as error:
-        raise EartestError(f'In {path}, "own_share" is damaged. Restore the file.') from error
+    path = folder / MANIFEST_FILE
+    return as_record(Manifest, _UNSTATED | read_versioned(path, FORMAT), path)
 
 
 def encode_item(item: Item) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 
 from eartest.audio.io import Samples
@@ -14,9 +15,12 @@ from eartest.datasets.generated.own_share import OwnShare
 from eartest.datasets.generated.twin_words import other_words_notice
 from eartest.datasets.licences import licensing_of
 from eartest.datasets.recipes import Recipes
+from eartest.datasets.spec import GenerationSpec
 from eartest.errors import EartestError
 from eartest.files import PathLike, new_folder
 from eartest.items import Item, Track
+from eartest.notes import Note
+from eartest.records import write_json
 
 
 class GeneratedDataset(Dataset):
@@ -33,14 +37,16 @@ class GeneratedDataset(Dataset):
         split: str | None = None,
         dials: Mapping[str, float] | None = None,
         own_share: OwnShare | None = None,
+        generation: GenerationSpec | None = None,
     ) -> None:
         self.items = items
         self.bank = bank
         self.seed = seed
-        self.notices = list(notices)
+        self.notices = [Note(notice) for notice in notices]
         self.split = split
         self.dials = dict(dials or {})
         self.own_share = own_share
+        self.generation = generation
         self.origin = "generated"
         self.location = ""
         self.recipes = Recipes(bank)
@@ -98,11 +104,23 @@ class GeneratedDataset(Dataset):
                 file.writelines(map(codec.encode_item, self.items))
             self.bank.save_copy(folder / codec.BANK_FOLDER, clips)
             self.fingerprint = _file_fingerprint(items_file, clips)
-            manifest = codec.Manifest(
-                self.seed, self.notices, self.fingerprint, self.split, self.dials, self.own_share
-            )
-            codec.write_manifest(folder, manifest, items=len(self), licence=self.licence)
+            write_json(folder / codec.MANIFEST_FILE, self._manifest())
         self.location = str(Path(out).resolve())
+
+    def _manifest(self) -> codec.Manifest:
+        return codec.Manifest(
+            format=codec.FORMAT,
+            eartest=version("eartest"),
+            seed=self.seed,
+            items=len(self),
+            fingerprint=self.fingerprint,
+            licence=self.licence,
+            notices=[str(notice) for notice in self.notices],
+            split=self.split,
+            dials=dict(self.dials),
+            own_share=self.own_share,
+            generation=self.generation,
+        )
 
     def _clips_of(self, items: Iterable[Item]) -> list[Clip]:
         used = {track.clip for item in items for track in item.tracks}
@@ -127,6 +145,7 @@ def open_generated(folder: Path) -> GeneratedDataset:
         manifest.split,
         manifest.dials,
         manifest.own_share,
+        manifest.generation,
     )
     dataset.location = str(folder.resolve())
     dataset.stated_fingerprint = manifest.fingerprint

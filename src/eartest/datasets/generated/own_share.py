@@ -1,14 +1,15 @@
 """How much of a set is made of its user's own clips."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from eartest.bank.origins import corpus_of
 from eartest.bank.store import Bank
 from eartest.items import Item
 
 
-class OwnShare(NamedTuple):
+@dataclass(frozen=True)
+class OwnShare:
     """Shares from 0 to 1. The spoken questions are not counted.
 
     Attributes:

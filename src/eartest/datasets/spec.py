@@ -1,0 +1,43 @@
+"""What a generated set was asked for. A dataset stores it, so that it can be made again."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class GenerationSpec:
+    """The arguments of `generate`, in a form that can be stored.
+
+    Attributes:
+        version: The release of eartest that made the set.
+        per_task: None if no size was given.
+        bank: The folder of the user's bank, or None for the bundled one.
+        templates: The ids of the user's own and plug-in templates that took part.
+        retuned_from: For a set that `stress` derived from another, that other set.
+    """
+
+    version: str
+    seed: int
+    per_task: int | None = None
+    tasks: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()
+    split: str | None = None
+    only_own: bool = False
+    dials: dict[str, int | float] = field(default_factory=dict)
+    bank: str | None = None
+    templates: tuple[str, ...] = ()
+    retuned_from: "RetunedFrom | None" = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RetunedFrom:
+    """The set whose questions were made again with another setting of `dial`.
+
+    Attributes:
+        generation: None for an edition, which its fingerprint names.
+        from_folder: Whether it was opened from its folder, whose bank has only the clips it uses.
+    """
+
+    dial: str
+    fingerprint: str
+    generation: GenerationSpec | None
+    from_folder: bool
