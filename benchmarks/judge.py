@@ -7,8 +7,9 @@ from collections import Counter
 from pathlib import Path
 
 import eartest
-from eartest.runs.manifest import RunIdentity, RunManifest
-from eartest.runs.run import write_items, write_manifest
+from eartest.models.identity import ModelIdentity
+from eartest.runs.manifest import DatasetFacts, Manifest
+from eartest.runs.run import Run
 from eartest.scoring.agreement import agreements
 from eartest.scoring.verdicts import raters
 
@@ -23,14 +24,12 @@ if __name__ == "__main__":
     cases = [json.loads(line) for line in CASES.read_text(encoding="utf-8").splitlines()]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_manifest(folder, RunManifest(RunIdentity("cases", dataset="")))
-        write_items(
-            folder,
-            (
-                eartest.Item(str(n), "sr", "sr_0", c["question"], c["expected"])
-                for n, c in enumerate(cases)
-            ),
-        )
+        items = [
+            eartest.Item(str(n), "sr", "sr_0", c["question"], c["expected"])
+            for n, c in enumerate(cases)
+        ]
+        manifest = Manifest(ModelIdentity("cases"), DatasetFacts(""))
+        Run(eartest.RunSpec("cases"), manifest, items, folder).store()
         replies = (
             json.dumps({"id": str(n), "repeat": 0, "text": case["reply"]})
             for n, case in enumerate(cases)

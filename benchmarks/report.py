@@ -11,8 +11,9 @@ from common import BIN, measure
 from playwright.sync_api import sync_playwright
 
 import eartest
-from eartest.runs.manifest import RunIdentity, RunManifest
-from eartest.runs.run import write_items, write_manifest
+from eartest.models.identity import ModelIdentity
+from eartest.runs.manifest import DatasetFacts, Manifest
+from eartest.runs.run import Run
 
 FAILURES = [
     "I cannot hear the audio.",
@@ -23,10 +24,8 @@ FAILURES = [
 
 
 def write_run(folder: Path, dataset: eartest.Dataset, chance: random.Random) -> None:
-    identity = RunIdentity(folder.name, dataset.fingerprint)
-    manifest = RunManifest(identity, dataset.location, dataset.origin, len(dataset), repeats=5)
-    write_manifest(folder, manifest)
-    write_items(folder, dataset.items)
+    manifest = Manifest(ModelIdentity(folder.name), DatasetFacts.of(dataset))
+    Run(eartest.RunSpec(folder.name, repeats=5), manifest, dataset.items, folder).store()
     with (folder / "replies.jsonl").open("w") as log:
         for item in dataset.items:
             for repeat in range(5):

@@ -8,7 +8,8 @@ from pathlib import Path
 import eartest
 
 GROUPS = {
-    "Running a model": "evaluate dry_run diagnose stress judge Condition Decoding Prices Cluster",
+    "Running a model": "evaluate dry_run diagnose stress rerun judge RunSpec "
+    "Condition Decoding Prices Cluster",
     "Models": "load_model batched ModelOptions Model Backend Request Reply RequestError "
     "RetryableError",
     "Results": "score Score WeakSpot Curve compare compare_many Ranking build_report open_run "
@@ -23,7 +24,7 @@ GROUPS = {
 OPENING = """# Python API
 
 Every name here is imported from `eartest`. `docs/make_api.py` writes this page from the docstrings.
-`SAMPLE_RATE` is 16,000, the rate of all audio. `Protocol` is another name for `Condition`.
+`SAMPLE_RATE` is 16,000, the rate of all audio.
 [The glossary](architecture.md#glossary) explains the terms."""
 _SECTION = re.compile(r"^(Args|Attributes|Returns|Raises):\n", re.M)
 

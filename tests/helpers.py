@@ -11,10 +11,11 @@ import numpy as np
 import soundfile
 
 import eartest
+from eartest.models.identity import ModelIdentity
 from eartest.runs.condition import Condition
 from eartest.runs.controls import stimulus
-from eartest.runs.manifest import RunIdentity, RunManifest
-from eartest.runs.run import write_items, write_manifest
+from eartest.runs.manifest import DatasetFacts, Manifest
+from eartest.runs.run import Run
 
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent
@@ -72,14 +73,22 @@ class Able(Coin):
 
 
 def stored_run(
-    folder, dataset, reply, *, items=None, repeats=1, name="model", condition=None, **settings
+    folder,
+    dataset,
+    reply,
+    *,
+    items=None,
+    repeats=1,
+    name="model",
+    condition=None,
+    listeners=None,
+    **settings,
 ):
     """Write a run in which `reply(item, repeat)` gives each text, or None for a missing reply."""
     folder, items = Path(folder), dataset.items if items is None else items
-    identity = RunIdentity(name, dataset.fingerprint, condition=condition or Condition())
-    described = (dataset.location, dataset.origin, len(dataset))
-    write_manifest(folder, RunManifest(identity, *described, repeats, **settings))
-    write_items(folder, items)
+    spec = eartest.RunSpec(name, repeats=repeats, condition=condition or Condition(), **settings)
+    manifest = Manifest(ModelIdentity(name), DatasetFacts.of(dataset), listeners=listeners)
+    Run(spec, manifest, items, folder).store()
     replies = (
         {"id": item.id, "repeat": n, "text": reply(item, n)}
         for item in items

@@ -119,7 +119,7 @@ DOCUMENTED = [name for names in API["GROUPS"].values() for name in names.split()
 
 
 def test_the_api_page_is_current_and_lists_every_name():
-    assert {*DOCUMENTED, "SAMPLE_RATE", "Protocol"} == set(eartest.__all__)
+    assert {*DOCUMENTED, "SAMPLE_RATE"} == set(eartest.__all__)
     page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
     assert API["reference"]() == page, "run docs/make_api.py"
 

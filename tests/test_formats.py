@@ -139,7 +139,7 @@ def test_a_run_with_checksums_of_its_audio():
 
 def test_a_run_with_a_goal_probabilities_and_altered_audio():
     score = eartest.score(VERSION_2 / "goal-run")
-    condition = score.run.identity.condition
+    condition = score.run.spec.condition
     assert (condition.reverb, condition.telephone, condition.decoding.logprobs) == (0.5, 32, True)
     assert (score.conclusion.finding, score.conclusion.difference) == ("undecided", -0.5)
     assert score.overall.auc == pytest.approx(0.5556, abs=1e-4)

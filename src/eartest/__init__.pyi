@@ -1,5 +1,6 @@
 # The public API. `__init__.py` reads this list, and imports each name on first use.
 
+from .asking.cluster import Cluster as Cluster
 from .audio.io import SAMPLE_RATE as SAMPLE_RATE
 from .audio.io import encode_wav as encode_wav
 from .authoring.add import add_to_bank as add_to_bank
@@ -19,7 +20,6 @@ from .errors import EartestError as EartestError
 from .exports.export import export as export
 from .generation.generate import generate as generate
 from .items import Item as Item
-from .models.functions import batched as batched
 from .models.interface import Backend as Backend
 from .models.interface import Decoding as Decoding
 from .models.interface import Model as Model
@@ -29,12 +29,13 @@ from .models.interface import RequestError as RequestError
 from .models.interface import RetryableError as RetryableError
 from .models.loading import load_model as load_model
 from .models.options import ModelOptions as ModelOptions
+from .models.own import batched as batched
 from .reader import read_answer as read_answer
 from .report.html import build_report as build_report
 from .runs.condition import Condition as Condition
-from .runs.condition import Prices as Prices
-from .runs.condition import Protocol as Protocol
-from .runs.run import open_run as open_run
+from .runs.cost import Prices as Prices
+from .runs.opening import open_run as open_run
+from .runs.spec import RunSpec as RunSpec
 from .scoring.compare import compare as compare
 from .scoring.curves import Curve as Curve
 from .scoring.judges import judge as judge
@@ -57,5 +58,5 @@ from .tasks.template import Template as Template
 from .workflows.diagnose import diagnose as diagnose
 from .workflows.evaluate import dry_run as dry_run
 from .workflows.evaluate import evaluate as evaluate
-from .workflows.planning import Cluster as Cluster
+from .workflows.rerun import rerun as rerun
 from .workflows.stress import stress as stress

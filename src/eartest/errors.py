@@ -16,11 +16,13 @@ class MissingAudioError(EartestError):
 
 
 @contextmanager
-def needs_extra(extra: str) -> Iterator[None]:
+def needs_extra(extra: str | None) -> Iterator[None]:
     """Turn a failed import of an optional dependency into the command that installs it."""
     try:
         yield
     except ModuleNotFoundError as error:
+        if extra is None:
+            raise
         raise EartestError(
             f'{error.name} is not installed. Install it with: pip install "eartest[{extra}]"'
         ) from error

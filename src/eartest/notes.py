@@ -1,5 +1,7 @@
 """The one way to tell the user something: a note, which is kept on a result or told at once."""
 
+import sys
+import traceback
 import warnings
 from enum import StrEnum
 from typing import Self
@@ -49,6 +51,13 @@ def remark_on(note: Note, remark: str) -> Note:
 def tell(note: str, *, show_progress: bool = True) -> None:
     """Tell the user now. An urgent note is a Python warning, and any other is progress."""
     if is_urgent(note):
-        warnings.warn(note.removeprefix(_WARNING), stacklevel=3)
+        warnings.warn(note.removeprefix(_WARNING), stacklevel=_level_of_caller())
     elif show_progress:
         say(note)
+
+
+def _level_of_caller() -> int:
+    """So that a warning points at the user's line, and not at one of ours."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    is_ours = [frame.f_globals.get("__name__", "").startswith("eartest.") for frame in frames]
+    return is_ours.index(False) + 1 if False in is_ours else 1

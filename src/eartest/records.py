@@ -8,7 +8,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -18,14 +18,19 @@ from eartest.errors import EartestError
 from eartest.files import read_text, write_file
 
 Record = TypeVar("Record")
+KindOf = Callable[[dict[str, Any]], type[Record]]
+"""Chooses the class of each line, in a log that holds several."""
 
 _SYNC_EVERY_SECONDS = 1
 
 
-def as_record(kind: type[Record], data: object, source: object) -> Record:
-    """Build `kind` from parsed JSON, or say which field of `source` is wrong."""
+def as_record(kind: type[Record], data: object, source: object, *, strict: bool = True) -> Record:
+    """Build `kind` from parsed JSON, or say which field of `source` is wrong.
+
+    Unless `strict`, a number such as 36.0 may stand for a whole one.
+    """
     try:
-        return msgspec.convert(data, kind)
+        return msgspec.convert(data, kind, strict=strict)
     except msgspec.ValidationError as error:
         raise EartestError(f"{source} is not valid: {error}.") from error
 
@@ -77,25 +82,42 @@ def read_lines(kind: type[Record], path: Path) -> Iterator[Record]:
                 raise EartestError(f"{path} is damaged at line {number}: {error}.") from error
 
 
-def read_log(kind: type[Record], path: Path) -> Iterator[Record]:
+def read_log(kind: type[Record] | KindOf[Record], path: Path) -> Iterator[Record]:
     """What a `LogWriter` wrote. A line torn by a crash is passed over: it was never stored."""
     if not path.exists():
         return
     with path.open("rb") as file:
         for line in file:
             try:
-                yield msgspec.convert(json.loads(line.decode()), kind)
-            except ValueError:
+                record = json.loads(line.decode())
+                yield msgspec.convert(record, kind if isinstance(kind, type) else kind(record))
+            except (ValueError, TypeError):
                 continue
+
+
+def as_json(record: object) -> Any:
+    """A record as the dicts, lists and plain values that JSON holds."""
+    return msgspec.to_builtins(record, enc_hook=_plain)
+
+
+def _plain(value: Any) -> object:
+    """What users pass in place of a plain value, such as a NumPy number or a path."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, str | os.PathLike):
+        return str(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"JSON cannot hold a {type(value).__name__}")
 
 
 def json_line(record: object) -> str:
     # ASCII, so that no character inside a value can pass for the end of a line.
-    return json.dumps(record, separators=(",", ":"), default=msgspec.to_builtins) + "\n"
+    return json.dumps(record, separators=(",", ":"), default=as_json) + "\n"
 
 
 def write_json(path: Path, record: object) -> None:
-    write_file(path, json.dumps(record, indent=2, default=msgspec.to_builtins) + "\n")
+    write_file(path, json.dumps(record, indent=2, default=as_json) + "\n")
 
 
 class LogWriter:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import eartest
-from eartest.models.presets import PRESETS
+from eartest.models.names import PRESETS
 
 
 @pytest.mark.parametrize(

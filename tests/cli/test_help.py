@@ -4,7 +4,7 @@ import pytest
 
 import eartest
 from eartest.cli import app
-from eartest.models.loading import name_forms
+from eartest.models.names import name_forms
 from eartest.tasks.names import TASK_FOLDERS
 
 

@@ -417,7 +417,7 @@ def test_the_constructor_imports_no_torch():
 
 def test_p_yes_is_read_from_each_rows_own_logits(model, monkeypatch):
     """The tiny models have a token for each character, so single letters stand for the words."""
-    for module in ("logits", "probability"):
+    for module in ("local.generating", "probability"):
         spellings = {"y": "yes", "Y": "yes", "n": "no"}
         monkeypatch.setattr(f"eartest.models.{module}.answer_spelt_by", spellings.get)
     monkeypatch.setattr("eartest.models.probability._place_of_answer", lambda tokens: 0)

@@ -9,11 +9,11 @@ from served import run as run
 from served import short_waits as short_waits
 
 import eartest
-from eartest.models.presets import PRESETS
+from eartest.models.names import PRESETS
 
 
 def stored(folder="run"):
-    return [reply.record for reply in eartest.open_run(folder).replies()]
+    return [each.reply.to_json() for each in eartest.open_run(folder).counted_replies()]
 
 
 def texts():

@@ -210,7 +210,7 @@ def test_speech_without_words_is_a_failure_that_names_the_remedy(voice):
     ("model", "module"), [("realtime:x", "realtime"), ("gemini-live:x", "gemini_live")]
 )
 def test_a_missing_sdk_is_named_with_its_extra(monkeypatch, model, module):
-    monkeypatch.delitem(sys.modules, f"eartest.models.{module}", raising=False)
+    monkeypatch.delitem(sys.modules, f"eartest.models.voice.{module}", raising=False)
     for sdk in ("openai", "google.genai", "google.genai.types"):
         monkeypatch.setitem(sys.modules, sdk, None)
     with pytest.raises(eartest.EartestError, match=r"eartest\[realtime\]"):

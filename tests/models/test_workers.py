@@ -19,7 +19,7 @@ from eartest.models import workers
 from eartest.models.interface import Decoding, Example, FatalModelError, Request
 from eartest.models.options import ModelOptions
 from eartest.models.workers import serving
-from eartest.models.workers.bundled import bundled_worker
+from eartest.models.workers.bundled import BundledModel
 from eartest.models.workers.messages import Response, request_message
 
 FOLDER = Path(workers.__file__).parent
@@ -81,7 +81,7 @@ def test_a_script_is_python_3_10_and_imports_no_eartest(file):
 @pytest.mark.parametrize("name", ARGUMENTS)
 def test_a_worker_without_a_python_names_its_requirements(name):
     with pytest.raises(EartestError, match="--worker-python") as raised:
-        bundled_worker(name, ARGUMENTS[name], ModelOptions())
+        BundledModel([name, *ARGUMENTS[name]], ModelOptions())
     assert str(FOLDER / f"{name}-requirements.txt") in str(raised.value)
     assert "torch" in (FOLDER / f"{name}-requirements.txt").read_text()
 
@@ -89,12 +89,12 @@ def test_a_worker_without_a_python_names_its_requirements(name):
 @pytest.mark.parametrize("name", ARGUMENTS)
 def test_a_worker_runs_no_model_code_without_trust(name):
     with pytest.raises(FatalModelError, match="pass --trust-remote-code"):
-        bundled_worker(name, ARGUMENTS[name], ModelOptions(worker_python=sys.executable)).start()
+        BundledModel([name, *ARGUMENTS[name]], ModelOptions(worker_python=sys.executable)).start()
 
 
 def test_an_unknown_worker_gets_a_suggestion():
     with pytest.raises(EartestError, match="Did you mean 'gama'"):
-        bundled_worker("gamma", [], ModelOptions(**TRUSTING))
+        BundledModel("gamma", ModelOptions(**TRUSTING))
 
 
 def test_options_reach_the_loader_and_its_failure_names_the_versions(tmp_path, monkeypatch):
@@ -103,8 +103,8 @@ def test_options_reach_the_loader_and_its_failure_names_the_versions(tmp_path, m
         "__version__ = '0.2'\ndef pipeline(**given): raise KeyError(given)"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    model = bundled_worker(
-        "ultravox", ["some/repo"], ModelOptions(device="cuda:1", dtype="float16", **TRUSTING)
+    model = BundledModel(
+        "ultravox some/repo", ModelOptions(device="cuda:1", dtype="float16", **TRUSTING)
     )
     assert model.name == "command:ultravox some/repo"
     with pytest.raises(FatalModelError) as raised:
@@ -121,7 +121,7 @@ def test_options_reach_the_loader_and_its_failure_names_the_versions(tmp_path, m
 def test_qwen_audio_chat_says_that_it_needs_ffmpeg(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(FatalModelError, match="ffmpeg"):
-        bundled_worker("qwen-audio-chat", [], ModelOptions(**TRUSTING)).start()
+        BundledModel("qwen-audio-chat", ModelOptions(**TRUSTING)).start()
 
 
 def test_gama_finds_its_paths_in_options_and_then_the_environment(tmp_path, monkeypatch):
@@ -134,13 +134,13 @@ def test_gama_finds_its_paths_in_options_and_then_the_environment(tmp_path, monk
     with pytest.raises(
         EartestError, match="--extra gama_checkpoint=PATH, or set EARTEST_GAMA_CHECKPOINT"
     ):
-        bundled_worker("gama", [], options)
+        BundledModel("gama", options)
     monkeypatch.setenv("EARTEST_GAMA_CHECKOUT", "overridden")
     monkeypatch.setenv("EARTEST_GAMA_CHECKPOINT", str(checkpoint))
     with pytest.raises(EartestError, match=r"stage\.bin is missing"):
-        bundled_worker("gama", [], options)
+        BundledModel("gama", options)
     checkpoint.write_text("one stage")
-    model = bundled_worker("gama", [], options)
+    model = BundledModel("gama", options)
     with pytest.raises(FatalModelError, match="is not a checkout of GAMA"):
         model.start()
     before = model.identity()

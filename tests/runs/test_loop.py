@@ -7,7 +7,6 @@ from helpers import DATA, Coin, stored_run
 
 import eartest
 from eartest.asking.loop import Errand, StopRule, ask_all
-from eartest.models.plain import as_backend
 from eartest.notes import Level, is_urgent
 
 
@@ -51,7 +50,7 @@ class AtMost(StopRule):
 def test_an_errand_is_asked_until_it_is_done_or_fails():
     stored, steps = [], []
     source = [Say(stored, "a", "b"), Say(stored, "bad", "never"), Say(stored, "c")]
-    ending = ask_all(as_backend(Echo()), source, advance=steps.append)
+    ending = ask_all(eartest.load_model(Echo()), source, advance=steps.append)
     assert (stored, sum(steps)) == (["a", "b", "c"], 5)
     assert (ending.stored, ending.last_failure, ending.error) == (3, "No good.", None)
 
@@ -61,7 +60,9 @@ def test_a_stop_rule_ends_an_endless_source(limit):
     stored = []
     endless = iter(lambda: Say(stored, "a"), None)
     rules = [AtMost(100), AtMost(limit)]
-    ending = ask_all(as_backend(Echo()), endless, stop_rules=rules, advance=lambda steps: None)
+    ending = ask_all(
+        eartest.load_model(Echo()), endless, stop_rules=rules, advance=lambda steps: None
+    )
     assert (len(stored), ending.rule_reason) == (limit, "Enough.")
 
 
@@ -72,20 +73,11 @@ def test_a_note_is_urgent_by_its_level_and_not_by_its_text(small):
     assert not is_urgent("Warning: a model may write this too.")
 
 
-def test_the_released_name_of_a_condition_resumes_the_same_run(small):
-    asked = {"out": "run", "limit": 2}
-    eartest.evaluate(Coin(), small, protocol=eartest.Protocol("descriptive"), **asked)
-    condition = eartest.Condition("descriptive")
-    assert eartest.evaluate(Coin(), small, condition=condition, **asked).reused == 2
-    with pytest.raises(eartest.EartestError, match="only one"):
-        eartest.evaluate(Coin(), small, condition=condition, protocol=condition, **asked)
-
-
 @pytest.mark.parametrize(
-    ("damage", "named"), [({"repeats": "many"}, "repeats"), ({"identity": {}}, "identity.model")]
+    ("damage", "named"), [({"repeats": "many"}, "repeats"), ({"identity": {}}, "model")]
 )
 def test_a_damaged_manifest_is_refused_with_its_field(tmp_path, damage, named):
     manifest = shutil.copytree(DATA / "formats/1/run", tmp_path / "run") / "run.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | damage))
-    with pytest.raises(eartest.EartestError, match=f"run.json is not valid at '{named}'"):
+    with pytest.raises(eartest.EartestError, match=f"'{named}' in .*run.json is not valid"):
         eartest.score("run")

@@ -13,7 +13,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 import soundfile
-from helpers import DATA, Coin, Fixed, tone, written_set
+from helpers import DATA, Coin, Fixed, read_lines, tone, written_set
 
 import eartest
 from eartest import Condition, Decoding, EartestError, ModelOptions
@@ -165,7 +165,7 @@ def test_audio_that_goes_and_comes_back_changed_is_noticed():
 def test_the_audio_of_an_example_counts_too():
     written_set("set")
     eartest.evaluate(NAMED_COIN, "set", out="run", limit=1, condition=ONE_SHOT)
-    example = next(eartest.open_run("run").records())["example"]
+    example = next(eartest.open_run("run").log()).example
     soundfile.write(f"set/{example}.flac", tone(999), 16_000)
     with pytest.raises(EartestError, match=f"audio of {example} has changed"):
         eartest.evaluate(NAMED_COIN, "set", out="run", limit=1, condition=ONE_SHOT)
@@ -244,7 +244,7 @@ def seeds_sent(dataset, out, seed, limits):
             Echo(), dataset, out=out, limit=limit, repeats=repeats, condition=condition
         )
     run = eartest.open_run(out)
-    return {(run.items[r.item].id, r.repeat): int(r.text) for r in run.replies()}
+    return {(r.item_id, r.repeat): int(r.text) for r in run.log()}
 
 
 def test_seeds_differ_by_family_and_repeat_and_are_repeatable(small):
@@ -273,7 +273,7 @@ def test_an_example_comes_with_its_own_question(max_clips):
     model = type("Limited", (Coin,), {"max_clips": max_clips})()
     condition = Condition(prompt="{question}", shot="same-template")
     eartest.evaluate(model, "set", out="run", limit=1, condition=condition)
-    (request,), (line,) = model.requests, eartest.open_run("run").records()
+    (request,), (line,) = model.requests, read_lines("run/replies.jsonl")
     sent = f"{request.example.prompt}\n{request.prompt}" if request.example else request.prompt
     assert sent.endswith(f"{questions[line['example']]}\n{questions[line['id']]}")
 

@@ -14,7 +14,7 @@ import eartest
 from eartest import Condition, Decoding, EartestError
 from eartest.datasets.subsets import select
 from eartest.ordering import grouped
-from eartest.runs.examples import choose_examples
+from eartest.runs.requests import choose_examples
 
 
 @pytest.mark.filterwarnings("ignore:Nothing was asked")
@@ -115,7 +115,7 @@ def test_a_process_that_dies_loses_nothing_and_has_the_folder_to_itself(small, s
     release.set()
     assert "Traceback" not in said
     assert process.returncode == {"kill": -9, "interrupt": 130, "full disk": 1}[ending]
-    stored, asked = len(list(eartest.open_run("run").replies())), len(server.requests)
+    stored, asked = len(list(eartest.open_run("run").counted_replies())), len(server.requests)
     assert 17 <= stored <= 24
     code, _, error = cli(*command)
     assert (code, len(server.requests) - asked) == (0, 60 - stored)

@@ -10,10 +10,9 @@ from helpers import Able, Coin, Fixed, official_layout, read_lines, right_with, 
 
 import eartest
 from eartest.datasets.subsets import select
-from eartest.runs.goals import Goal, Reference
-from eartest.runs.manifest import LoggedReply
+from eartest.runs.goals import Goal, Reference, UntilKnown
+from eartest.runs.log import LoggedReply
 from eartest.runs.rounds import blocks_of, in_rounds, items_of
-from eartest.runs.sequential import UntilKnown
 from eartest.stats.betting import ConfidenceSequence
 
 
@@ -49,7 +48,7 @@ def test_equal_models_are_seldom_called_different_however_often_one_looks():
 def test_the_order_of_replies_changes_nothing(full):
     ours, theirs = right_with(0.8, seed=1), right_with(0.7, seed=2)
     goal = Goal(reference=Reference("b", {i.id: theirs(i, 0) == i.answer for i in full.items}))
-    replies = [LoggedReply(item.id, 0, ours(item, 0)) for item in full.items]
+    replies = [LoggedReply(item_id=item.id, repeat=0, text=ours(item, 0)) for item in full.items]
     endings = set()
     for seed in range(3):
         random.Random(seed).shuffle(replies)

@@ -15,8 +15,8 @@ class Agreeable:
 
 
 def notes_on(dataset, **selection):
-    condition = eartest.Protocol(control="transcript")
-    result = eartest.evaluate(Agreeable(), dataset, protocol=condition, out="run", **selection)
+    condition = eartest.Condition(control="transcript")
+    result = eartest.evaluate(Agreeable(), dataset, condition=condition, out="run", **selection)
     return " ".join(result.score.notes)
 
 

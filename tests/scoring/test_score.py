@@ -131,9 +131,7 @@ def test_only_the_papers_protocol_stands_beside_the_paper(tmp_path, small, cli):
     official = eartest.open_dataset(official_layout(tmp_path / "art"))
 
     def printed(dataset=official, **settings):
-        stored_run(
-            "run", dataset, right_with(0.6), **{"repeats": 5, "paper_protocol": True} | settings
-        )
+        stored_run("run", dataset, right_with(0.6), **{"repeats": 5, "paper": True} | settings)
         return cli("score", "run")[1]
 
     comparable = printed(condition=Condition(decoding=Decoding(temperature=0)))
@@ -141,7 +139,7 @@ def test_only_the_papers_protocol_stands_beside_the_paper(tmp_path, small, cli):
         text in comparable
         for text in ("Cite strict accuracy", "temperature 0", "sampling settings", "92.9%", "GAMA")
     )
-    assert "92.9%" not in printed(paper_protocol=False)
+    assert "92.9%" not in printed(paper=False)
     for other in (
         {"repeats": 1},
         {"items": official.items[:900]},

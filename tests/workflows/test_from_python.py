@@ -64,7 +64,7 @@ def test_runs_in_memory_compare_and_report_but_hold_no_verdicts(result):
     unsaved = eartest.generate(seed=9, per_task=4, tasks=["sr"])
     first = eartest.evaluate(loud, unsaved, in_memory=True).score.run
     second = eartest.evaluate(lambda request: "No", against=first, in_memory=True).score.run
-    assert second.identity.dataset == unsaved.fingerprint
+    assert second.manifest.dataset.fingerprint == unsaved.fingerprint
     assert eartest.compare(first, second).complete
     assert list(eartest.build_report([first, second], "report").parent.glob("audio/*/*.mp3"))
     with pytest.raises(EartestError, match=r"run\.save"):

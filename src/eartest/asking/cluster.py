@@ -5,23 +5,24 @@ import os
 import queue
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 from eartest.asking.placement import Reservation, reserve
 from eartest.audio.io import Seconds
 from eartest.errors import EartestError, needs_extra
 from eartest.models.interface import (
+    LIMITS,
     Backend,
-    Decoding,
     FatalModelError,
     Reply,
     Request,
     RetryableError,
+    Wrapper,
 )
-from eartest.models.loading import load_model
+from eartest.models.loading import load_for_run, load_model
 from eartest.models.options import ModelOptions
-from eartest.models.plain import AnyModel
+from eartest.models.own import AnyModel
 
 _RESTARTS = 5
 # Ray holds a batch while its worker restarts, so that our own retries are not used up.
@@ -29,13 +30,19 @@ _RESTART_POLLS = 60
 _CHECK_EVERY: Seconds = 5
 
 
-class _Limits(NamedTuple):
-    """What a back end knows of itself once it has started."""
+@dataclass(frozen=True)
+class Cluster:
+    """A Ray cluster to run a model on.
 
-    batch_size: int
-    keeps_seconds: float | None
-    max_clips: int | None
-    takes_text_alone: bool
+    Args:
+        address: Its address, `auto` for the running one, or `local` to start one on this machine.
+        replicas: Copies of the model. The default is one a GPU, or one a node without GPUs.
+        gpus_per_replica: The GPUs that each copy gets. The default is one.
+    """
+
+    address: str
+    replicas: int | None = None
+    gpus_per_replica: float | None = None
 
 
 class _Replica:
@@ -56,17 +63,12 @@ class _Replica:
             self._backend = backend
         return self._backend
 
-    def limits(self) -> _Limits | EartestError:
+    def limits(self) -> dict[str, Any] | EartestError:
         try:
             backend = self._started()
         except EartestError as error:
             return error
-        return _Limits(
-            batch_size=backend.batch_size,
-            keeps_seconds=backend.keeps_seconds,
-            max_clips=backend.max_clips,
-            takes_text_alone=backend.takes_text_alone,
-        )
+        return {limit: getattr(backend, limit) for limit in LIMITS}
 
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]] | EartestError:
         try:
@@ -75,39 +77,24 @@ class _Replica:
             return error
 
 
-class RayBackend(Backend):
-    """One replica for every `gpus` GPUs in the cluster; without GPUs, one a node."""
+class RayBackend(Wrapper):
+    """The back end in this process says what the model is, and is never started."""
 
-    def __init__(
-        self,
-        model: AnyModel,
-        options: ModelOptions,
-        address: str,
-        replicas: int | None = None,
-        gpus: float | None = None,
-    ) -> None:
-        self._local = load_model(model, options)
-        self.name = self._local.name
-        self._arguments = model, _for_replica(options, gpus)
-        self._address, self._replicas, self._gpus = address, replicas, gpus
+    def __init__(self, model: AnyModel, options: ModelOptions, cluster: Cluster) -> None:
+        if options.concurrency not in (None, 1):
+            raise EartestError("--ray ignores --concurrency. Set --replicas in its place.")
+        super().__init__(load_for_run(model, options))
+        self._arguments = model, _for_replica(options, cluster.gpus_per_replica)
+        self._cluster = cluster
         self._earlier_identity: Mapping[str, Any] | None = None
         self._reservation: Reservation | None = None
         self._actors: list[Any] = []
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._connected_here = False
 
-    def identity(self) -> dict[str, Any]:
-        return self._local.identity()
-
     def continue_from(self, identity: Mapping[str, Any]) -> None:
-        self._local.continue_from(identity)
+        super().continue_from(identity)
         self._earlier_identity = identity
-
-    def check_decoding(self, decoding: Decoding) -> None:
-        self._local.check_decoding(decoding)
-
-    def served_as(self) -> str | None:
-        return self._local.served_as()
 
     def start(self) -> None:
         if self._actors:
@@ -126,7 +113,7 @@ class RayBackend(Backend):
     def _start_replicas(self) -> None:
         import ray
 
-        self._reservation = reserve(self._replicas, self._gpus)
+        self._reservation = reserve(self._cluster.replicas, self._cluster.gpus_per_replica)
         replica_class: Any = ray.remote(_Replica)
         for place in self._reservation.actor_options():
             placed = replica_class.options(
@@ -135,7 +122,7 @@ class RayBackend(Backend):
             self._actors.append(placed.remote(*self._arguments, self._earlier_identity))
         # All are asked before any is waited for, so that they load side by side.
         for loading in [actor.limits.remote() for actor in self._actors]:
-            self._adopt(self._await(loading))
+            vars(self).update(self._await(loading))
         for actor in self._actors:
             self._idle.put(actor)
         self.concurrency = len(self._actors)
@@ -143,21 +130,14 @@ class RayBackend(Backend):
     def _connect(self) -> None:
         import ray
 
-        of_own_cluster: Any = {"include_dashboard": False} if self._address == "local" else {}
+        address = self._cluster.address
+        of_own_cluster: Any = {"include_dashboard": False} if address == "local" else {}
         try:
-            ray.init(
-                self._address, logging_level=logging.ERROR, log_to_driver=False, **of_own_cluster
-            )
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **of_own_cluster)
         except (ConnectionError, ValueError) as error:
-            message = f"Cannot reach a Ray cluster at {self._address}: {error}"
+            message = f"Cannot reach a Ray cluster at {address}: {error}"
             raise FatalModelError(message) from error
         self._connected_here = True
-
-    def _adopt(self, limits: _Limits) -> None:
-        self.batch_size = limits.batch_size
-        self.keeps_seconds = limits.keeps_seconds
-        self.max_clips = limits.max_clips
-        self.takes_text_alone = limits.takes_text_alone
 
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
         actor = self._idle.get()

@@ -25,6 +25,7 @@ from eartest.models.interface import (
     UnreachableError,
 )
 from eartest.models.speech import ONLY_SPEECH, is_only_speech
+from eartest.notes import Note, tell
 
 T = TypeVar("T")
 
@@ -63,16 +64,11 @@ class _Attempts:
 
 
 class Dispatcher:
-    def __init__(
-        self,
-        backend: Backend,
-        retries: int = DEFAULT_RETRIES,
-        say: Callable[[str], None] = lambda message: None,
-    ) -> None:
+    def __init__(self, backend: Backend, retries: int, show_progress: bool) -> None:
         self.backend = backend
         self.error: BaseException | None = None
         self._retries = retries
-        self._say = say
+        self._show_progress = show_progress
         self._said_at = -inf
         self._stopping = threading.Event()
         self._pace = Pace(backend.concurrency, self._stopping)
@@ -184,7 +180,8 @@ class Dispatcher:
         self._pace.pause(wait)
         if now - self._said_at > _SAY_EVERY:
             self._said_at = now
-            self._say(f"Waiting {wait:.1f} s before asking again. {error}")
+            waiting = Note(f"Waiting {wait:.1f} s before asking again. {error}")
+            tell(waiting, show_progress=self._show_progress)
 
     def run(self, work: Iterable[T], handle: Callable[[list[T]], None]) -> None:
         """Call `handle` on batches of `work`, side by side. What stopped it is left in `error`.

@@ -6,7 +6,7 @@ a stop rule gives a reason to stop.
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Generic, TypeVar
@@ -23,6 +23,9 @@ Result = TypeVar("Result")
 
 class Errand(ABC, Generic[Result]):
     """Work that takes one request or several in a row, such as all the repeats of one item."""
+
+    key: str = ""
+    """What it is about, for a stop rule to know it by."""
 
     @property
     @abstractmethod
@@ -95,13 +98,10 @@ def ask_all(
     stop_rules: Sequence[StopRule[Result]] = (),
     retries: int = DEFAULT_RETRIES,
     advance: Advance,
-    say: Callable[[str], None] = lambda message: None,
+    show_progress: bool = False,
 ) -> Ending:
-    """Carry out errands on a started back end.
-
-    `advance` counts results, stored or given up, and `say` tells the user of long waits.
-    """
-    return _Loop(Dispatcher(backend, retries, say), stop_rules, advance).run(source)
+    """Carry out errands on a started back end. `advance` counts results, stored or given up."""
+    return _Loop(Dispatcher(backend, retries, show_progress), stop_rules, advance).run(source)
 
 
 class _Loop(Generic[Result]):

@@ -20,6 +20,7 @@ from eartest.signals import unwinding_on_termination
     cls=Group,
     commands=[
         running.run,
+        running.rerun,
         running.diagnose,
         running.stress,
         judging.judge,

@@ -1,11 +1,11 @@
 """The command that writes a dataset for other tools."""
 
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import click
 
-from eartest.cli.options import SelectionFlags, dataset_argument, out_argument, selection_flags
+from eartest.cli.options import dataset_argument, out_argument, selection_flags
 from eartest.cli.output import print_result
 
 
@@ -28,7 +28,7 @@ def export(
     format: str,
     prompt: str | None,
     rationale: bool,
-    **flags: Unpack[SelectionFlags],
+    **flags: Any,
 ) -> None:
     """Write a dataset with its audio mixed, for training or for other tools.
 

@@ -2,20 +2,20 @@
 
 import sys
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import click
 
 from eartest.cli.options import (
-    ModelFlags,
-    build_model_options,
     json_flag,
     labels_flag,
     model_flags,
     run_argument,
+    take_model_options,
 )
 from eartest.cli.output import say
 from eartest.cli.results import show_score
+from eartest.errors import EartestError
 
 
 @click.command()
@@ -34,6 +34,7 @@ from eartest.cli.results import show_score
     default=1024,
     help="New tokens for a verdict, thinking included.",
 )
+@click.option("--name", help="A name for a single judge, which resumes even at another address.")
 @labels_flag
 @json_flag
 @model_flags
@@ -42,19 +43,24 @@ def judge(
     dataset: str | None,
     judges: tuple[str, ...],
     max_tokens: int,
+    name: str | None,
     as_json: bool,
-    **flags: Unpack[ModelFlags],
+    **flags: Any,
 ) -> None:
     """Have language models rule on a run's replies. The same command again resumes."""
     from eartest.models.loading import options_by_judge
     from eartest.report.html import write_light_report
-    from eartest.runs.run import open_run
+    from eartest.runs.opening import open_run
     from eartest.scoring.judges import judge
     from eartest.scoring.score import score
 
+    if name and len(set(judges)) > 1:
+        raise EartestError("--name takes a single --judge. Run the command once for each.")
     opened, complete = open_run(run, dataset=dataset), True
-    for model, options in options_by_judge(judges, build_model_options(flags)).items():
-        result = judge(opened, model, options=options, max_tokens=max_tokens, show_progress=True)
+    for model, options in options_by_judge(judges, take_model_options(flags)).items():
+        result = judge(
+            opened, model, name=name, options=options, max_tokens=max_tokens, show_progress=True
+        )
         counts = f"{model}: {result.asked:,} new verdicts, {result.reused:,} reused."
         say(f"{counts} {result.stopped or ''}".strip())
         if result.stopped is not None:

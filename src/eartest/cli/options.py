@@ -1,290 +1,289 @@
 """Options that several commands share.
 
-A group has three parts: the decorator that adds its flags to a command, a TypedDict of the values
-that click then passes, and a function that builds the library's record from those values.
+A flag that is named like a field of `RunSpec`, or of a record within it, fills that field.
 """
 
 import json
-from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click import option
 
-from eartest.cli.parsing import PATH, NumberRange, option_group
+from eartest.cli.parsing import PATH, NumberRange, option_group, section
 from eartest.errors import EartestError
 
 if TYPE_CHECKING:
-    from eartest.models.interface import Decoding
     from eartest.models.options import ModelOptions
-    from eartest.runs.condition import Prices
-    from eartest.workflows.evaluate import Cluster
+    from eartest.runs.cost import Prices
+    from eartest.runs.spec import RunSpec
+
+Flags = dict[str, Any]
+Record = TypeVar("Record")
 
 DATASET_HELP = (
     "edition-1, edition-2, a generated set, a folder with metadata.json, Parquet, or a hub id. "
     "Where it holds several splits, add :train or :validation to choose one."
 )
+_WAIT_SECONDS = 1800
+_COUNT = click.IntRange(min=1)
+_AMOUNT = NumberRange(min=0)
 
 dataset_argument = click.argument("dataset", help=DATASET_HELP)
 out_argument = click.argument("out", type=PATH, help="A new folder.")
 run_argument = click.argument("run", type=PATH)
-labels_flag = click.option("--dataset", help="For a predictions file, the dataset with its labels.")
-json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-task_flag = click.option(
+labels_flag = option("--dataset", help="For a predictions file, the dataset with its labels.")
+json_flag = option("--json", "as_json", is_flag=True, help="Print JSON.")
+task_flag = option(
     "--task", "tasks", metavar="CODE", multiple=True, help="Only this task. May be repeated."
 )
-
-
-# Which items.
-
 selection_flags = option_group(
-    click.option(
+    option(
         "--limit",
-        type=click.IntRange(min=1),
+        type=_COUNT,
         help="Take this many items, spread evenly over the tasks. An odd number rounds up.",
     ),
     task_flag,
-    click.option("--subset", help="`human` takes the 216 items of the listening test."),
+    option("--subset", help="`human` takes the 216 items of the listening test."),
 )
-
-
-class SelectionFlags(TypedDict):
-    limit: int | None
-    tasks: tuple[str, ...]
-    subset: str | None
-
-
-# Where a run is kept, and how often it asks.
-
-run_flags = option_group(
-    click.option(
-        "--out", type=PATH, help="The run folder. Default: under runs/, by model and dataset."
-    ),
-    click.option(
-        "--repeats", type=click.IntRange(min=1), help="Replies for each item. Default: 1."
-    ),
-    click.option("--name", help="A name for this checkpoint; part of the run's identity."),
-    click.option("--fresh", is_flag=True, help="Start anew, and move the old run aside."),
-    click.option(
-        "--retries",
-        type=click.IntRange(min=0, max=20),
-        default=4,
-        help="Further tries for a request that fails.",
-    ),
-)
-
-
-class RunFlags(TypedDict):
-    out: Path | None
-    repeats: int | None
-    name: str | None
-    fresh: bool
-    retries: int
-
-
-# Ray.
-
-cluster_flags = option_group(
-    click.option(
-        "--ray", metavar="ADDRESS", help="Run on this Ray cluster; also `auto` or `local`."
-    ),
-    click.option(
-        "--replicas",
-        type=click.IntRange(min=1),
-        help="Copies of the model on Ray. Default: one a GPU.",
-    ),
-    click.option(
-        "--gpus-per-replica", type=NumberRange(min=0), help="GPUs for each copy. Default: 1."
-    ),
-)
-
-
-class ClusterFlags(TypedDict):
-    ray: str | None
-    replicas: int | None
-    gpus_per_replica: float | None
-
-
-def build_cluster(flags: ClusterFlags) -> "Cluster | None":
-    from eartest.workflows.evaluate import Cluster
-
-    if not flags["ray"]:
-        if flags["replicas"] is not None or flags["gpus_per_replica"] is not None:
-            raise EartestError("--replicas and --gpus-per-replica apply only with --ray.")
-        return None
-    return Cluster(
-        address=flags["ray"],
-        replicas=flags["replicas"],
-        gpus_per_replica=flags["gpus_per_replica"],
-    )
-
-
-# Decoding.
-
-decoding_flags = option_group(
-    click.option(
-        "--max-tokens", type=click.IntRange(min=1), default=512, help="New tokens at most."
-    ),
-    click.option("--temperature", type=NumberRange(min=0), help="Default: the model's own."),
-    click.option("--top-p", type=NumberRange(min=0, max=1), help="Default: the model's own."),
-    click.option("--seed", type=int, help="Makes sampling repeatable."),
-    click.option("--logprobs", is_flag=True, help="Store P(yes) with each reply, for an AUC."),
-)
-
-
-class DecodingFlags(TypedDict):
-    max_tokens: int
-    temperature: float | None
-    top_p: float | None
-    seed: int | None
-    logprobs: bool
-
-
-def build_decoding(flags: DecodingFlags) -> "Decoding":
-    from eartest.models.interface import Decoding
-
-    return Decoding(
-        max_tokens=flags["max_tokens"],
-        temperature=flags["temperature"],
-        top_p=flags["top_p"],
-        seed=flags["seed"],
-        logprobs=flags["logprobs"],
-    )
-
-
-# Prices.
-
 price_flags = option_group(
-    click.option(
-        "--price-input", type=NumberRange(min=0), help="The price of a million input tokens."
-    ),
-    click.option(
-        "--price-output", type=NumberRange(min=0), help="The price of a million output tokens."
-    ),
-    click.option(
-        "--price-audio",
-        type=NumberRange(min=0),
-        help="The price of a million audio tokens, if it differs.",
+    option("--price-input", type=_AMOUNT, help="The price of a million input tokens."),
+    option("--price-output", type=_AMOUNT, help="The price of a million output tokens."),
+    option(
+        "--price-audio", type=_AMOUNT, help="The price of a million audio tokens, if it differs."
     ),
 )
-
-
-class PriceFlags(TypedDict):
-    price_input: float | None
-    price_output: float | None
-    price_audio: float | None
-
-
-def build_prices(flags: PriceFlags) -> "Prices | None":
-    from eartest.runs.condition import Prices
-
-    given = (flags["price_input"], flags["price_output"], flags["price_audio"])
-    if all(price is None for price in given):
-        return None
-    return Prices(
-        input=flags["price_input"] or 0,
-        output=flags["price_output"] or 0,
-        audio=flags["price_audio"],
-    )
-
-
-# Where and how the model runs.
-
-_WAIT_SECONDS = 1800
 
 model_flags = option_group(
-    click.option("--base-url", help="The server, such as http://localhost:8000/v1."),
-    click.option("--asr-base-url", help="The server of the speech recogniser, if it is another."),
-    click.option("--api-key-env", help="The environment variable that holds the key."),
-    click.option(
-        "--dialect", help="compatible, openai, gemini, mistral or alibaba. Default: by host."
+    section(
+        "Servers",
+        option("--base-url", help="The server, such as http://localhost:8000/v1."),
+        option("--asr-base-url", help="The server of the speech recogniser, if it is another."),
+        option("--api-key-env", help="The environment variable that holds the key."),
+        option(
+            "--dialect", help="compatible, openai, gemini, mistral or alibaba. Default: by host."
+        ),
+        option(
+            "--extra",
+            metavar="KEY=VALUE",
+            multiple=True,
+            help="A further request field; JSON or text.",
+        ),
+        option(
+            "--concurrency",
+            type=click.IntRange(min=1, max=1024),
+            help="Requests at once. Default for servers: 8.",
+        ),
+        option(
+            "--timeout",
+            type=NumberRange(min=0.01),
+            default=120,
+            help="Seconds that a request may take.",
+        ),
+        option("--wait-for-server", is_flag=True, help="Wait while the server loads."),
+        option(
+            "--wait-seconds",
+            type=_AMOUNT,
+            default=_WAIT_SECONDS,
+            help="How long --wait-for-server waits.",
+        ),
     ),
-    click.option(
-        "--extra", metavar="KEY=VALUE", multiple=True, help="A further request field; JSON or text."
+    section(
+        "Local weights",
+        option("--device", help="cpu, cuda, cuda:1, mps, or auto to spread over GPUs."),
+        option("--dtype", default="auto", help="auto, float32, bfloat16 or float16."),
+        option("--batch-size", type=_COUNT, help="Items that a local model takes at once."),
+        option("--trust-remote-code", is_flag=True, help="Let the model run its own code."),
+        option("--worker-python", help="The Python to run a preset that needs older libraries."),
     ),
-    click.option(
-        "--concurrency",
-        type=click.IntRange(min=1, max=1024),
-        help="Requests at once. Default for servers: 8.",
+    section(
+        "Limits of the model",
+        option("--keeps-seconds", type=_AMOUNT, help="Flag replies to audio longer than this."),
+        option(
+            "--max-clips",
+            type=_COUNT,
+            help="1 joins a one-shot example and its item into one audio.",
+        ),
     ),
-    click.option(
-        "--timeout",
-        type=NumberRange(min=0.01),
-        default=120,
-        help="Seconds that a request may take.",
+    section(
+        "Replies",
+        option(
+            "--transcribe-replies",
+            metavar="ASR",
+            help="Score the model's speech, as heard by a Whisper repository or openai:NAME.",
+        ),
     ),
-    click.option("--wait-for-server", is_flag=True, help="Wait while the server loads."),
-    click.option(
-        "--wait-seconds",
-        type=NumberRange(min=0),
-        default=_WAIT_SECONDS,
-        help="How long --wait-for-server waits.",
+)
+
+spec_flags = option_group(
+    click.argument("model", help="The model to test, in one of the forms below."),
+    section(
+        "Which questions",
+        option("--dataset", help=f"{DATASET_HELP} Default: the newest edition."),
+        selection_flags,
     ),
-    click.option("--device", help="cpu, cuda, cuda:1, mps, or auto to spread over GPUs."),
-    click.option("--dtype", default="auto", help="auto, float32, bfloat16 or float16."),
-    click.option(
-        "--batch-size", type=click.IntRange(min=1), help="Items that a local model takes at once."
+    section(
+        "Where the run is kept",
+        option(
+            "--out",
+            type=PATH,
+            help="The run folder, whose replies are reused. Default: under runs/, by model and "
+            "dataset, where only an unfinished run is continued.",
+        ),
+        option(
+            "--name",
+            help="A name for this checkpoint. Its replies are reused, even at another address.",
+        ),
+        option("--fresh", is_flag=True, help="Start anew, and move the old run aside."),
     ),
-    click.option("--trust-remote-code", is_flag=True, help="Let the model run its own code."),
-    click.option("--worker-python", help="The Python to run a preset that needs older libraries."),
-    click.option(
-        "--keeps-seconds", type=NumberRange(min=0), help="Flag replies to audio longer than this."
+    section(
+        "What the model is told",
+        option("--mode", default="yesno", help="yesno, or descriptive for a free reply."),
+        option("--prompt", help="Your own prompt. {question} stands for the written question."),
+        option("--system", "--system-prompt", "system", help="A system prompt."),
+        option("--shot", help="One solved example: same-template or other-template."),
     ),
-    click.option(
-        "--max-clips",
-        type=click.IntRange(min=1),
-        help="1 joins a one-shot example and its item into one audio.",
+    section(
+        "Replies",
+        option("--repeats", type=_COUNT, help="Replies for each item. Default: 1."),
+        option("--max-tokens", type=_COUNT, default=512, help="New tokens at most."),
+        option("--temperature", type=_AMOUNT, help="Default: the model's own."),
+        option("--top-p", type=NumberRange(min=0, max=1), help="Default: the model's own."),
+        option("--seed", type=int, help="Makes sampling repeatable."),
+        option("--logprobs", is_flag=True, help="Store P(yes) with each reply, for an AUC."),
     ),
-    click.option(
-        "--transcribe-replies",
-        metavar="ASR",
-        help="Score the model's speech, as heard by a Whisper repository or openai:NAME.",
+    section(
+        "Cost",
+        option("--dry-run", is_flag=True, help="Say what it would take, and send nothing."),
+        option("--max-cost", type=_AMOUNT, help="Stop, resumably, once this much is spent."),
+        price_flags,
+    ),
+    model_flags,
+    section(
+        "Servers",
+        option(
+            "--retries",
+            type=click.IntRange(min=0, max=20),
+            default=4,
+            help="Further tries for a request that fails.",
+        ),
+    ),
+    section(
+        "Several GPUs or machines",
+        option("--ray", metavar="ADDRESS", help="Run on this Ray cluster; also `auto` or `local`."),
+        option("--replicas", type=_COUNT, help="Copies of the model on Ray. Default: one a GPU."),
+        option("--gpus-per-replica", type=_AMOUNT, help="GPUs for each copy. Default: 1."),
+    ),
+    json_flag,
+)
+"""What `run`, `diagnose` and `stress` all take."""
+
+_HARDER = "Controls, and harder audio"
+_snr_flag = option(
+    "--snr", type=float, help="Decibels of signal over noise for the noisy control. Default: 10."
+)
+diagnosis_flags = section(_HARDER, _snr_flag)
+stress_flags = section(
+    _HARDER,
+    option(
+        "--vary",
+        metavar="NAME=VALUE,VALUE,...",
+        required=True,
+        help="The dial and its settings. A name alone tries the usual ones.",
+    ),
+)
+single_run_flags = option_group(
+    section(
+        "Which questions",
+        option("--protocol", help="`paper`: the official data, the paper's prompt, five runs."),
+    ),
+    section(
+        _HARDER,
+        option(
+            "--control",
+            help="question-only silences all but the question. transcript sends all the words as "
+            "text, and text-question only the question. described sends a written account of the "
+            "audio. noisy adds noise.",
+        ),
+        _snr_flag,
+        option("--reverb", type=float, metavar="SECONDS", help="Add an echo that lasts so long."),
+        option(
+            "--telephone",
+            type=int,
+            metavar="KBIT/S",
+            help="Use a telephone line: 64, 40, 32, 24 or 16.",
+        ),
+    ),
+    section(
+        "Stopping early",
+        option(
+            "--until-width",
+            type=float,
+            metavar="W",
+            help="Stop once the overall interval is this narrow (0.05 is five points, end to end).",
+        ),
+        option(
+            "--against",
+            type=PATH,
+            metavar="RUN",
+            help="Stop once it is clearly better or worse than RUN.",
+        ),
+        option(
+            "--max-drop",
+            type=float,
+            help="With --against, stop once a drop in accuracy of more than this (0.02 is two "
+            "points) is ruled out or certain. Exit 3: regression, 4: inconclusive.",
+        ),
     ),
 )
 
 
-class ModelFlags(TypedDict):
-    base_url: str | None
-    asr_base_url: str | None
-    api_key_env: str | None
-    dialect: str | None
-    extra: tuple[str, ...]
-    concurrency: int | None
-    timeout: float
-    wait_for_server: bool
-    wait_seconds: float
-    device: str | None
-    dtype: str
-    batch_size: int | None
-    trust_remote_code: bool
-    worker_python: str | None
-    keeps_seconds: float | None
-    max_clips: int | None
-    transcribe_replies: str | None
+def take_spec(flags: Flags) -> "RunSpec":
+    """Every flag that is left in `flags` must be a field of the spec or of one of its records."""
+    from eartest.asking.cluster import Cluster
+    from eartest.models.interface import Decoding
+    from eartest.runs.condition import Condition
+    from eartest.runs.spec import RunSpec
+
+    cluster: Cluster | None = _take(Cluster, flags, address=(ray := flags.pop("ray")))
+    if not ray:
+        if cluster != Cluster(ray):
+            raise EartestError("--replicas and --gpus-per-replica apply only with --ray.")
+        cluster = None
+    condition = _take(Condition, flags, decoding=_take(Decoding, flags))
+    options, prices = take_model_options(flags), take_prices(flags)
+    return RunSpec(
+        condition=condition,
+        options=options,
+        cluster=cluster,
+        prices=prices,
+        show_progress=True,
+        **flags,
+    )
 
 
-def build_model_options(flags: ModelFlags) -> "ModelOptions":
+def take_prices(flags: Flags) -> "Prices | None":
+    from eartest.runs.cost import Prices
+
+    prices = {each.name: flags.pop(f"price_{each.name}") for each in fields(Prices)}
+    given = {name: price for name, price in prices.items() if price is not None}
+    return Prices(**given) if given else None
+
+
+def take_model_options(flags: Flags) -> "ModelOptions":
     from eartest.models.options import ModelOptions
 
-    if flags["wait_seconds"] != _WAIT_SECONDS and not flags["wait_for_server"]:
+    waits, seconds = flags.pop("wait_for_server"), flags.pop("wait_seconds")
+    if seconds != _WAIT_SECONDS and not waits:
         raise EartestError("--wait-seconds applies only with --wait-for-server.")
-    return ModelOptions(
-        base_url=flags["base_url"],
-        asr_base_url=flags["asr_base_url"],
-        api_key_env=flags["api_key_env"],
-        dialect=flags["dialect"],
-        extra=_extra_fields(flags["extra"]),
-        concurrency=flags["concurrency"],
-        timeout=flags["timeout"],
-        wait_for_server=flags["wait_seconds"] if flags["wait_for_server"] else 0,
-        device=flags["device"],
-        dtype=flags["dtype"],
-        batch_size=flags["batch_size"],
-        trust_remote_code=flags["trust_remote_code"],
-        worker_python=flags["worker_python"],
-        keeps_seconds=flags["keeps_seconds"],
-        max_clips=flags["max_clips"],
-        transcribe_replies=flags["transcribe_replies"],
-    )
+    extra = _extra_fields(flags.pop("extra"))
+    return _take(ModelOptions, flags, extra=extra, wait_for_server=seconds if waits else 0)
+
+
+def _take(kind: type[Record], flags: Flags, **given: Any) -> Record:
+    """Build a dataclass from the flags that are named like its fields, and remove those."""
+    names = [each.name for each in fields(kind) if each.name in flags]  # type: ignore[arg-type]
+    return kind(**{name: flags.pop(name) for name in names}, **given)
 
 
 def _extra_fields(texts: tuple[str, ...]) -> dict[str, object]:

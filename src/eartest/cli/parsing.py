@@ -7,12 +7,16 @@ from pathlib import Path
 import click
 
 from eartest.errors import EartestError
+from eartest.models.names import name_forms
+from eartest.ordering import grouped
 from eartest.printable import printable
+from eartest.tasks.names import TASK_MEANINGS
 
 CommandFunction = Callable[..., None]
 Decorator = Callable[[CommandFunction], CommandFunction]
 
 PATH = click.Path(path_type=Path)
+_OTHER_SECTION = "Other options"
 _INTERRUPTED = 130  # What a shell reports for Ctrl-C.
 
 
@@ -86,3 +90,33 @@ def option_group(*options: Decorator) -> Decorator:
         return command
 
     return add_options
+
+
+def section(title: str, *options: Decorator) -> Decorator:
+    """Like `option_group`, and the help of an `AskingCommand` lists them under `title`."""
+
+    def add_section(command: CommandFunction) -> CommandFunction:
+        earlier = len(getattr(command, "__click_params__", ()))
+        command = option_group(*options)(command)
+        for added in command.__click_params__[earlier:]:  # type: ignore[attr-defined]
+            added.section = title
+        return command
+
+    return add_section
+
+
+class AskingCommand(click.Command):
+    """Its help names the kinds of model and the tasks, and has its options in sections."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        presets = "`baseline`, or one of the paper's systems. `eartest models` lists them."
+        with formatter.section("Kinds of MODEL"):
+            formatter.write_dl([*name_forms().items(), ("PRESET", presets)])
+        with formatter.section("Task codes, for --task"):
+            formatter.write_dl(list(TASK_MEANINGS.items()))
+        options = (each for each in self.get_params(ctx) if isinstance(each, click.Option))
+        sections = grouped(options, lambda each: getattr(each, "section", _OTHER_SECTION))
+        for title in sorted(sections, key=lambda title: title == _OTHER_SECTION):
+            records = (each.get_help_record(ctx) for each in sections[title])
+            with formatter.section(title):
+                formatter.write_dl([record for record in records if record])

@@ -62,7 +62,7 @@ def review(
     public_host: str | None,
 ) -> None:
     """Label a sample of a run's replies yourself, without seeing the judges' verdicts."""
-    from eartest.runs.run import open_run
+    from eartest.runs.opening import open_run
     from eartest.study.serve import review
 
     opened = open_run(run, dataset=dataset)

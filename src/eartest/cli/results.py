@@ -2,18 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from eartest.cli.options import (
     DATASET_HELP,
-    PriceFlags,
-    build_prices,
     json_flag,
     labels_flag,
     price_flags,
     run_argument,
+    take_prices,
 )
 from eartest.cli.output import print_json, print_result, say
 from eartest.cli.parsing import PATH
@@ -81,7 +80,7 @@ def score(
     details: bool,
     by: tuple[str, ...],
     as_json: bool,
-    **flags: Unpack[PriceFlags],
+    **flags: Any,
 ) -> None:
     """Score a run folder, or the official client's predictions. Exits 1 if replies are missing."""
     from eartest.scoring.predictions import score_predictions
@@ -96,7 +95,7 @@ def score(
             )
         result = score_predictions(source, dataset, by=by)
     else:
-        result = score(source, prices=build_prices(flags), by=by)
+        result = score(source, prices=take_prices(flags), by=by)
     if result.run and dataset:
         say("--dataset is ignored: a run folder holds its own labels.")
     show_score(result, as_json=as_json, details=details)
@@ -182,7 +181,7 @@ def predictions(run: Path, out: Path, repeat: int) -> None:
 @labels_flag
 def responses(run: Path, dataset: str | None) -> None:
     """Print each single response of a run, by a model or by people, as CSV."""
-    from eartest.runs.run import open_run
+    from eartest.runs.opening import open_run
     from eartest.scoring.responses import responses_csv
 
     print_result(responses_csv(open_run(run, dataset=dataset)), end="")

@@ -1,205 +1,88 @@
 """Commands that call a model."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from eartest.cli.help import AskingCommand
 from eartest.cli.options import (
-    DATASET_HELP,
-    ClusterFlags,
-    DecodingFlags,
-    ModelFlags,
-    PriceFlags,
-    RunFlags,
-    SelectionFlags,
-    build_cluster,
-    build_decoding,
-    build_model_options,
-    build_prices,
-    cluster_flags,
-    decoding_flags,
+    diagnosis_flags,
     json_flag,
     model_flags,
-    price_flags,
-    run_flags,
-    selection_flags,
+    run_argument,
+    single_run_flags,
+    spec_flags,
+    stress_flags,
+    take_model_options,
+    take_spec,
 )
 from eartest.cli.output import print_json, print_result, say
-from eartest.cli.parsing import PATH, NumberRange, option_group
+from eartest.cli.parsing import PATH, AskingCommand
 from eartest.cli.results import GATE_EXIT_CODES, show_score
 from eartest.errors import unknown
+from eartest.models.names import JUDGE_PRESETS, PRESETS, name_forms
 
 if TYPE_CHECKING:
-    from eartest.models.options import ModelOptions
-    from eartest.runs.condition import Condition, Prices
     from eartest.runs.estimate import Estimate
-    from eartest.workflows.planning import Cluster
-
-_model_argument = click.argument("model", help="The model to test, in one of the forms below.")
-_dataset_flag = click.option("--dataset", help=f"{DATASET_HELP} Default: the newest edition.")
-_mode_flag = click.option("--mode", default="yesno", help="yesno, or descriptive for a free reply.")
-_snr_flag = click.option(
-    "--snr", type=float, help="Decibels of signal over noise for the noisy control. Default: 10."
-)
-
-
-_wording_flags = option_group(
-    _mode_flag,
-    click.option("--shot", help="One solved example: same-template or other-template."),
-    click.option("--prompt", help="Your own prompt. {question} stands for the written question."),
-    click.option("--system", "--system-prompt", "system", help="A system prompt."),
-)
-_asking_flags = option_group(
-    _model_argument,
-    _dataset_flag,
-    _wording_flags,
-    click.option(
-        "--max-cost", type=NumberRange(min=0), help="Stop, resumably, once this much is spent."
-    ),
-    click.option("--dry-run", is_flag=True, help="Say what it would take, and send nothing."),
-    json_flag,
-    selection_flags,
-    run_flags,
-    cluster_flags,
-    decoding_flags,
-    price_flags,
-    model_flags,
-)
-
-
-class _AskingFlags(SelectionFlags, RunFlags, ClusterFlags, DecodingFlags, PriceFlags, ModelFlags):
-    """What `run`, `diagnose` and `stress` all take."""
-
-    model: str
-    dataset: str | None
-    mode: str
-    shot: str | None
-    prompt: str | None
-    system: str | None
-    max_cost: float | None
-    dry_run: bool
-    as_json: bool
-
-
-class _Arguments(SelectionFlags, RunFlags):
-    """What the library's `evaluate`, `diagnose`, `stress` and `dry_run` all take."""
-
-    model: str
-    dataset: str | None
-    condition: "Condition"
-    options: "ModelOptions"
-    cluster: "Cluster | None"
-    prices: "Prices | None"
-    max_cost: float | None
-    show_progress: bool
-
-
-def _arguments(flags: _AskingFlags) -> _Arguments:
-    from eartest.runs.condition import Condition
-
-    return _Arguments(
-        model=flags["model"],
-        dataset=flags["dataset"],
-        out=flags["out"],
-        name=flags["name"],
-        fresh=flags["fresh"],
-        limit=flags["limit"],
-        tasks=flags["tasks"],
-        subset=flags["subset"],
-        repeats=flags["repeats"],
-        condition=Condition(
-            mode=flags["mode"],
-            prompt=flags["prompt"],
-            system=flags["system"],
-            shot=flags["shot"],
-            decoding=build_decoding(flags),
-        ),
-        cluster=build_cluster(flags),
-        options=build_model_options(flags),
-        prices=build_prices(flags),
-        max_cost=flags["max_cost"],
-        retries=flags["retries"],
-        show_progress=True,
-    )
+    from eartest.workflows.series import Evaluation
 
 
 @click.command(cls=AskingCommand)
-@_asking_flags
-@click.option(
-    "--control",
-    help="question-only silences all but the question. transcript sends all the words as text, "
-    "and text-question only the question. described sends a written account of the audio. "
-    "noisy adds noise.",
-)
-@_snr_flag
-@click.option("--reverb", type=float, metavar="SECONDS", help="Add an echo that lasts so long.")
-@click.option(
-    "--telephone", type=int, metavar="KBIT/S", help="Use a telephone line: 64, 40, 32, 24 or 16."
-)
-@click.option("--protocol", help="`paper`: the official data, the paper's prompt, five runs.")
-@click.option(
-    "--until-width",
-    type=float,
-    metavar="W",
-    help="Stop once the overall interval is this narrow (0.05 is five points, end to end).",
-)
-@click.option(
-    "--against", type=PATH, metavar="RUN", help="Stop once it is clearly better or worse than RUN."
-)
-@click.option(
-    "--max-drop",
-    type=float,
-    help="With --against, stop once a drop in accuracy of more than this (0.02 is two points) is "
-    "ruled out or certain. Exit 3: regression, 4: inconclusive.",
-)
-def run(
-    control: str | None,
-    snr: float | None,
-    reverb: float | None,
-    telephone: int | None,
-    protocol: str | None,
-    until_width: float | None,
-    against: Path | None,
-    max_drop: float | None,
-    **flags: Unpack[_AskingFlags],
-) -> None:
-    """Ask a model the spoken questions and score it. The same command again resumes."""
-    from eartest.workflows.evaluate import dry_run, evaluate
+@spec_flags
+@single_run_flags
+def run(protocol: str | None, dry_run: bool, as_json: bool, **flags: Any) -> None:
+    """Ask a model the spoken questions and score it. If it is stopped, the same command resumes."""
+    from eartest.workflows import evaluate
 
     if protocol is not None and protocol != "paper":
         raise unknown("protocol", protocol, ["paper"])
-    paper, arguments = protocol == "paper", _arguments(flags)
-    arguments["condition"] = replace(
-        arguments["condition"], control=control, snr=snr, reverb=reverb, telephone=telephone
-    )
-    if flags["dry_run"]:
-        estimate = dry_run(
-            paper=paper, until_width=until_width, against=against, max_drop=max_drop, **arguments
-        )
-        _show_estimate(estimate, as_json=flags["as_json"])
-        return
-    result = evaluate(
-        paper=paper, until_width=until_width, against=against, max_drop=max_drop, **arguments
-    )
-    show_score(result.score, as_json=flags["as_json"])
+    spec = take_spec(flags | {"paper": protocol == "paper"})
+    if dry_run:
+        _show_estimate(evaluate.dry_run(spec), as_json)
+    else:
+        _show_evaluation(evaluate.evaluate(spec), as_json)
+
+
+@click.command()
+@run_argument
+@click.option("--out", type=PATH, help="The new run's folder. Default: under runs/.")
+@click.option("--model", help="The model, if the run was given a Python object or a key.")
+@click.option("--dataset", help="Where the dataset is now, if it has moved.")
+@json_flag
+@model_flags
+def rerun(
+    run: Path,
+    out: Path | None,
+    model: str | None,
+    dataset: str | None,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Repeat a stored run from its spec, and say what cannot be restored.
+
+    It runs whatever program or module the spec names. An option replaces the stored one.
+    """
+    from eartest.workflows.rerun import rerun
+
+    options = take_model_options(flags)
+    result = rerun(run, out=out, model=model, dataset=dataset, options=options, show_progress=True)
+    _show_evaluation(result, as_json)
+
+
+def _show_evaluation(result: "Evaluation", as_json: bool) -> None:
+    show_score(result.score, as_json=as_json)
     say(f"Run folder: {result.folder} (open report.html there)")
-    if result.stopped:
-        say(f"Incomplete: {result.stopped} The same command resumes.")
     if result.stopped or not result.score.complete:
         sys.exit(1)
-    if max_drop is not None and (conclusion := result.score.conclusion):
-        gate = (
-            conclusion.finding if conclusion.finding in ("pass", "regression") else "inconclusive"
-        )
-        say(f"Gate, at a drop of {max_drop:.1%}: {gate}")
+    if (conclusion := result.score.conclusion) and conclusion.max_drop is not None:
+        finding = conclusion.finding
+        gate = finding if finding in ("pass", "regression") else "inconclusive"
+        say(f"Gate, at a drop of {conclusion.max_drop:.1%}: {gate}")
         sys.exit(GATE_EXIT_CODES[gate])
 
 
-def _show_estimate(estimate: "Estimate", *, as_json: bool) -> None:
+def _show_estimate(estimate: "Estimate", as_json: bool) -> None:
     if as_json:
         print_json(estimate.to_json())
         return
@@ -221,24 +104,23 @@ def _show_estimate(estimate: "Estimate", *, as_json: bool) -> None:
 
 
 @click.command(cls=AskingCommand)
-@_asking_flags
-@_snr_flag
-def diagnose(snr: float | None, **flags: Unpack[_AskingFlags]) -> None:
+@spec_flags
+@diagnosis_flags
+def diagnose(snr: float | None, dry_run: bool, as_json: bool, **flags: Any) -> None:
     """Say whether a model fails to follow speech, to hear or to reason.
 
     Six runs, of 540 items by default.
     """
     from eartest.report.findings import diagnosis_tables
     from eartest.report.terminal import show
-    from eartest.workflows.diagnose import diagnose
-    from eartest.workflows.evaluate import dry_run
+    from eartest.workflows import diagnose, evaluate
 
-    if flags["dry_run"]:
-        estimate = dry_run(diagnosis=True, snr=snr, **_arguments(flags))
-        _show_estimate(estimate, as_json=flags["as_json"])
+    spec = take_spec(flags)
+    if dry_run:
+        _show_estimate(evaluate.dry_run(spec, diagnosis=True, snr=snr), as_json)
         return
-    result = diagnose(snr=snr, **_arguments(flags))
-    if flags["as_json"]:
+    result = diagnose.diagnose(spec, snr=snr)
+    if as_json:
         print_json(result.to_json())
     else:
         show(diagnosis_tables(result))
@@ -247,14 +129,9 @@ def diagnose(snr: float | None, **flags: Unpack[_AskingFlags]) -> None:
 
 
 @click.command(cls=AskingCommand)
-@click.option(
-    "--vary",
-    metavar="NAME=VALUE,VALUE,...",
-    required=True,
-    help="The dial and its settings. A name alone tries the usual ones.",
-)
-@_asking_flags
-def stress(vary: str, **flags: Unpack[_AskingFlags]) -> None:
+@stress_flags
+@spec_flags
+def stress(vary: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
     """Ask the same questions along one dial, and say where accuracy falls through 75%.
 
     One run for each setting, of up to 216 items by default.
@@ -274,14 +151,14 @@ def stress(vary: str, **flags: Unpack[_AskingFlags]) -> None:
     from eartest.report import sentences
     from eartest.report.findings import curve_table
     from eartest.report.terminal import show
-    from eartest.workflows.evaluate import dry_run
-    from eartest.workflows.stress import stress
+    from eartest.workflows import evaluate, stress
 
-    if flags["dry_run"]:
-        _show_estimate(dry_run(vary=vary, **_arguments(flags)), as_json=flags["as_json"])
+    spec = take_spec(flags)
+    if dry_run:
+        _show_estimate(evaluate.dry_run(spec, vary=vary), as_json)
         return
-    curve = stress(vary=vary, **_arguments(flags))
-    if flags["as_json"]:
+    curve = stress.stress(spec, vary=vary)
+    if as_json:
         print_json(curve.to_json())
     else:
         show([curve_table(curve)])
@@ -293,8 +170,7 @@ def stress(vary: str, **flags: Unpack[_AskingFlags]) -> None:
 @click.command()
 def models() -> None:
     """List the presets: what each needs, how much audio it keeps, and how far it was verified."""
-    from eartest.models.loading import installed_models, name_forms
-    from eartest.models.presets import JUDGE_PRESETS, PRESETS
+    from eartest.models.loading import installed_models
 
     for name, preset in PRESETS.items():
         print_result(name)

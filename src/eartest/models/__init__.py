@@ -1,1 +1,1 @@
-"""The `Model` interface and its back ends. `loading.py` lists the back ends."""
+"""The `Model` interface and its back ends. `names.py` lists the back ends."""

@@ -75,11 +75,6 @@ class Request:
         example_audio = self.example.audio if self.example else None
         return [audio for audio in (example_audio, self.audio) if audio is not None]
 
-    @property
-    def clips(self) -> list[Samples]:
-        """The released name of `audios`."""
-        return self.audios
-
 
 @dataclass(frozen=True)
 class Reply:
@@ -211,6 +206,9 @@ class Backend(ABC):
         max_clips: The most audios in one request, or None for any number. With 1, a one-shot
             example's audio is joined to the item's.
         takes_text_alone: Whether a request may come without audio.
+        may_speak: Whether its replies can hold audio, for `transcribe_replies`.
+        option_names: The fields of `ModelOptions` that it reads, if it is built from a name. A run
+            refuses any other.
     """
 
     name: str
@@ -219,12 +217,22 @@ class Backend(ABC):
     keeps_seconds: Seconds | None = None
     max_clips: int | None = None
     takes_text_alone: bool = True
+    may_speak: bool = True
+    option_names: frozenset[str] = frozenset()
 
     def identity(self) -> dict[str, Any]:
         """Say what, besides the name, changes the replies.
 
         Returns:
             Values that JSON can hold. A run resumes only if they are the same.
+        """
+        return {}
+
+    def whereabouts(self) -> dict[str, str]:
+        """Say where the model is, without reaching it: its address, or a hash of its source.
+
+        Returns:
+            Texts by name. A run resumes only if they are the same, unless it has a `name`.
         """
         return {}
 
@@ -246,12 +254,20 @@ class Backend(ABC):
         """
 
     def served_as(self) -> str | None:
-        """Ask the server what it has loaded.
+        """Ask the server what it has loaded, or the hub which revision it has.
 
         Returns:
             Its name for the weights, or None if there is no server, or it is down or does not say.
         """
         return None
+
+    def weights(self) -> dict[str, str | None]:
+        """Ask for the weights of each of its parts. Only a model of several parts overrides this.
+
+        Returns:
+            What `served_as` gives for each. A run resumes only if those that are known agree.
+        """
+        return {"weights": self.served_as()}
 
     def start(self) -> None:  # noqa: B027
         """Load weights or connect. The runner calls this only when there is something to ask.
@@ -294,3 +310,49 @@ class Backend(ABC):
         """
         replies = self.answer_batch([request])[0]
         return replies[0]
+
+
+LIMITS = ("batch_size", "concurrency", "keeps_seconds", "max_clips", "takes_text_alone")
+"""What a back end may learn of itself as it starts."""
+
+
+class Wrapper(Backend):
+    """A back end that passes everything on to another, except what a subclass overrides."""
+
+    def __init__(self, inner: Backend) -> None:
+        self.inner = inner
+        self.name = inner.name
+        self.may_speak = inner.may_speak
+        self.adopt_limits()
+
+    def adopt_limits(self) -> None:
+        for limit in LIMITS:
+            setattr(self, limit, getattr(self.inner, limit))
+
+    def identity(self) -> dict[str, Any]:
+        return self.inner.identity()
+
+    def whereabouts(self) -> dict[str, str]:
+        return self.inner.whereabouts()
+
+    def weights(self) -> dict[str, str | None]:
+        return self.inner.weights()
+
+    def served_as(self) -> str | None:
+        return self.inner.served_as()
+
+    def continue_from(self, identity: Mapping[str, Any]) -> None:
+        self.inner.continue_from(identity)
+
+    def check_decoding(self, decoding: Decoding) -> None:
+        self.inner.check_decoding(decoding)
+
+    def start(self) -> None:
+        self.inner.start()
+        self.adopt_limits()
+
+    def close(self) -> None:
+        self.inner.close()
+
+    def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
+        return self.inner.answer_batch(requests)

@@ -1,10 +1,23 @@
 """Settings that say where and how a named model runs."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeAlias
 
 from eartest.audio.io import Seconds
+from eartest.errors import EartestError
+
+OptionNames: TypeAlias = frozenset[str]
+
+AUDIO_LIMITS = frozenset({"keeps_seconds", "max_clips"})
+CONNECTION = frozenset({"api_key_env", "concurrency", "timeout", "wait_for_server"})
+WEIGHTS = frozenset({"device", "dtype", "trust_remote_code"})
+
+_ADVICE = {
+    "base_url": "For a model on a server, write openai:NAME in place of the local one.",
+    "asr_base_url": "It is for cascade:openai:NAME+LLM, or --transcribe-replies openai:NAME.",
+    "transcribe_replies": "It is for a model under test that replies with speech.",
+}
 
 
 @dataclass(frozen=True)
@@ -55,3 +68,20 @@ class ModelOptions:
     max_clips: int | None = None
     # Models that speak.
     transcribe_replies: str | None = None
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        defaults = ModelOptions()
+        values = ((each.name, getattr(self, each.name)) for each in fields(self))
+        return {name: value for name, value in values if value != getattr(defaults, name)}
+
+    def only(self, names: Collection[str]) -> "ModelOptions":
+        """These options, with all others set back to their defaults."""
+        return ModelOptions(**{name: getattr(self, name) for name in names})
+
+    def require_used(self, used: Collection[str], model: str) -> None:
+        """Refuse any that `model` would ignore, such as a server's address for local weights."""
+        if unused := [name for name in self.given() if name not in used]:
+            flags = " and ".join(f"--{name.replace('_', '-')}" for name in unused)
+            advice = _ADVICE.get(unused[0], f"Leave {'it' if len(unused) == 1 else 'them'} out.")
+            raise EartestError(f"{model} ignores {flags}. {advice}")

@@ -13,6 +13,8 @@ ONLY_SPEECH = (
     "replied with speech and no words. To score its speech, name a recogniser, "
     "as in --transcribe-replies openai/whisper-small."
 )
+WRITTEN_DETAIL = "written"
+"""Where the details of a transcribed reply hold any text that the model gave with its speech."""
 SERVICE_RATE = 24_000
 """The rate of the bare samples that services speak in."""
 _FULL_SCALE = 32768

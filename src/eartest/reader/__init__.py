@@ -59,3 +59,7 @@ def read_answer(reply: str) -> Answer | None:
 
 def _read(text: str) -> Answer | None:
     return answer_in(sentences_of(without_json(text)))
+
+
+VERSION = 2
+"""It rises whenever any reply is read otherwise. A score's signature names it."""

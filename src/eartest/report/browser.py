@@ -118,7 +118,9 @@ def build_browser(scores: Sequence[Score], folder: Path, datasets: Sequence[Data
 def _sources(scores: Sequence[Score]) -> list[_Source]:
     all_runs = [(score, score.run) for score in scores if score.run]
     sources = []
-    for fingerprint, runs in grouped(all_runs, lambda scored: scored[1].identity.dataset).items():
+    for fingerprint, runs in grouped(
+        all_runs, lambda scored: scored[1].manifest.dataset.fingerprint
+    ).items():
         items = {item.id: item for score, _ in runs for item in score.outcomes.items}
         sources.append(_Source(fingerprint, runs, list(items.values())))
     return sources
@@ -127,7 +129,7 @@ def _sources(scores: Sequence[Score]) -> list[_Source]:
 def _find_dataset(source: _Source, datasets: Sequence[Dataset]) -> Dataset | None:
     """Among `datasets`, or else wherever one of the runs last saw it."""
     given = (each for each in datasets if same_dataset(each.fingerprint, source.fingerprint))
-    one_run_a_place = {run.manifest.dataset_location: run for _, run in source.runs}
+    one_run_a_place = {run.manifest.dataset.location: run for _, run in source.runs}
     stored = (run.dataset(download=True) for run in one_run_a_place.values())
     return next((dataset for dataset in chain(given, stored) if dataset is not None), None)
 

@@ -41,7 +41,7 @@ def checkpoint_series(scores: Sequence[Score]) -> Iterator[Checkpoints]:
         names = (full_name(score), score.run.folder.name)
         if found := next(filter(None, map(_STEP.search, names)), None):
             name = f"{found.string[: found.start(2)]}N{found.string[found.end() :]}"
-            kind = _Kind(name, found[1].lower(), score.run.identity.dataset)
+            kind = _Kind(name, found[1].lower(), score.run.manifest.dataset.fingerprint)
             step = float(found[2]) * _MULTIPLES[(found[3] or "").lower()]
             series.setdefault(kind, []).append((step, score))
     for kind, runs in series.items():

@@ -14,8 +14,10 @@ from eartest.report.exports import export_figures, export_tables
 from eartest.report.folder import PAGE, replacing_report
 from eartest.report.naming import distinctly_named
 from eartest.report.rendering import render
-from eartest.runs.predictions import open_runs
-from eartest.runs.run import MANIFEST_FILE, Run, was_set_aside
+from eartest.runs.folders import was_set_aside
+from eartest.runs.manifest import MANIFEST_FILE
+from eartest.runs.opening import open_runs
+from eartest.runs.run import Run
 from eartest.scoring.curves import Curve
 from eartest.scoring.score import Score, score
 

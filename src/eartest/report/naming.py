@@ -24,7 +24,7 @@ def full_name(score: Score) -> str:
     """The model's name, with whatever was unusual in how it was asked."""
     if score.run is None:
         return score.name
-    condition = score.run.identity.condition
+    condition = score.run.spec.condition
     mode = None if condition.mode == "yesno" else condition.mode
     parts = [part for part in (mode, condition.shot) if part] + _alterations(score)
     return f"{score.run.name} ({', '.join(parts)})" if parts else score.run.name
@@ -34,7 +34,7 @@ def _alterations(score: Score) -> list[str]:
     """Its control and its dials."""
     if score.run is None:
         return []
-    control = score.run.identity.condition.control
+    control = score.run.spec.condition.control
     dials = [
         f"{'noisy' if name == 'snr' else name} {DIALS[name].shown(value)}"
         for name, value in settings_of(score.run).items()

@@ -248,9 +248,9 @@ def _tally_cells(tally: Tally) -> list[Cell]:
 def controls(scores: Sequence[Score]) -> Table | None:
     """The runs of each model that was also run under a control."""
     runs = [(score, score.run) for score in scores if score.run]
-    tested = {run.name for _, run in runs if run.identity.condition.control}
+    tested = {run.name for _, run in runs if run.spec.condition.control}
     rows: list[list[Cell]] = [
-        [run.name, _control(run.identity.condition), *accuracy_cells(score.overall)]
+        [run.name, _control(run.spec.condition), *accuracy_cells(score.overall)]
         for score, run in runs
         if run.name in tested
     ]

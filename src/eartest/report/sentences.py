@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from eartest.datasets.generated.editions import dataset_title
 from eartest.dials import DIALS
 from eartest.notes import Note, incomplete
-from eartest.runs.predictions import Predictions
+from eartest.runs.opening import Predictions
 from eartest.scoring.curves import CRITERION, Curve, clear_points
 from eartest.scoring.diagnosis import CANNOT_TELL, NO_FAILURE, Diagnosis
 from eartest.scoring.score import Score
@@ -20,15 +20,15 @@ def what_was_run(score: Score) -> str:
     run = score.run
     if run is None:
         return f"{score.overall.n:,} items."
-    manifest, condition = run.manifest, run.identity.condition
-    dataset = dataset_title(run.identity.dataset)
+    manifest, condition = run.manifest, run.spec.condition
+    dataset = dataset_title(run.manifest.dataset.fingerprint)
     where = f"{score.overall.n:,} items of {'' if score.edition else 'the dataset '}{dataset}"
     when = f"begun on {manifest.begun}" if manifest.begun else "on a day that was not recorded"
     if manifest.listeners is not None:
         return f"{where}, in a listening test that {len(manifest.listeners):,} joined."
     if isinstance(run, Predictions):
         return f"{where}, from a predictions file, which does not say how they were asked."
-    repeats = "one reply" if manifest.repeats == 1 else f"{manifest.repeats} replies"
+    repeats = "one reply" if run.repeats == 1 else f"{run.repeats} replies"
     control = f"the control {condition.control}" if condition.control else "no control"
     system = f" The system prompt was “{condition.system}”" if condition.system else ""
     return (

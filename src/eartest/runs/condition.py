@@ -1,14 +1,15 @@
-"""How a model is asked, and what its tokens cost."""
+"""How each item is put to a model."""
 
 import math
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+import re
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, Self
 
 from eartest.audio.degrading import LONGEST_REVERB, TELEPHONE_RATES
 from eartest.audio.io import Decibels, Seconds
 from eartest.errors import EartestError, unknown
 from eartest.models.interface import Decoding
-from eartest.models.tokens import Tokens
 
 DESCRIPTIVE_PROMPT = "Answer the question from the audio."
 YESNO_PROMPT = f'{DESCRIPTIVE_PROMPT} Answer only "Yes" or "No".'
@@ -16,8 +17,9 @@ PROMPTS = {"yesno": YESNO_PROMPT, "descriptive": DESCRIPTIVE_PROMPT}
 SHOTS = ("same-template", "other-template")
 CONTROLS = ("question-only", "transcript", "described", "text-question", "noisy")
 TEXT_ONLY = ("transcript", "described")
-PAPER_REPEATS = 5
-MAX_REPEATS = 1000
+WORDING = ("mode", "prompt", "system", "shot", *(each.name for each in fields(Decoding)))
+"""The settings that leave the item itself as it is. Any other makes it easier or harder."""
+QUESTION_SLOT = re.compile(r"\{\{ *question *\}\}|\{ *question *\}", re.IGNORECASE)
 _DEFAULT_SNR: Decibels = 10
 
 
@@ -77,6 +79,15 @@ class Condition:
         """The ratio that the `noisy` control uses."""
         return _DEFAULT_SNR if self.snr is None else self.snr
 
+    @property
+    def has_question_slot(self) -> bool:
+        """Whether a prompt holds `{question}`."""
+        return any(QUESTION_SLOT.search(text or "") for text in (self.text, self.system))
+
+    def joins_example(self, max_clips: int | None) -> bool:
+        """Whether a model with this limit gets the example's audio and the item's as one."""
+        return max_clips == 1 and self.shot is not None and self.control not in TEXT_ONLY
+
     def variants(self) -> list[str]:
         """Its settings that are not the usual ones, as words for the name of a run's folder."""
         mode = None if self.mode == "yesno" else self.mode
@@ -86,59 +97,23 @@ class Condition:
         variants = (mode, self.shot, self.control, reverb, telephone, logprobs)
         return [variant for variant in variants if variant]
 
-    def identity(self) -> dict[str, object]:
-        """Its settings with their defaults filled in, as a run folder stores it."""
-        # These are left out unless they are set, so that a run without them keeps its identity.
-        optional = {
-            "logprobs": self.decoding.logprobs,
-            "reverb": self.reverb,
-            "telephone": self.telephone,
-        }
-        return {
-            "mode": self.mode,
-            "prompt": self.text,
-            "system": self.system,
-            "shot": self.shot,
-            "control": self.control,
-            "snr": self.noise_snr if self.control == "noisy" else None,
-            "max_tokens": self.decoding.max_tokens,
-            "temperature": self.decoding.temperature,
-            "top_p": self.decoding.top_p,
-            "seed": self.decoding.seed,
-            **{name: value for name, value in optional.items() if value},
-        }
+    def filled_in(self) -> Self:
+        """With the defaults spelt out, so that a stored condition keeps its meaning."""
+        snr = self.noise_snr if self.control == "noisy" else None
+        return replace(self, prompt=self.text, snr=snr)
 
+    def settings(self) -> dict[str, Any]:
+        """Every setting by its name, those of the decoding included."""
+        settings = asdict(self.filled_in())
+        decoding: dict[str, Any] = settings.pop("decoding")
+        return settings | decoding
 
-Protocol = Condition
-"""The released name of `Condition`."""
+    def unusual(self) -> dict[str, Any]:
+        """The settings that differ from the defaults of its mode."""
+        usual = Condition(self.mode).settings()
+        return {name: value for name, value in self.settings().items() if value != usual[name]}
 
 
 def _require_known(what: str, value: str | None, known: Collection[str]) -> None:
     if value is not None and value not in known:
         raise unknown(what, value, known)
-
-
-@dataclass(frozen=True)
-class Prices:
-    """The price of a million tokens, in any currency.
-
-    Args:
-        input: For tokens that are sent.
-        output: For tokens that come back, and for thinking.
-        audio: For audio tokens, if they are priced apart from other input.
-    """
-
-    input: float = 0
-    output: float = 0
-    audio: float | None = None
-
-    def cost(self, input_tokens: int, output_tokens: int, audio_tokens: int) -> float:
-        """What `input_tokens`, of which `audio_tokens` were audio, and `output_tokens` cost."""
-        audio_price = self.input if self.audio is None else self.audio
-        text_tokens = max(input_tokens - audio_tokens, 0)
-        total = text_tokens * self.input + audio_tokens * audio_price + output_tokens * self.output
-        return total / 1e6
-
-    def cost_of(self, billed: Iterable[Tokens]) -> float:
-        """What the tokens of several requests cost. A count that was not reported is free."""
-        return sum(self.cost(each.input or 0, each.output or 0, each.audio or 0) for each in billed)

@@ -1,6 +1,5 @@
 """What is put to the model for an item: its audio, or a control that takes a difficulty away."""
 
-import re
 from typing import NamedTuple
 
 from eartest.audio.degrading import over_telephone, with_reverb
@@ -12,11 +11,9 @@ from eartest.errors import EartestError
 from eartest.items import Item
 from eartest.models.interface import Backend
 from eartest.ordering import rank
-from eartest.runs.condition import TEXT_ONLY as TEXT_ONLY
-from eartest.runs.condition import Condition
+from eartest.runs.condition import QUESTION_SLOT, TEXT_ONLY, Condition
 
 _FROM_RECIPES = ("question-only", "described", "text-question")
-_QUESTION_SLOT = re.compile(r"\{\{ *question *\}\}|\{ *question *\}", re.IGNORECASE)
 
 
 class UnsupportedControlError(EartestError):
@@ -40,13 +37,9 @@ def require_support(control: str | None, dataset: Dataset, backend: Backend) -> 
     raise UnsupportedControlError(f"The control {control} {problem}.")
 
 
-def has_question_slot(text: str | None) -> bool:
-    return bool(text and _QUESTION_SLOT.search(text))
-
-
 def with_question(text: str, item: Item) -> str:
     """A prompt with the item's question in place of `{question}`. Other braces stay as they are."""
-    return _QUESTION_SLOT.sub(lambda _: item.question, text)
+    return QUESTION_SLOT.sub(lambda _: item.question, text)
 
 
 def stimulus(dataset: Dataset, item: Item, condition: Condition) -> Stimulus:

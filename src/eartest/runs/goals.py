@@ -1,14 +1,18 @@
-"""What a run is meant to find out, so that it can stop as soon as that is known."""
+"""What a run is meant to find out, and the rule that stops it as soon as that is known."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
+from eartest.asking.loop import Errand, StopRule
 from eartest.datasets.imported.fingerprints import same_dataset
 from eartest.errors import EartestError
 from eartest.items import Item
+from eartest.runs.log import LoggedReply
 from eartest.runs.manifest import Conclusion, Finding
+from eartest.runs.rounds import Block, in_rounds, items_of
 from eartest.runs.run import Run
 from eartest.stats.betting import ConfidenceSequence
 
@@ -21,29 +25,11 @@ class Reference(NamedTuple):
     """By item id."""
 
 
-def require_valid_drop(max_drop: float) -> None:
-    if not 0 <= max_drop < 1:
-        raise EartestError(
-            f"--max-drop is a share between 0 and 1, not {max_drop:g}. For two points write 0.02."
-        )
-
-
 @dataclass(frozen=True)
 class Goal:
     until_width: float | None = None
     reference: Reference | None = None
     max_drop: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.until_width is not None and not 0 < self.until_width < 1:
-            raise EartestError(
-                f"--until-width is a share between 0 and 1, not {self.until_width:g}. "
-                "For an interval that is five points from end to end, write 0.05."
-            )
-        if self.max_drop is not None:
-            require_valid_drop(self.max_drop)
-            if self.reference is None:
-                raise EartestError("--max-drop applies only with --against RUN.")
 
     def finding(self, accuracy: ConfidenceSequence, gain: ConfidenceSequence) -> Finding | None:
         """None while the goal is not met. `gain` is over the reference."""
@@ -88,13 +74,85 @@ def reference_on(
         raise EartestError(
             f"{run.name} has no reply to any of these items. Use its dataset and its tasks."
         )
-    wanted = 1 if run.manifest.listeners else run.manifest.repeats
+    wanted = 1 if run.manifest.listeners else run.repeats
     lacking = sum(replies[item.id] < wanted for item in run.items if item.id in asked)
     if lacking and must_be_complete:
         raise EartestError(
             f"{run.name} lacks replies to {lacking:,} items, and a gate needs it whole. "
             "Finish it, or give the --limit that it had."
         )
-    is_same = same_dataset(run.identity.dataset, fingerprint)
+    is_same = same_dataset(run.manifest.dataset.fingerprint, fingerprint)
     name = run.name if is_same else f"{run.name} (on another dataset with the same item ids)"
     return Reference(name, {item_id: right[item_id] / n for item_id, n in replies.items()})
+
+
+class UntilKnown(StopRule[LoggedReply]):
+    """Counts a round only when all earlier ones are in, so the order of replies changes nothing."""
+
+    def __init__(
+        self, goal: Goal, items: Sequence[Item], repeats: int, earlier: Iterable[LoggedReply]
+    ) -> None:
+        self._goal = goal
+        self._repeats = repeats
+        self._rounds = in_rounds(items)
+        self._labels = {item.id: item.answer for item in items}
+        self._replies: Counter[str] = Counter()
+        self._right: Counter[str] = Counter()
+        self._given_up: set[str] = set()
+        self._counted_rounds = 0
+        self._accuracy, self._gain = ConfidenceSequence(lowest=0), ConfidenceSequence(lowest=-1)
+        self.finding: Finding | None = None
+        self.observe(list(earlier))
+
+    def observe(self, results: Sequence[LoggedReply]) -> None:
+        for reply in results:
+            self._replies[reply.item_id] += 1
+            self._right[reply.item_id] += reply.answer == self._labels[reply.item_id]
+        self._count_settled_rounds()
+
+    def observe_failure(self, errand: Errand[LoggedReply]) -> None:
+        self._given_up.add(errand.key)
+        self._count_settled_rounds()
+
+    def reason_to_stop(self) -> str | None:
+        return "The run has reached its goal." if self.finding else None
+
+    def counted_items(self) -> list[Item]:
+        return items_of(self._rounds[: self._counted_rounds])
+
+    def missing_replies(self) -> int:
+        """Among the counted items."""
+        return sum(self._repeats - self._replies[item.id] for item in self.counted_items())
+
+    def conclusion(self) -> Conclusion:
+        reference = self._goal.reference
+        replied = [item.id for item in self.counted_items() if self._replies[item.id]]
+        if reference is None or not replied:
+            return self._goal.conclusion(self.finding)
+        gain = fmean(self._right[i] / self._replies[i] - reference.accuracies[i] for i in replied)
+        return self._goal.conclusion(self.finding, gain, self._gain.interval())
+
+    def _count_settled_rounds(self) -> None:
+        while self.finding is None:
+            blocks = self._rounds[self._counted_rounds]
+            if not all(self._is_settled(item) for block in blocks for item in block):
+                return
+            for block in blocks:
+                self._count(block)
+            self._counted_rounds += 1
+            self.finding = self._goal.finding(self._accuracy, self._gain)
+            if self.finding is None and self._counted_rounds == len(self._rounds):
+                self.finding = "undecided"
+
+    def _is_settled(self, item: Item) -> bool:
+        return self._replies[item.id] == self._repeats or item.id in self._given_up
+
+    def _count(self, block: Block) -> None:
+        wanted = len(block) * self._repeats
+        right = sum(self._right[item.id] for item in block)
+        missing = wanted - sum(self._replies[item.id] for item in block)
+        least, most = right / wanted, (right + missing) / wanted
+        self._accuracy.add(least, most)
+        if reference := self._goal.reference:
+            theirs = fmean(reference.accuracies[item.id] for item in block)
+            self._gain.add(least - theirs, most - theirs)

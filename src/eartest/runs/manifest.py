@@ -1,44 +1,33 @@
-"""What a run folder holds, as typed records. `codec` says how they are stored."""
+"""What a run stores of itself, in run.json and stimuli.json.
 
-from collections.abc import Mapping
+Format 3 holds the run's spec, and where its model was. Formats 1 and 2 held only its identity.
+"""
+
+import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from datetime import date
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from eartest.audio.io import Seconds
-from eartest.datasets.base import Origin
-from eartest.items import Answer, Item
-from eartest.models.asr.transcribed import TRANSCRIBER_SETTING
-from eartest.models.interface import Status
-from eartest.models.tokens import Tokens
-from eartest.reader import read_answer
-from eartest.runs.condition import Condition, Prices
+from eartest.bank.clips import TRAIN
+from eartest.datasets.base import Dataset, Origin
+from eartest.datasets.generated.editions import edition_with
+from eartest.datasets.spec import GenerationSpec
+from eartest.errors import EartestError
+from eartest.models.identity import TRANSCRIBER_SETTING, ModelIdentity
+from eartest.records import as_record, read_versioned, write_json
+from eartest.runs.spec import RunSpec, decode_spec, encode_spec
 
-
-@dataclass(frozen=True)
-class RunIdentity:
-    """What must not change between the parts of a run."""
-
-    model: str
-    dataset: str
-    """The dataset's fingerprint."""
-    name: str | None = None
-    """The user's name for this checkpoint."""
-    model_settings: Mapping[str, Any] = field(default_factory=dict)
-    """Whatever the back end says changes its replies."""
-    condition: Condition = field(default_factory=Condition)
-    study: Mapping[str, Any] | None = None
-    """Where people answered, the settings of the listening test. The condition is then unused."""
-
-    @property
-    def is_cascade(self) -> bool:
-        return "asr" in self.model_settings
-
-    @property
-    def reply_transcriber(self) -> str | None:
-        """The speech recogniser that wrote down the model's spoken replies, if one did."""
-        settings = self.model_settings.get(TRANSCRIBER_SETTING)
-        return settings["model"] if settings else None
-
+FORMAT = 3
+MANIFEST_FILE = "run.json"
+STIMULI_FORMAT = 1
+STIMULI_FILE = "stimuli.json"
+REPLYING_MODEL = "replying model"
+"""Where a model's `weights` hold the name that the server gave it in its replies."""
+_RECORDED_PACKAGES = ("eartest", "numpy", "soundfile", "torch", "transformers")
 
 Finding = Literal["narrow", "better", "worse", "pass", "regression", "undecided"]
 
@@ -59,92 +48,140 @@ class Conclusion:
     """The sequential interval of that difference."""
 
 
-@dataclass
-class RunManifest:
-    """A run's identity, and what was last asked of it."""
+@dataclass(frozen=True)
+class DatasetFacts:
+    """What a run knows of its dataset, which may have gone."""
 
-    identity: RunIdentity
-    dataset_location: str = ""
-    dataset_origin: Origin = "imported"
-    dataset_items: int = 0
-    repeats: int = 1
-    paper_protocol: bool = False
-    listeners: list[str] | None = None
-    """Where people answered, their names. Each takes the place of a repeat."""
-    listed_model: str | None = None
-    """What the server said that it had loaded."""
-    replying_model: str | None = None
-    """The model that the server named in its replies."""
+    fingerprint: str
+    location: str = ""
+    origin: Origin = "imported"
+    items: int = 0
+    edited: bool = False
+    """Whether it was edited after it was generated."""
+    dials: dict[str, int | float] = field(default_factory=dict)
+    is_train: bool = False
+    generation: GenerationSpec | None = None
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        return cls(
+            dataset.fingerprint,
+            dataset.location,
+            dataset.origin,
+            items=len(dataset),
+            edited=dataset.was_edited(),
+            dials=dict(dataset.dials),
+            is_train=dataset.split == TRAIN,
+            generation=dataset.generation,
+        )
+
+    @property
+    def source(self) -> str:
+        """What `--dataset` takes to open it."""
+        edition = edition_with(self.fingerprint)
+        return edition.name if edition else self.location
+
+
+@dataclass
+class Manifest:
+    """What the model and the dataset of a spec were found to be, and what came of the run."""
+
+    model: ModelIdentity
+    dataset: DatasetFacts
     keeps_seconds: Seconds | None = None
-    prices: Prices | None = None
-    versions: dict[str, str] = field(default_factory=dict)
-    dataset_edited: bool = False
-    """Whether the dataset was edited after it was generated."""
-    dataset_dials: Mapping[str, float] = field(default_factory=dict)
-    """The dials that were set when the dataset was generated."""
     begun: str | None = None
     """The day of its first request, as in `2026-01-31`."""
+    versions: dict[str, str] = field(default_factory=dict)
     conclusion: Conclusion | None = None
     """Only for a run that may stop early. Its items are then those that it counted."""
-    dataset_is_train: bool = False
-    """Whether the items are from a train split."""
+    study: dict[str, Any] | None = None
+    """Where people answered, the settings of the listening test. The condition is then unused."""
+    listeners: list[str] | None = None
+    """Where people answered, their names. Each takes the place of a repeat."""
+
+    @classmethod
+    def begun_today(cls, model: ModelIdentity, dataset: Dataset) -> Self:
+        versions = {"python": sys.version.split()[0]}
+        for package in _RECORDED_PACKAGES:
+            with suppress(PackageNotFoundError):
+                versions[package] = version(package)
+        today = date.today().isoformat()
+        return cls(model, DatasetFacts.of(dataset), begun=today, versions=versions)
 
 
-class LoggedReply(NamedTuple):
-    """One reply of a model, or one answer of a listener."""
+@dataclass(frozen=True)
+class Stimuli:
+    """What a run's replies were given, where its spec and its fingerprint do not say."""
 
-    item_id: str
-    repeat: int
-    text: str
-    status: Status = "ok"
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    audio_tokens: int | None = None
-    seconds: Seconds | None = None
-    audio_cut: bool = False
-    """The audio was longer than the model keeps."""
-    example: str | None = None
-    """The id of the solved example that was shown first."""
-    details: Mapping[str, Any] | None = None
-    plays: int | None = None
-    """How often a listener played the item."""
-    p_yes: float | None = None
-
-    @property
-    def tokens(self) -> Tokens:
-        input_tokens, audio_tokens = self.input_tokens, self.audio_tokens
-        if audio_tokens and audio_tokens > (input_tokens or 0):
-            # Format 1 holds Mistral's counts as they came, with the audio apart from the input.
-            input_tokens = (input_tokens or 0) + audio_tokens
-        return Tokens(input_tokens, self.output_tokens, audio_tokens)
-
-    @property
-    def shown_text(self) -> str:
-        """What the model's user would have seen. A blocked reply's text is the service's notice."""
-        return "" if self.status == "blocked" else self.text
-
-    @property
-    def answer(self) -> Answer | None:
-        """The yes or no that it gives, if any."""
-        return read_answer(self.shown_text)
+    records: str | None = None
+    """A hash of the dataset's ids, questions and labels. None if its items are recipes."""
+    joined: bool = False
+    """Whether a one-shot example's audio was joined to the item's."""
+    joined_on_request: bool = False
+    """Whether the user asked for that, as opposed to the model."""
+    checksums: dict[str, str] = field(default_factory=dict)
+    """By item id, of the audio, or of the transcript that was sent in its place."""
 
 
-class LoggedFailure(NamedTuple):
-    """A request that brought no reply. Unless a later try did, it is asked again on resume."""
-
-    item_id: str
-    repeat: int
-    error: str
-    tokens: Tokens = Tokens()
-    """What it was billed for, all the same."""
+def write_manifest(folder: Path, spec: RunSpec, manifest: Manifest) -> None:
+    record = {"format": FORMAT, "spec": encode_spec(spec), **vars(manifest)}
+    write_json(folder / MANIFEST_FILE, record)
 
 
-LogEntry = LoggedReply | LoggedFailure
+def read_manifest(folder: Path) -> tuple[RunSpec, Manifest, int]:
+    """The spec, the manifest, and the format that they were stored in."""
+    path = folder / MANIFEST_FILE
+    record = read_versioned(path, FORMAT)
+    try:
+        upgraded = _upgraded(record) if record["format"] < FORMAT else record
+        spec = decode_spec(upgraded["spec"], path)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise EartestError(f"{error} in {path} is not valid, or is missing.") from error
+    return spec, as_record(Manifest, upgraded, path), record["format"]
 
 
-class CountedReply(NamedTuple):
-    """A reply that counts towards the score, with its item and that item's row in the run."""
+def _upgraded(old: dict[str, Any]) -> dict[str, Any]:
+    """A manifest of format 1 or 2 in today's form. Which items it chose is in items.jsonl alone."""
+    identity = dict(old["identity"])
+    name, fingerprint = identity.pop("model"), identity.pop("dataset")
+    settings, served = identity.get("model_settings", {}), old.get("served", {})
+    of_reader = settings.get("llm", settings)
+    speaker, _, recogniser = name.partition(" via ")
+    options = {
+        "extra": of_reader.get("extra", {}),
+        "dtype": of_reader.get("dtype") or settings.get("asr", {}).get("dtype", "auto"),
+        "transcribe_replies": recogniser if TRANSCRIBER_SETTING in settings else None,
+    }
+    weights = {"weights": served.get("listed"), REPLYING_MODEL: served.get("replied")}
+    facts = {key.removeprefix("dataset_"): old[key] for key in old if key.startswith("dataset_")}
+    return old | {
+        "spec": {
+            "model": speaker,
+            "dataset": facts.get("location"),
+            "name": identity.get("name"),
+            "options": options,
+            "repeats": old.get("repeats", 1) if old.get("listeners") is None else None,
+            "condition": identity | {"decoding": identity},
+            "paper": old.get("paper_protocol", False),
+            "prices": old.get("prices"),
+        },
+        "model": {
+            "name": name,
+            "settings": settings,
+            "weights": {key: value for key, value in weights.items() if value},
+        },
+        "dataset": {"fingerprint": fingerprint, **facts},
+        "study": None if old.get("listeners") is None else identity,
+    }
 
-    row: int
-    item: Item
-    reply: LoggedReply
+
+def write_stimuli(folder: Path, stimuli: Stimuli) -> None:
+    write_json(folder / STIMULI_FILE, {"format": STIMULI_FORMAT, **vars(stimuli)})
+
+
+def read_stimuli(folder: Path) -> Stimuli | None:
+    """None for a run of format 1, which stored none."""
+    path = folder / STIMULI_FILE
+    return (
+        as_record(Stimuli, read_versioned(path, STIMULI_FORMAT), path) if path.is_file() else None
+    )

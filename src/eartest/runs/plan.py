@@ -1,190 +1,106 @@
-"""What a run is to ask, and which of its replies are still missing."""
+"""A spec with its model loaded, its dataset open and its items chosen."""
 
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import Self
 
-import numpy as np
-
-from eartest.asking.dispatch import DEFAULT_RETRIES
-from eartest.bank.clips import TRAIN
+from eartest.asking.cluster import RayBackend
 from eartest.datasets.base import Dataset
+from eartest.datasets.imported.checksums import checksum
+from eartest.datasets.imported.fingerprints import quick_part
+from eartest.datasets.subsets import select
 from eartest.errors import EartestError
-from eartest.files import safe_file_name
 from eartest.items import Item
+from eartest.models.identity import ModelIdentity
 from eartest.models.interface import Backend
-from eartest.notes import warning
-from eartest.printable import say
-from eartest.runs.condition import MAX_REPEATS, Condition, Prices
+from eartest.models.loading import load_for_run
+from eartest.runs.condition import Condition
 from eartest.runs.controls import require_support
 from eartest.runs.goals import Goal
-from eartest.runs.manifest import LoggedFailure, RunIdentity, RunManifest
-from eartest.runs.memory import RunInMemory
-from eartest.runs.resuming import earlier_run, joins_example, records_hash, stimulus_checksums
+from eartest.runs.manifest import Manifest, Stimuli
 from eartest.runs.run import Run
-from eartest.runs.stimuli import Stimuli
-
-_RECORDED_PACKAGES = ("eartest", "numpy", "soundfile", "torch", "transformers")
+from eartest.runs.spec import RunSpec, storable, with_items
 
 
-@dataclass
-class RunPlan:
-    """The arguments of `evaluate`, opened and checked."""
+class ModelUnderTest:
+    """The back end of a spec, which several runs may share. It is started at most once."""
 
-    backend: Backend
+    def __init__(self, spec: RunSpec, *, may_reach: bool = True) -> None:
+        self.backend: Backend
+        if spec.cluster:
+            self.backend = RayBackend(spec.model, spec.options, spec.cluster)
+        else:
+            self.backend = load_for_run(spec.model, spec.options)
+        self.backend.check_decoding(spec.condition.decoding)
+        self.is_started = False
+        self._weights: dict[str, str | None] | None = None if may_reach else {}
+
+    def start(self) -> None:
+        if not self.is_started:
+            self.backend.start()
+            self.is_started = True
+            self._weights = None  # A server may have been loading until now.
+
+    def identity(self, *, with_weights: bool) -> ModelIdentity:
+        if with_weights and self._weights is None:
+            self._weights = self.backend.weights()
+        return ModelIdentity.of(self.backend, self._weights or {})
+
+
+@dataclass(frozen=True)
+class Plan:
+    spec: RunSpec
+    model: ModelUnderTest
     dataset: Dataset
     items: Sequence[Item]
-    condition: Condition
-    folder: Path
-    repeats: int = 1
-    name: str | None = None
-    fresh: bool = False
-    paper_protocol: bool = False
-    prices: Prices | None = None
-    max_cost: float | None = None
-    retries: int = DEFAULT_RETRIES
-    show_progress: bool = False
-    max_clips: int | None = None
-    """The user's own limit, as opposed to one that the model reports."""
     goal: Goal | None = None
     """With one, `items` are in the order of their rounds, and the run stops once it is met."""
-    spent_elsewhere: float = 0
-    """What other runs that share `max_cost` have cost."""
-    in_memory: bool = False
-    """The run begins anew, and `folder` is neither read nor written."""
 
     def __post_init__(self) -> None:
-        if not 1 <= self.repeats <= MAX_REPEATS:
-            raise EartestError(
-                f"--repeats must be between 1 and {MAX_REPEATS}, not {self.repeats}."
-            )
-        if self.max_cost is not None and self.prices is None:
-            raise EartestError(
-                "--max-cost needs prices: --price-input and --price-output, for a million tokens."
-            )
-        if self.dataset.was_edited():
-            edited = f"{self.dataset.location} was edited after it was generated."
-            self.say(warning(f"{edited} `eartest audit` checks it."))
-        require_support(self.condition.control, self.dataset, self.backend)
+        self.require_support()
 
-    def identity(self) -> RunIdentity:
-        return RunIdentity(
-            model=self.backend.name,
-            dataset=self.dataset.fingerprint,
-            name=self.name,
-            model_settings=self.backend.identity(),
-            condition=self.condition,
-        )
+    def require_support(self) -> None:
+        require_support(self.spec.condition.control, self.dataset, self.model.backend)
 
-    def say(self, message: str) -> None:
-        if self.show_progress:
-            say(message)
+    def under(self, condition: Condition) -> Self:
+        return replace(self, spec=replace(self.spec, condition=condition))
 
+    def on(self, dataset: Dataset, items: Sequence[Item]) -> Self:
+        spec = with_items(self.spec, [item.id for item in items])
+        return replace(self, spec=spec, dataset=dataset, items=items)
 
-def default_folder(model_name: str, condition: Condition, fingerprint: str) -> Path:
-    """A folder whose name tells a run from its likely neighbours."""
-    parts = (safe_file_name(model_name), *condition.variants(), fingerprint[:6])
-    return Path("runs", "-".join(parts))
+    def run_in(self, folder: Path | None, earlier: Run | None = None) -> Run:
+        """The run as it would begin, in a folder or in memory."""
+        identity = self.model.identity(with_weights=self.model.is_started or earlier is not None)
+        manifest = Manifest.begun_today(identity, self.dataset)
+        manifest.keeps_seconds = self.model.backend.keeps_seconds
+        manifest.conclusion = self.goal.conclusion() if self.goal else None
+        spec = storable(self.spec, manifest.dataset.source)
+        stimuli = self._stimuli(earlier.stimuli if earlier else None)
+        run = Run(spec, manifest, self.items, stimuli=stimuli, asked_on=self.dataset)
+        return replace(run, folder=folder) if folder else replace(run, entries=[])
 
-
-class Backlog:
-    """The run that a plan asks for, and which of its replies the folder still lacks."""
-
-    def __init__(self, plan: RunPlan) -> None:
-        self._plan = plan
-        self._earlier = earlier = None if plan.fresh or plan.in_memory else earlier_run(plan.folder)
-        if earlier:
-            self._refuse_if(earlier.changes(plan.identity(), plan.dataset))
-            self.require_same_joining(started=False)
-            manifest = earlier.manifest
-            # Its audio may have been restored, or its fingerprint stored in the shorter form.
-            manifest.identity = replace(manifest.identity, dataset=plan.dataset.fingerprint)
-            for doubt in earlier.doubts():
-                plan.say(doubt)
+    def _stimuli(self, earlier: Stimuli | None) -> Stimuli:
+        condition, max_clips = self.spec.condition, self.model.backend.max_clips
+        joined = condition.joins_example(max_clips)
+        may_yet_report_a_limit = max_clips is None and not self.model.is_started
+        if earlier and may_yet_report_a_limit and not earlier.joined_on_request:
+            joined = earlier.joined
+        stimuli = Stimuli(None, joined, condition.joins_example(self.spec.options.max_clips))
+        if self.dataset.recipes is not None:  # Their fingerprint holds while a clip is missing.
+            return stimuli
+        if condition.control == "transcript":
+            checksums = {i.id: checksum(ascii(i.transcript).encode()) for i in self.dataset.items}
         else:
-            manifest = RunManifest(
-                plan.identity(), versions=_versions(), begun=date.today().isoformat()
-            )
-        manifest.dataset_location = plan.dataset.location
-        manifest.dataset_origin = plan.dataset.origin
-        manifest.dataset_items = len(plan.dataset)
-        manifest.dataset_dials = plan.dataset.dials
-        manifest.dataset_is_train = plan.dataset.split == TRAIN
-        manifest.conclusion = plan.goal.conclusion() if plan.goal else None
-        manifest.repeats = plan.repeats
-        manifest.paper_protocol = plan.paper_protocol
-        manifest.prices = plan.prices or manifest.prices
-        self.run = (
-            RunInMemory(manifest, plan.items, plan.dataset)
-            if plan.in_memory
-            else Run(plan.folder, manifest, plan.items)
-        )
-        self._lacks = np.ones((len(plan.items), plan.repeats), bool)
-        if earlier:
-            for row, _, reply in self.run.counted_replies():
-                self._lacks[row, reply.repeat] = False
-        self.missing = int(self._lacks.sum())
-        self.stored = self._lacks.size - self.missing
-
-    def missing_repeats(self) -> Iterator[tuple[Item, list[int]]]:
-        """Each item that lacks a reply, with the repeats that it lacks, in the order to ask."""
-        for item in self.run.items if self._plan.goal else self._in_cheapest_order():
-            if repeats := np.flatnonzero(self._lacks[self.run.positions[item.id]]).tolist():
-                yield item, repeats
-
-    def _in_cheapest_order(self) -> list[Item]:
-        # Items that failed before go last, so that a few which always fail cannot stop the rest.
-        failed = {entry.item_id for entry in self.run.log() if isinstance(entry, LoggedFailure)}
-        in_order = self._plan.dataset.reading_order(self.run.items)
-        return sorted(in_order, key=lambda item: item.id in failed)
-
-    def require_same_joining(self, *, started: bool) -> None:
-        """A joined example comes with another prompt, so one run cannot have both kinds."""
-        stored, max_clips = self._earlier_stimuli, self._plan.backend.max_clips
-        if self._earlier is None or stored is None:
-            return
-        may_yet_report_a_limit = max_clips is None and not started and not stored.joined_on_request
-        if not may_yet_report_a_limit:
-            joined = joins_example(self._plan.condition, max_clips)
-            self._refuse_if(self._earlier.change_in_joining(joined))
-
-    def record_stimuli(self) -> None:
-        """Store what the replies are given, for a later part of the run to check."""
-        plan, stored = self._plan, self._earlier_stimuli
-        if stored is None and self._earlier and not self.missing:
-            return  # A run of format 1 stays as it is until it is asked something.
-        checksums = stimulus_checksums(plan.dataset, plan.condition)
-        if stored:
-            # Audio that has gone may come back changed, so its checksum is kept.
-            stimuli = replace(stored, checksums=stored.checksums | checksums)
-        else:
-            stimuli = Stimuli(
-                records=records_hash(plan.dataset),
-                checksums=checksums,
-                joined=joins_example(plan.condition, plan.backend.max_clips),
-                joined_on_request=joins_example(plan.condition, plan.max_clips),
-            )
-        self.run.store_stimuli(stimuli)
-
-    @property
-    def _earlier_stimuli(self) -> Stimuli | None:
-        return self._earlier.stimuli if self._earlier else None
-
-    def _refuse_if(self, changes: str) -> None:
-        if changes:
-            raise EartestError(
-                f"{self._plan.folder} holds another run: {changes}. "
-                "Choose another --out, or pass --fresh."
-            )
+            checksums = dict(self.dataset.audio_checksums())
+        return replace(stimuli, records=quick_part(self.dataset.items), checksums=checksums)
 
 
-def _versions() -> dict[str, str]:
-    versions = {"python": sys.version.split()[0]}
-    for package in _RECORDED_PACKAGES:
-        with suppress(PackageNotFoundError):
-            versions[package] = version(package)
-    return versions
+def chosen_items(spec: RunSpec, dataset: Dataset) -> list[Item]:
+    items = dataset.items
+    if wanted := set(spec.ids):
+        items = [item for item in items if item.id in wanted]
+        if lacking := wanted - {item.id for item in items}:
+            raise EartestError(f"The dataset has no item with the id {min(lacking)}.")
+    return select(items, tasks=spec.tasks, subset=spec.subset, limit=spec.limit)

@@ -1,19 +1,21 @@
-"""Building the request for an item."""
+"""Building the request for an item. A solved example is chosen without regard to its label."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import chain
 
 import numpy as np
 
 from eartest.audio.io import to_frames
 from eartest.datasets.base import Dataset
+from eartest.errors import EartestError
 from eartest.items import Item
 from eartest.models.interface import Decoding, Example, Request
-from eartest.ordering import rank
-from eartest.runs.condition import MAX_REPEATS, Condition
+from eartest.ordering import grouped, rank
+from eartest.runs.condition import Condition
 from eartest.runs.controls import stimulus, with_question
-from eartest.runs.examples import choose_examples
+from eartest.runs.spec import MAX_REPEATS
 
 _PAUSE = np.zeros(to_frames(2), np.float32)
 _SEEDS = 2**31 - MAX_REPEATS  # Some servers take only a signed 32-bit number.
@@ -79,3 +81,63 @@ class RequestBuilder:
             lines.append(request.prompt)
         audio = np.concatenate([example.audio, _PAUSE, request.audio])
         return replace(request, prompt="\n".join(lines), audio=audio, example=None)
+
+
+_FAVOURITES = 16  # Items share a few examples, so that their audio is read once.
+
+
+def choose_examples(dataset: Dataset, items: Sequence[Item], shot: str) -> dict[str, Item]:
+    """Each item's example, by the item's id. A family shares one.
+
+    They are drawn from the whole dataset, so that a larger limit keeps every earlier choice.
+    """
+    families = grouped(dataset.items, lambda item: item.family)
+    ranked = sorted(dataset.items, key=lambda item: rank(item.id))
+    by_task = grouped(ranked, lambda item: item.task)
+    sounds_and_words = partial(_evidence_parts, dataset)
+    chosen: dict[str, Item] = {}
+    for template, of_template in grouped(items, lambda item: item.template).items():
+        of_task = by_task[of_template[0].task]
+        if shot == "same-template":
+            candidates = [other for other in of_task if other.template == template]
+        else:
+            candidates = [other for other in of_task if other.template != template]
+        for family, members in grouped(of_template, lambda item: item.family).items():
+            example = _unrelated_example(families[family], candidates, sounds_and_words)
+            if example is None and dataset.recipes:  # A template may have only one line.
+                example = _unrelated_example(families[family], candidates, _clips)
+            if example is None:
+                raise EartestError(
+                    f"No {shot} example is free of the evidence of {members[0].id}. "
+                    "Use a larger dataset or the other --shot."
+                )
+            chosen |= {item.id: example for item in members}
+    return chosen
+
+
+def _unrelated_example(
+    family: Sequence[Item], candidates: Sequence[Item], parts_of: Callable[[Item], list[str]]
+) -> Item | None:
+    """The first candidate that shares no evidence with a family, from a start of the family's."""
+    family_id = family[0].family
+    heard = {part for item in family for part in parts_of(item)}
+    start = min(rank(family_id) % _FAVOURITES, len(candidates))
+    for index in chain(range(start, len(candidates)), range(start)):
+        candidate = candidates[index]
+        if candidate.family != family_id and heard.isdisjoint(parts_of(candidate)):
+            return candidate
+    return None
+
+
+def _clips(item: Item) -> list[str]:
+    return [track.clip for track in item.tracks if track.role != "question"]
+
+
+def _evidence_parts(dataset: Dataset, item: Item) -> list[str]:
+    parts = dataset.evidence_parts(item)
+    if parts is None:
+        raise EartestError(
+            "An export does not say which clips its items share. "
+            "Run one-shot on the dataset folder."
+        )
+    return parts

@@ -1,126 +1,127 @@
-"""Whether the replies in a folder answer the very requests that would be sent today."""
+"""What a plan still has to ask, given the run that is there already."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
-from eartest.datasets.base import Dataset
-from eartest.datasets.imported.checksums import checksum
-from eartest.datasets.imported.fingerprints import quick_part, same_dataset
+import numpy as np
+
+from eartest.errors import EartestError
+from eartest.items import Item
 from eartest.notes import Note, warning
-from eartest.runs.condition import Condition
-from eartest.runs.controls import TEXT_ONLY, has_question_slot
-from eartest.runs.manifest import LoggedFailure, LoggedReply, RunIdentity, RunManifest
-from eartest.runs.run import has_replies, identity_changes, read_entries, read_manifest
-from eartest.runs.stimuli import Stimuli, read_stimuli
-
-_MOST_GUESSES = 16
+from eartest.runs.goals import UntilKnown
+from eartest.runs.matching import why_not_resumable
+from eartest.runs.plan import Plan
+from eartest.runs.run import Run, has_replies, read_run_to_resume
+from eartest.runs.spec import with_items
 
 
-def stimulus_checksums(dataset: Dataset, condition: Condition) -> dict[str, str]:
-    """By item id. Recipes need none: their fingerprint is the same while a clip is missing."""
-    if dataset.recipes is not None:
-        return {}
-    if condition.control == "transcript":
-        return {item.id: checksum(ascii(item.transcript).encode()) for item in dataset.items}
-    return dict(dataset.audio_checksums())
+class Backlog:
+    """The run that a plan asks for, and which of its replies are missing.
 
+    With no `folder` it is in memory. Nothing is written until `store` is called.
+    """
 
-def records_hash(dataset: Dataset) -> str | None:
-    return quick_part(dataset.items) if dataset.recipes is None else None
+    def __init__(self, plan: Plan, folder: Path | None) -> None:
+        self.plan = plan
+        self._folder = folder
+        self.earlier = read_run_to_resume(folder) if folder and has_replies(folder) else None
+        if self.earlier:
+            plan.model.backend.continue_from(self.earlier.manifest.model.settings)
+        self.check()
+        self._lacks = self.run.lacking()
+        self.missing = int(self._lacks.sum())
+        self.stored = self._lacks.size - self.missing
+        self.until_known: UntilKnown | None = None
+        if plan.goal:
+            stored = (each.reply for each in self.run.counted_replies())
+            self.until_known = UntilKnown(plan.goal, plan.items, self.run.repeats, stored)
 
+    @property
+    def to_ask(self) -> int:
+        return 0 if self.until_known and self.until_known.finding else self.missing
 
-def joins_example(condition: Condition, max_clips: int | None) -> bool:
-    return max_clips == 1 and condition.shot is not None and condition.control not in TEXT_ONLY
+    def check(self) -> None:
+        """Refuse the replies of another run. Call it again once the model has started."""
+        self.run = self.plan.run_in(self._folder, self.earlier)
+        if self.earlier is None:
+            return
+        if changes := why_not_resumable(self.earlier, self.run):
+            raise EartestError(
+                f"{self._folder} holds another run: {changes}. "
+                "Choose another --out, or pass --fresh."
+            )
+        self._carry_over(self.earlier)
 
-
-class EarlierRun:
-    """A folder that holds replies."""
-
-    def __init__(self, folder: Path, manifest: RunManifest) -> None:
-        self.folder = folder
-        self.manifest = manifest
-        self.stimuli: Stimuli | None = read_stimuli(folder)
-
-    def changes(self, wanted: RunIdentity, dataset: Dataset) -> str:
-        """In words, why its replies are not those wanted. Empty if they are."""
-        stored = self.manifest.identity
-        if self._is_on(dataset):
-            stored = replace(stored, dataset=wanted.dataset)
-        return (
-            identity_changes(stored, wanted)
-            or self._changed_stimulus(dataset, wanted.condition)
-            or self._unfilled_question(wanted.condition)
-        )
-
-    def change_in_joining(self, joined: bool) -> str:
-        if self.stimuli is None or self.stimuli.joined == joined:
-            return ""
-        if joined:
-            return "its examples were sent apart, and a max_clips of 1 would join each to its item"
-        return "each example was joined to its item, as with --max-clips 1, and now would not be"
+    def _carry_over(self, earlier: Run) -> None:
+        run, before = self.run, earlier.manifest
+        run.spec = replace(run.spec, prices=run.spec.prices or earlier.spec.prices)
+        now = run.manifest
+        now.begun, now.versions = before.begun, before.versions
+        if not self.plan.model.is_started:  # Nothing is asked, so nothing new is known of them.
+            now.model, now.keeps_seconds = before.model, before.keeps_seconds
+            run.stimuli = earlier.stimuli and run.stimuli
+        else:
+            now.model = now.model.knowing(before.model)
+        if earlier.stimuli and run.stimuli:
+            # Audio that has gone may come back changed, so its checksum is kept.
+            checksums = earlier.stimuli.checksums | run.stimuli.checksums
+            run.stimuli = replace(earlier.stimuli, checksums=checksums)
 
     def doubts(self) -> Iterator[Note]:
         """What cannot be checked or put right in a run of format 1."""
-        if self.stimuli is not None:
+        if self.earlier is None or self.earlier.stimuli is not None:
             return
-        condition = self.manifest.identity.condition
-        if condition.shot:
+        if self.run.spec.condition.shot:
             yield warning(
-                f"{self.folder} does not say whether it was begun with --max-clips 1. "
+                f"{self._folder} does not say whether it was begun with --max-clips 1. "
                 "Resume it with the setting that it had."
             )
-        if condition.decoding.seed is not None:
+        if self.run.spec.condition.decoding.seed is not None:
             yield warning(
-                f"The replies in {self.folder} were sampled with one seed for every item, so they "
+                f"The replies in {self._folder} were sampled with one seed for every item, so they "
                 "are not independent. --fresh asks them again."
             )
 
-    def _is_on(self, dataset: Dataset) -> bool:
-        """Whether it was asked on this dataset, but for the state of its audio files."""
-        fingerprint = self.manifest.identity.dataset
-        if same_dataset(fingerprint, dataset.fingerprint):
-            return True
-        if self.stimuli is not None:
-            records = self.stimuli.records
-            return records is not None and records == records_hash(dataset)
-        # Without checksums, guess which files were missing: all that failed, or else one of them.
-        entries = read_entries(self.folder)
-        failed = {entry.item_id for entry in entries if isinstance(entry, LoggedFailure)}
-        failed -= self._heard
-        guesses = [failed, *({item_id} for item_id in sorted(failed)[:_MOST_GUESSES])]
-        return any(dataset.fingerprint_without(guess) == fingerprint for guess in guesses if guess)
+    def missing_repeats(self) -> Iterator[tuple[Item, list[int]]]:
+        """Each item that lacks a reply, with the repeats that it lacks, in the order to ask."""
+        items = self.run.items
+        if not self.plan.goal:
+            # Those that failed before go last, so that a few which always do cannot stop the rest.
+            failed = self.run.failed_ids()
+            items = sorted(self.plan.dataset.reading_order(items), key=lambda i: i.id in failed)
+        for item in items:
+            if repeats := np.flatnonzero(self._lacks[self.run.positions[item.id]]).tolist():
+                yield item, repeats
 
-    def _changed_stimulus(self, dataset: Dataset, condition: Condition) -> str:
-        """Only what a reply rests on counts, so a file that failed may be restored or mended."""
-        if self.stimuli is None or not self.stimuli.checksums:
-            return ""
-        before, now = self.stimuli.checksums, stimulus_checksums(dataset, condition)
-        comparable = self._heard & before.keys() & now.keys()
-        changed = sorted(item_id for item_id in comparable if before[item_id] != now[item_id])
-        if not changed:
-            return ""
-        what = "transcript" if condition.control == "transcript" else "audio"
-        others = f" and of {len(changed) - 1:,} more" if len(changed) > 1 else ""
-        return f"the dataset's {what} of {changed[0]}{others} has changed since it was asked"
-
-    def _unfilled_question(self, condition: Condition) -> str:
-        has_slot = has_question_slot(condition.text) or has_question_slot(condition.system)
-        if self.stimuli is None and has_slot:
-            return "its prompt was sent with {question} not filled in"
-        return ""
-
-    @cached_property
-    def _heard(self) -> set[str]:
-        """The ids of the items that have a reply, and of the examples that came with them."""
-        heard: set[str] = set()
-        for entry in read_entries(self.folder):
-            if isinstance(entry, LoggedReply):
-                heard.update(filter(None, (entry.item_id, entry.example)))
-        return heard
+    def store(self) -> None:
+        """Store the run, and keep it in `kept` as its folder has it. A stored run never shrinks."""
+        self.kept = self.run if self.earlier is None else _widest(self.earlier, self.run)
+        self.kept.store()
 
 
-def earlier_run(folder: Path) -> EarlierRun | None:
-    manifest = read_manifest(folder)
-    return EarlierRun(folder, manifest) if manifest and has_replies(folder) else None
+def _widest(earlier: Run, asked: Run) -> Run:
+    """`asked`, unless replies that count in `earlier` would then no longer count."""
+    lacks, goal = earlier.lacking(), asked.manifest.conclusion
+    loses_replies = any(
+        not lacks[row, asked.repeats if item.id in asked.positions else 0 :].all()
+        for row, item in enumerate(earlier.items)
+    )
+    if goal:
+        # The goal decides where a run that was broken off ends. Until then, its extent is unknown.
+        failed = earlier.failed_ids()
+        unasked = (item.id not in failed for item in earlier.items)
+        was_broken_off = bool((lacks.any(axis=1) & np.fromiter(unasked, bool)).any())
+        if was_broken_off or not earlier.items or (goal.finding and not loses_replies):
+            return asked
+    elif not loses_replies:
+        return asked
+
+    manifest = replace(asked.manifest, conclusion=earlier.manifest.conclusion)
+    spec = replace(earlier.spec, name=asked.spec.name, prices=asked.spec.prices)
+    added = [item for item in asked.items if item.id not in earlier.positions]
+    if goal or manifest.conclusion or asked.repeats < earlier.repeats or not added:
+        return replace(asked, spec=spec, manifest=manifest, items=earlier.items)
+    items = [*earlier.items, *added]
+    spec = with_items(spec, [item.id for item in items])
+    return replace(asked, spec=spec, manifest=manifest, items=items)

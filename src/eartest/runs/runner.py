@@ -1,138 +1,106 @@
-"""A run from start to finish: work out what is missing, ask for it, and say how it ended."""
+"""One run from start to finish: work out what is missing, ask for it, and say how it ended."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
-from eartest.asking.loop import Ending, ask_all
+from eartest.asking.loop import Ending, Errand, StopRule, ask_all
+from eartest.audio.io import SAMPLE_RATE, Seconds
+from eartest.errors import EartestError
+from eartest.items import Item
+from eartest.models.interface import Reply, Request, RequestError
+from eartest.models.tokens import Tokens
+from eartest.notes import Note, tell
 from eartest.progress import progress
-from eartest.runs import run as run_folder
-from eartest.runs.controls import require_support
-from eartest.runs.errands import ItemErrand, OtherModelError, RunContext
-from eartest.runs.manifest import LogEntry, LoggedReply
-from eartest.runs.plan import Backlog, RunPlan
+from eartest.runs.cost import CostCap
+from eartest.runs.folders import require_run_or_empty, sole_writer
+from eartest.runs.log import LoggedFailure, LoggedReply
+from eartest.runs.manifest import REPLYING_MODEL
+from eartest.runs.plan import Plan
 from eartest.runs.requests import RequestBuilder
-from eartest.runs.run import Run
-from eartest.runs.sequential import UntilKnown
-from eartest.runs.stop_rules import stop_rules_for
+from eartest.runs.resuming import Backlog
+from eartest.runs.run import Append, Run
 from eartest.runs.symptoms import EarlyWarnings
 
 
 class Execution(NamedTuple):
     run: Run
+    kept: Run
+    """The run as its folder has it, which may be wider than what was asked for."""
     reused: int
     asked: int
-    stopped: str | None = None
+    stopped: str | None
     """Why replies are missing, if any are."""
 
 
-def execute(plan: RunPlan) -> Execution:
-    """Ask for what is missing. A failing model raises only if there is nothing to score."""
-    builder = RequestBuilder(plan.dataset, plan.items, plan.condition)
-    if not plan.in_memory:
-        run_folder.require_run_or_empty(plan.folder)
-    settle_settings(plan)
-    with nullcontext() if plan.in_memory else run_folder.sole_writer(plan.folder):
-        backlog = Backlog(plan)
-        until_known = goal_rule(plan, backlog)
-        has_work = backlog.missing and not (until_known and until_known.finding)
-        if has_work:
-            _start_model(plan, backlog.run)
-            backlog.require_same_joining(started=True)
-        _require_same_listing(plan, backlog.run)
-        _begin_storing(plan, backlog, to_ask=backlog.missing if has_work else 0)
-        ending = _ask(plan, backlog, builder, until_known) if has_work else Ending()
-        run, still_missing = backlog.run, backlog.missing - ending.stored
+class OtherModelError(EartestError):
+    pass
+
+
+def execute(plan: Plan, folder: Path | None, spent_elsewhere: float = 0) -> Execution:
+    """Ask for what is missing. A failing model raises only if there is nothing to score.
+
+    `spent_elsewhere` is what other runs that share `max_cost` have cost.
+    """
+    builder = RequestBuilder(plan.dataset, plan.items, plan.spec.condition)
+    if folder:
+        require_run_or_empty(folder)
+    with sole_writer(folder) if folder else nullcontext():
+        backlog = Backlog(plan, folder)
+        for doubt in backlog.doubts():
+            tell(doubt)
+        if backlog.to_ask:
+            start_model(plan)
+            # Some models know their weights and their limits only once they have started.
+            plan.require_support()
+            backlog.check()
+        backlog.store()
+        if backlog.stored:
+            to_ask = f"{'at most ' if plan.goal and backlog.to_ask else ''}{backlog.to_ask:,}"
+            reusing = f"Reusing {backlog.stored:,} stored replies in {folder}; {to_ask} to ask."
+            tell(Note(reusing), show_progress=plan.spec.show_progress)
+        ending = _ask(backlog, builder, spent_elsewhere) if backlog.to_ask else Ending()
+        still_missing, until_known = backlog.missing - ending.stored, backlog.until_known
         if until_known and until_known.finding:
-            run, still_missing = _concluded(run, until_known), until_known.missing_replies()
-            ending.rule_reason = None
-    if isinstance(ending.error, KeyboardInterrupt) and not plan.in_memory:
-        plan.say(
-            f"Interrupted with {backlog.stored + ending.stored:,} replies stored in {plan.folder}. "
-            "The same command resumes."
-        )
+            # Replies that came in beyond the deciding round stay in the log, and do not count.
+            backlog.run = backlog.run.narrowed_to(until_known.counted_items())
+            backlog.run.manifest.conclusion = until_known.conclusion()
+            backlog.store()
+            still_missing, ending.rule_reason = until_known.missing_replies(), None
     if isinstance(ending.error, OtherModelError):
         raise ending.error
     ending.raise_unless_scorable(earlier_results=backlog.stored)
     stopped = _why_stopped(ending, still_missing)
-    return Execution(run, reused=backlog.stored, asked=ending.stored, stopped=stopped)
+    return Execution(backlog.run, backlog.kept, backlog.stored, ending.stored, stopped)
 
 
-def goal_rule(plan: RunPlan, backlog: Backlog) -> UntilKnown | None:
-    if plan.goal is None:
-        return None
-    stored = backlog.run.counted_replies() if backlog.stored else ()
-    return UntilKnown(plan.goal, plan.items, plan.repeats, (each.reply for each in stored))
+def start_model(plan: Plan) -> None:
+    if not plan.model.is_started:
+        starting = Note(f"Starting {plan.model.backend.name} ...")
+        tell(starting, show_progress=plan.spec.show_progress)
+        plan.model.start()
 
 
-def _concluded(run: Run, until_known: UntilKnown) -> Run:
-    """Replies that came in beyond the deciding round stay in the log, and do not count."""
-    concluded = run.narrowed_to(until_known.counted_items())
-    concluded.manifest = replace(run.manifest, conclusion=until_known.conclusion())
-    concluded.store_items()
-    concluded.store_manifest()
-    return concluded
-
-
-def settle_settings(plan: RunPlan) -> None:
-    """Before anything is sent or written."""
-    plan.backend.check_decoding(plan.condition.decoding)
-    if plan.fresh or plan.in_memory or not run_folder.has_replies(plan.folder):
-        return
-    if earlier := run_folder.read_manifest(plan.folder):
-        plan.backend.continue_from(earlier.identity.model_settings)
-
-
-def _start_model(plan: RunPlan, run: Run) -> None:
-    plan.say(f"Starting {plan.backend.name} ...")
-    plan.backend.start()
-    # Some models know their limits only once they have started.
-    require_support(plan.condition.control, plan.dataset, plan.backend)
-    run.manifest.keeps_seconds = plan.backend.keeps_seconds
-
-
-def _require_same_listing(plan: RunPlan, run: Run) -> None:
-    before, now = run.manifest.listed_model, plan.backend.served_as()
-    if before and now and before != now:
-        raise OtherModelError(before, now)
-    run.manifest.listed_model = before or now or None
-
-
-def _begin_storing(plan: RunPlan, backlog: Backlog, to_ask: int) -> None:
-    if plan.fresh and any(map(_is_worth_keeping, backlog.run.log())):
-        plan.say(f"The earlier run is now in {run_folder.set_aside(plan.folder)}.")
-    backlog.run.manifest.dataset_edited = plan.dataset.was_edited()
-    backlog.run.store_manifest()
-    backlog.run.store_items()
-    backlog.record_stimuli()
-    if backlog.stored:
-        plan.say(
-            f"Reusing {backlog.stored:,} stored replies in {plan.folder}; "
-            f"{'at most ' if plan.goal and to_ask else ''}{to_ask:,} to ask. "
-            "For a new checkpoint, use --name."
-        )
-
-
-def _is_worth_keeping(entry: LogEntry) -> bool:
-    return isinstance(entry, LoggedReply) or any(entry.tokens)
-
-
-def _ask(
-    plan: RunPlan, backlog: Backlog, builder: RequestBuilder, until_known: UntilKnown | None
-) -> Ending:
+def _ask(backlog: Backlog, builder: RequestBuilder, spent_elsewhere: float) -> Ending:
+    run, spec = backlog.run, backlog.plan.spec
+    rules: list[StopRule[LoggedReply]] = [*filter(None, [backlog.until_known])]
+    if spec.prices and spec.max_cost is not None:
+        spent = spent_elsewhere + spec.prices.cost_of(entry.tokens for entry in run.log())
+        rules.append(CostCap(spec.prices, spec.max_cost, spent))
     with (
-        backlog.run.open_log() as log,
-        progress("Asking", backlog.missing, plan.show_progress) as advance,
+        run.appending() as append,
+        progress("Asking", backlog.missing, spec.show_progress) as advance,
     ):
-        early_warnings = EarlyWarnings(backlog.run.identity)
-        context = RunContext(backlog.run, plan.backend, builder, log, early_warnings, plan.say)
+        recorder = _Recorder(backlog, builder, append)
         return ask_all(
-            plan.backend,
-            (ItemErrand(context, item, repeats) for item, repeats in backlog.missing_repeats()),
-            stop_rules=[*filter(None, [until_known]), *stop_rules_for(plan, backlog.run)],
-            retries=plan.retries,
+            backlog.plan.model.backend,
+            (_ItemErrand(recorder, item, repeats) for item, repeats in backlog.missing_repeats()),
+            stop_rules=rules,
+            retries=spec.retries,
             advance=advance,
-            say=plan.say,
+            show_progress=spec.show_progress,
         )
 
 
@@ -143,3 +111,107 @@ def _why_stopped(ending: Ending, still_missing: int) -> str | None:
         return None
     failed = f"{still_missing:,} replies failed. The last failure: {ending.last_failure}"
     return ending.rule_reason or failed
+
+
+class _Recorder:
+    """What all the errands of a run share."""
+
+    def __init__(self, backlog: Backlog, builder: RequestBuilder, append: Append) -> None:
+        self.backend = backlog.plan.model.backend
+        self.builder = builder
+        self.append = append
+        self._backlog = backlog
+        self._early_warnings = EarlyWarnings(backlog.run)
+
+    def record(self, replies: Sequence[LoggedReply], served_model: str | None) -> None:
+        self._require_same_model(served_model)
+        self.append(replies)
+        for reply in replies:
+            for note in self._early_warnings.after(reply):
+                tell(note)
+
+    def _require_same_model(self, reported: str | None) -> None:
+        weights = self._backlog.run.manifest.model.weights
+        before = weights.get(REPLYING_MODEL)
+        if not reported or reported == before:
+            return
+        if before is not None:
+            raise OtherModelError(
+                f"This run's replies came from {before!r}, but the server now reports "
+                f"{reported!r}. Choose another --out, or pass --fresh."
+            )
+        weights[REPLYING_MODEL] = reported
+        self._backlog.kept.store_manifest()
+
+
+class _ItemErrand(Errand[LoggedReply]):
+    """The missing repeats of one item. A model may give them all at once, or one at a time."""
+
+    _request: Request
+    """Built by `prepare`."""
+
+    def __init__(self, recorder: _Recorder, item: Item, repeats: list[int]) -> None:
+        self.key = item.id
+        self._recorder = recorder
+        self._item = item
+        self._repeats = repeats
+
+    @property
+    def owed(self) -> int:
+        return len(self._repeats)
+
+    def prepare(self) -> None:
+        self._request = self._recorder.builder.build(self._item, self._recorder.backend.max_clips)
+
+    def next_request(self) -> Request:
+        decoding = self._request.decoding
+        if decoding.seed is not None:
+            # One seed for every request would make the repeats copies of each other.
+            decoding = replace(decoding, seed=decoding.seed + self._repeats[0])
+        return replace(self._request, n=len(self._repeats), decoding=decoding)
+
+    def receive(self, replies: Sequence[Reply], seconds: Seconds) -> list[LoggedReply]:
+        example = self._recorder.builder.examples.get(self._item.id)
+        logged = [
+            LoggedReply(
+                item_id=self._item.id,
+                repeat=repeat,
+                text=reply.text,
+                status=reply.status,
+                input_tokens=reply.input_tokens,
+                output_tokens=reply.output_tokens,
+                audio_tokens=reply.audio_tokens,
+                seconds=round(seconds, 4),
+                audio_cut=self._is_cut(),
+                example=example.id if example else None,
+                details=dict(reply.details) if reply.details else None,
+                p_yes=reply.p_yes,
+            )
+            for repeat, reply in zip(self._repeats, replies, strict=False)
+        ]
+        self._recorder.record(logged, replies[0].served_model)
+        self._repeats = self._repeats[len(logged) :]
+        return logged
+
+    def record_billed_try(self, error: RequestError) -> None:
+        self._record_error(error, error.tokens or Tokens())
+
+    def record_failure(self, error: EartestError) -> None:
+        self._record_error(error, Tokens())
+
+    def _record_error(self, error: EartestError, billed: Tokens) -> None:
+        failure = LoggedFailure(
+            item_id=self._item.id,
+            repeat=self._repeats[0],
+            error=str(error),
+            input_tokens=billed.input,
+            output_tokens=billed.output,
+            audio_tokens=billed.audio,
+        )
+        self._recorder.append([failure])
+
+    def _is_cut(self) -> bool:
+        keeps = self._recorder.backend.keeps_seconds
+        if keeps is None:
+            return False
+        return any(len(audio) > keeps * SAMPLE_RATE for audio in self._request.audios)

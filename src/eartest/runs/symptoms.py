@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from eartest.notes import Note, warning
-from eartest.runs.controls import TEXT_ONLY
-from eartest.runs.manifest import LoggedReply, RunIdentity
+from eartest.runs.condition import TEXT_ONLY
+from eartest.runs.log import LoggedReply
+from eartest.runs.run import Run
 
 _ENOUGH_WORDLESS = 3
 _WORDLESS_SHARE = 0.02
@@ -46,9 +47,9 @@ class AudioCheck:
     of 0 audio tokens, which some proxies fill in.
     """
 
-    def __init__(self, identity: RunIdentity) -> None:
-        sends_audio = not identity.is_cascade and identity.condition.control not in TEXT_ONLY
-        self.is_cleared = not sends_audio or identity.study is not None
+    def __init__(self, run: Run) -> None:
+        sends_text = run.manifest.model.is_cascade or run.spec.condition.control in TEXT_ONLY
+        self.is_cleared = sends_text or run.manifest.study is not None
         """Whether no further reply can bring a warning."""
         self._size: int | None = None
         self._item_ids: set[str] = set()
@@ -78,12 +79,12 @@ class AudioCheck:
 class EarlyWarnings:
     """Gives each warning once, as soon as the replies so far bear it out."""
 
-    def __init__(self, identity: RunIdentity) -> None:
-        self._audio = AudioCheck(identity)
+    def __init__(self, run: Run) -> None:
+        self._audio = AudioCheck(run)
         self._replies = self._cut_off = self._empty = self._cut_off_unanswered = 0
         self._given: set[str] = set()
-        self._model = identity.model
-        self._awaits_probability = identity.condition.decoding.logprobs
+        self._model = run.manifest.model.name
+        self._awaits_probability = run.spec.condition.decoding.logprobs
 
     def after(self, reply: LoggedReply) -> Iterator[Note]:
         self._audio.observe(reply)

@@ -9,8 +9,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from eartest.models.presets import PRESETS
+from eartest.models.names import PRESETS
 from eartest.notes import Note, warning
+from eartest.runs.manifest import REPLYING_MODEL
 from eartest.runs.run import Run
 from eartest.scoring.outcomes import MISSING, NO_ANSWER, RIGHT, WRONG, Outcomes
 from eartest.scoring.verdicts import Cell, Verdict, raters
@@ -125,12 +126,12 @@ def _reader_rulings(outcomes: Outcomes) -> dict[Cell, str]:
 
 def shared_lineage(judge: str, run: Run) -> str | None:
     """The line of language models, such as Qwen, that both the judge and the model come from."""
-    model = run.identity.model
+    model = run.manifest.model.name
     names = (
         model,
         PRESETS[model].model if model in PRESETS else None,
-        run.manifest.listed_model,
-        run.manifest.replying_model,
+        run.manifest.model.weights.get("weights"),
+        run.manifest.model.weights.get(REPLYING_MODEL),
     )
     model_names = " ".join(name for name in names if name).lower()
     for lineage, sign in _LINEAGES.items():

@@ -7,10 +7,10 @@ import numpy as np
 from eartest.datasets.base import Origin
 from eartest.datasets.generated.editions import DEFAULT_EDITION, Edition
 from eartest.datasets.imported.provenance import were_generated
-from eartest.models.asr.transcribed import WRITTEN_DETAIL
+from eartest.models.speech import WRITTEN_DETAIL
 from eartest.notes import Note, incomplete, warning
 from eartest.reader import read_answer
-from eartest.runs.manifest import LoggedReply, RunIdentity
+from eartest.runs.log import LoggedReply
 from eartest.runs.run import Run
 from eartest.runs.symptoms import AudioCheck, no_probabilities, wordless_warnings
 from eartest.scoring.metrics import Metrics
@@ -75,16 +75,16 @@ def caveats(
 
 def run_warnings(run: Run) -> Iterator[Note]:
     """What only the run's folder shows, and not its outcomes."""
-    if run.manifest.dataset_edited:
+    if run.manifest.dataset.edited:
         yield warning("The dataset was edited after it was generated. `eartest audit` checks it.")
-    if run.identity.reply_transcriber:
+    if run.manifest.model.reply_transcriber:
         yield _transcribed(run)
-    if run.manifest.dataset_is_train:
+    if run.manifest.dataset.is_train:
         yield warning(
             "These items are from a train split. A model that was trained on that split has met "
             "their clips, so do not report this as its test score."
         )
-    audio = AudioCheck(run.identity)
+    audio = AudioCheck(run)
     for entry in run.log():
         if isinstance(entry, LoggedReply):
             audio.observe(entry)
@@ -102,7 +102,7 @@ def _transcribed(run: Run) -> Note:
             compared += 1
             differing += read_answer(written) != reply.answer
     text = (
-        f"The replies were spoken, and transcribed by {run.identity.reply_transcriber}, "
+        f"The replies were spoken, and transcribed by {run.manifest.model.reply_transcriber}, "
         "whose mistakes count against the model."
     )
     if compared:
@@ -120,10 +120,12 @@ def protocol_warnings(paper: Standing | None) -> list[Note]:
     return [warning(f"NOT comparable with the paper: {'; '.join(paper.deviations)}.")]
 
 
-def words_only_caveat(identity: RunIdentity, outcomes: Outcomes) -> Note | None:
+def words_only_caveat(run: Run, outcomes: Outcomes) -> Note | None:
     """For a system that only reads a transcript, on twins that it cannot tell apart."""
-    control = identity.condition.control
-    words_only = control == "transcript" or (identity.is_cascade and control != "described")
+    control = run.spec.condition.control
+    words_only = control == "transcript" or (
+        run.manifest.model.is_cascade and control != "described"
+    )
     if not words_only:
         return None
     pairs = ((outcomes.items[one], outcomes.items[other]) for one, other in outcomes.twins)
@@ -173,8 +175,8 @@ def _one_sided(outcomes: Outcomes, overall: Metrics) -> Iterator[Note]:
 
 def probability_notes(run: Run, outcomes: Outcomes) -> Iterator[Note]:
     replies, known = outcomes.statuses.total(), int((~np.isnan(outcomes.p_yes)).sum())
-    if replies and not known and run.identity.condition.decoding.logprobs:
-        yield no_probabilities(run.identity.model)
+    if replies and not known and run.spec.condition.decoding.logprobs:
+        yield no_probabilities(run.manifest.model.name)
     elif 0 < known < replies:
         yield Note(
             f"{replies - known:,} of {replies:,} replies have no P(yes). "

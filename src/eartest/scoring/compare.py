@@ -6,17 +6,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from eartest.datasets.generated.editions import edition_with
-from eartest.datasets.imported.fingerprints import same_dataset
 from eartest.datasets.sources import DatasetSource
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.items import Item
 from eartest.notes import Note, incomplete
-from eartest.runs.codec import differences
-from eartest.runs.goals import require_valid_drop
-from eartest.runs.predictions import Predictions, open_runs
+from eartest.runs.matching import remarks, require_one_edition
+from eartest.runs.opening import open_runs
 from eartest.runs.run import Run
+from eartest.runs.spec import require_valid_drop
 from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes, Rows
 from eartest.scoring.sources import between_sources
 from eartest.scoring.stopped import sequence_over, widened
@@ -265,15 +263,6 @@ def compare(
     )
 
 
-def require_one_edition(first: Run, second: Run) -> None:
-    one, other = edition_with(first.identity.dataset), edition_with(second.identity.dataset)
-    if one and other and one != other:
-        raise EartestError(
-            f"{first.folder} is on {one.name} and {second.folder} on {other.name}, which share no "
-            f"items. Run the second model again with --dataset {one.name} and another --out."
-        )
-
-
 def _notes(first: Run, second: Run, paired: Paired) -> Iterator[Note]:
     if not paired.complete:
         shared = int(paired.shared.sum())
@@ -292,29 +281,3 @@ def _notes(first: Run, second: Run, paired: Paired) -> Iterator[Note]:
         "is the better on other sounds and voices, use the general interval. "
         "Task p-values carry Holm's correction."
     )
-
-
-def remarks(first: Run, second: Run) -> Iterator[Note]:
-    """How two runs differ, besides in their models."""
-    if not same_dataset(first.identity.dataset, second.identity.dataset):
-        yield Note(
-            "The runs name different datasets, which share these items' ids, questions and labels."
-        )
-    dials = (dict(run.manifest.dataset_dials) for run in (first, second))
-    if changed := differences(*dials):
-        yield Note(f"The datasets have other dials: {changed}.")
-    say_how_asked = not any(
-        run.manifest.listeners is not None or isinstance(run, Predictions)
-        for run in (first, second)
-    )
-    if say_how_asked and (changed := differences(_how_asked(first), _how_asked(second))):
-        yield Note(f"The runs were asked differently: {changed}.")
-    if first.manifest.conclusion or second.manifest.conclusion:
-        yield Note("A run could stop early, so the intervals and p-values are sequential.")
-
-
-def _how_asked(run: Run) -> dict[str, object]:
-    settings = run.identity.condition.identity()
-    del settings["seed"]  # Another seed is another sample under the same condition.
-    settings.pop("logprobs", None)
-    return settings

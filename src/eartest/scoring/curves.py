@@ -128,11 +128,11 @@ def _is_below(point: Point) -> bool:
 
 def settings_of(run: Run) -> dict[str, float]:
     """The dials that were set for a run or for its dataset."""
-    condition = run.identity.condition
+    condition = run.spec.condition
     snr = condition.noise_snr if condition.control == "noisy" else None
     on_audio = {"snr": snr, "reverb": condition.reverb, "telephone": condition.telephone}
     return {
-        **run.manifest.dataset_dials,
+        **run.manifest.dataset.dials,
         **{name: value for name, value in on_audio.items() if value is not None},
     }
 
@@ -151,10 +151,10 @@ def curves_among(scores: Sequence[Score]) -> Iterator[Curve]:
 
 
 def _all_but(dial: Dial, run: Run) -> str:
-    condition = run.identity.condition
+    condition = run.spec.condition
     control = None if condition.control == "noisy" else condition.control
     plain = replace(condition, control=control, snr=None, reverb=None, telephone=None)
     others = {name: value for name, value in settings_of(run).items() if name != dial.name}
     asked = len(run.items) if dial.name == "events" else hash(frozenset(run.positions))
-    dataset = None if dial.in_recipes else run.identity.dataset
-    return repr((run.name, plain.identity(), others, asked, dataset))
+    dataset = None if dial.in_recipes else run.manifest.dataset.fingerprint
+    return repr((run.name, plain.settings(), others, asked, dataset))

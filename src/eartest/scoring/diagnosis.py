@@ -92,14 +92,14 @@ def diagnoses_among(scores: Sequence[Score]) -> Iterator[tuple[str, Diagnosis]]:
     """One for each model that was asked the same items plainly and under a control that helps."""
     runs = [(score, score.run) for score in scores if score.run]
     for alike in grouped(runs, lambda scored: _all_but_control(scored[1])).values():
-        by_control = {run.identity.condition.control or PLAIN: score for score, run in alike}
+        by_control = {run.spec.condition.control or PLAIN: score for score, run in alike}
         if PLAIN in by_control and by_control.keys() & {"text-question", "described"}:
             yield by_control[PLAIN].name, diagnose_scores(by_control, [])
 
 
 def _all_but_control(run: Run) -> str:
-    condition = replace(run.identity.condition, control=None, snr=None)
-    return repr((run.name, run.identity.dataset, condition, hash(tuple(run.positions))))
+    condition = replace(run.spec.condition, control=None, snr=None)
+    return repr((run.name, run.manifest.dataset.fingerprint, condition, hash(tuple(run.positions))))
 
 
 def _tests(steps: Mapping[Step, Paired], rows: Rows) -> dict[Step, Difference]:

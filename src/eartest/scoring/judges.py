@@ -8,22 +8,32 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from eartest import printable
 from eartest.asking.loop import Errand, ask_all
 from eartest.audio.io import Seconds
 from eartest.files import PathLike
-from eartest.models.interface import Backend, Decoding, Reply, Request
-from eartest.models.loading import load_text_model
+from eartest.models.identity import ModelIdentity
+from eartest.models.interface import Decoding, Reply, Request
+from eartest.models.loading import load_judge
 from eartest.models.options import ModelOptions
-from eartest.models.plain import AnyModel
-from eartest.notes import warning
+from eartest.models.own import AnyModel
+from eartest.notes import tell, warning
 from eartest.progress import progress
 from eartest.reader import without_thoughts
-from eartest.records import LogWriter, read_json
-from eartest.runs.run import Run, open_run, sole_writer
+from eartest.records import LogWriter
+from eartest.runs.folders import sole_writer
+from eartest.runs.opening import open_run
+from eartest.runs.run import Run
 from eartest.scoring.failures import KINDS
 from eartest.scoring.rulings import read_kind, read_ruling
-from eartest.scoring.verdicts import Cell, Verdict, encode_verdict, raters, register
+from eartest.scoring.verdicts import (
+    Cell,
+    Rater,
+    RaterManifest,
+    Verdict,
+    earlier_manifest,
+    encode_verdict,
+    register,
+)
 
 _PROMPT_VERSION = 1
 _LONGEST_QUOTE = 4000
@@ -43,7 +53,7 @@ _WHICH_KIND = "The reply gives no answer. Write the one label that best says why
     f"{kind}: {meaning}" for kind, meaning in KINDS.items()
 )
 
-StoreVerdict = Callable[[Sequence[Cell], Verdict, Sequence[str]], None]
+StoreVerdict = Callable[[Sequence[Cell], Verdict, list[str]], None]
 
 
 class Case(NamedTuple):
@@ -64,6 +74,7 @@ def judge(
     run: PathLike | Run,
     model: AnyModel,
     *,
+    name: str | None = None,
     options: ModelOptions | None = None,
     max_tokens: int = 1024,
     show_progress: bool = False,
@@ -75,6 +86,7 @@ def judge(
     Args:
         run: A run or its folder.
         model: A judge preset, a text model's name, or an object with a method `answer(request)`.
+        name: A name for the judge, and your word that it is the same one at another address.
         options: Where and how a named model runs.
         max_tokens: New tokens for a verdict, thinking included.
         show_progress: Show progress on stderr.
@@ -86,42 +98,46 @@ def judge(
         EartestError: If this judge has ruled on the run with other settings, or fails before any
             verdict is stored.
     """
-    opened, backend = open_run(run), load_text_model(model, options)
+    opened, backend = open_run(run), load_judge(model, options or ModelOptions())
     decoding = Decoding(max_tokens, temperature=0)
     has_warned = False
-
-    def say(message: str) -> None:
-        if show_progress:
-            printable.say(message)
 
     def warn_of_cut_off() -> None:
         nonlocal has_warned
         if not has_warned:
             has_warned = True
             advice = "Thinking uses tokens too: raise --max-tokens."
-            say(warning(f"{backend.name} was cut off before it had ruled. {advice}"))
+            tell(warning(f"{backend.name} was cut off before it had ruled. {advice}"))
 
     opened.require_folder()
     with sole_writer(opened.folder), closing(backend):
-        _continue_earlier_judging(opened, backend)
-        identity = {
-            "settings": backend.identity(),
-            "max_tokens": max_tokens,
-            "prompt": _PROMPT_VERSION,
-        }
-        rater = register(opened, backend.name, "judge", identity)
+        if earlier := earlier_manifest(opened, name or backend.name, "judge"):
+            backend.continue_from(earlier.identity.get("settings", {}))
+
+        def registered() -> Rater:
+            settings = {
+                "settings": backend.identity(),
+                "max_tokens": max_tokens,
+                "prompt": _PROMPT_VERSION,
+            }
+            seen = ModelIdentity.of(backend, backend.weights())
+            manifest = RaterManifest(name or backend.name, "judge", settings, seen)
+            return register(opened, manifest, is_vouched_for=bool(name))
+
+        rater = registered()
         done = rater.verdicts(opened)
         cases = _unjudged_cases(opened, done)
         blank = [cell for case, cells in cases.items() if not case.reply for cell in cells]
         wanted = sum(len(cells) for case, cells in cases.items() if case.reply)
         if cases:
             backend.start()
+            registered()  # A server may have been loading until now.
         with (
             LogWriter(rater.log) as log,
             progress(f"Judging with {backend.name}", wanted, show_progress) as advance,
         ):
 
-            def store(cells: Sequence[Cell], verdict: Verdict, said: Sequence[str]) -> None:
+            def store(cells: Sequence[Cell], verdict: Verdict, said: list[str]) -> None:
                 log.append(encode_verdict(opened, cell, verdict, said) for cell in cells)
 
             store(blank, Verdict(relevant=False), said=[])  # It takes no judge to see that.
@@ -130,19 +146,12 @@ def judge(
                 for case, cells in cases.items()
                 if case.reply
             )
-            ending = ask_all(backend, errands, advance=advance, say=say)
+            ending = ask_all(backend, errands, advance=advance, show_progress=show_progress)
     ending.raise_unless_scorable(earlier_results=len(done))
     stopped = None
     if cause := ending.error or ending.last_failure:
         stopped = f"{wanted - ending.stored:,} replies are not judged yet. {cause}"
     return Judged(reused=len(done), asked=len(blank) + ending.stored, stopped=stopped)
-
-
-def _continue_earlier_judging(run: Run, backend: Backend) -> None:
-    for rater in raters(run):
-        if (rater.name, rater.source) == (backend.name, "judge") and rater.verdicts(run):
-            manifest = read_json(rater.log.with_suffix(".json"))
-            backend.continue_from(manifest["identity"].get("settings", {}))
 
 
 def _unjudged_cases(run: Run, done: Collection[Cell]) -> dict[Case, list[Cell]]:

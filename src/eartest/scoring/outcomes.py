@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from eartest.items import Item
 from eartest.reader import strict_reading
-from eartest.runs.manifest import CountedReply, LoggedReply
+from eartest.runs.log import CountedReply, LoggedReply
 from eartest.runs.run import Run
 from eartest.scoring.facet_rows import FacetRows, facet_rows
 from eartest.scoring.facet_rows import Rows as Rows
@@ -65,7 +65,7 @@ class Outcomes:
     @classmethod
     def of(cls, run: Run) -> "Outcomes":
         people = run.manifest.listeners is not None
-        outcomes = cls(run.items, run.manifest.repeats, run.counted_replies(), people)
+        outcomes = cls(run.items, run.repeats, run.counted_replies(), people)
         outcomes.is_sequential = run.manifest.conclusion is not None
         return outcomes
 

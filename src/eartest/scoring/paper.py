@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import NamedTuple
 
-from eartest.runs.condition import PAPER_REPEATS, YESNO_PROMPT
-from eartest.runs.manifest import RunIdentity, RunManifest
+from eartest.runs.condition import WORDING, YESNO_PROMPT
+from eartest.runs.run import Run
+from eartest.runs.spec import PAPER_REPEATS
 
 HUMAN_ACCURACY = 0.929
 # Christop et al., EACL 2026, in Yes/No mode: accuracy, relevance, then the nine tasks in order.
@@ -40,40 +41,40 @@ class Standing(NamedTuple):
     deviations: list[str]
 
 
-def standing(manifest: RunManifest, items: int, coverage: float, audio_cut: int) -> Standing | None:
+def standing(run: Run, items: int, coverage: float, audio_cut: int) -> Standing | None:
     """None unless the run asked for the paper's protocol."""
-    if not manifest.paper_protocol:
+    if not run.spec.paper:
         return None
-    ruling_out = list(_ruling_out(manifest, items, coverage))
-    decoding = asdict(manifest.identity.condition.decoding)
+    ruling_out = list(_ruling_out(run, items, coverage))
+    decoding = asdict(run.spec.condition.decoding)
     del decoding["logprobs"]  # Asking for them changes no reply.
     return Standing(
         comparable=not ruling_out,
         decoding=", ".join(
             f"{name} {'unset' if value is None else value}" for name, value in decoding.items()
         ),
-        deviations=[*ruling_out, *_worth_saying(manifest.identity, audio_cut)],
+        deviations=[*ruling_out, *_worth_saying(run, audio_cut)],
     )
 
 
-def _ruling_out(manifest: RunManifest, items: int, coverage: float) -> Iterator[str]:
+def _ruling_out(run: Run, items: int, coverage: float) -> Iterator[str]:
     """Deviations with which a run is not comparable."""
-    condition = manifest.identity.condition
-    if manifest.dataset_origin != "official":
+    manifest, condition = run.manifest, run.spec.condition
+    if manifest.dataset.origin != "official":
         yield "the data is not the official release"
-    if items != manifest.dataset_items:
-        yield f"{items:,} of {manifest.dataset_items:,} items"
-    if manifest.repeats != PAPER_REPEATS:
-        yield f"{manifest.repeats} runs, not {PAPER_REPEATS}"
+    if items != manifest.dataset.items:
+        yield f"{items:,} of {manifest.dataset.items:,} items"
+    if run.repeats != PAPER_REPEATS:
+        yield f"{run.repeats} runs, not {PAPER_REPEATS}"
     if condition.text != YESNO_PROMPT:
         yield "another prompt"
     if condition.system is not None:
         yield "a system prompt"
     if condition.control is not None:
         yield f"the control {condition.control}"
-    if condition.reverb or condition.telephone:
+    if condition.unusual().keys() - {*WORDING, "control", "snr"}:
         yield "altered audio"
-    if recogniser := manifest.identity.reply_transcriber:
+    if recogniser := manifest.model.reply_transcriber:
         yield f"spoken replies, transcribed by {recogniser}"
     if manifest.conclusion:
         yield "the run could stop early"
@@ -81,20 +82,20 @@ def _ruling_out(manifest: RunManifest, items: int, coverage: float) -> Iterator[
         yield "the run is incomplete"
 
 
-def _worth_saying(identity: RunIdentity, audio_cut: int) -> Iterator[str]:
+def _worth_saying(run: Run, audio_cut: int) -> Iterator[str]:
     """Deviations with which it still is."""
-    decoding = identity.condition.decoding
+    model, decoding = run.manifest.model, run.spec.condition.decoding
     if decoding.max_tokens != _PAPER_MAX_TOKENS:
         yield f"max_tokens {decoding.max_tokens}, not {_PAPER_MAX_TOKENS}"
     if decoding.temperature is not None or decoding.top_p is not None:
         yield "sampling settings given"
-    if extra := identity.model_settings.get("extra"):
+    if extra := model.settings.get("extra"):
         yield f"extra request fields {extra}"
-    if identity.condition.shot is not None:
+    if run.spec.condition.shot is not None:
         yield "one-shot, with our own examples and wording"
-    if identity.is_cascade:
+    if model.is_cascade:
         yield "our own cascade prompt"
-    if identity.model.startswith("gemini-live:"):
+    if model.name.startswith("gemini-live:"):
         yield "the prompt as a system instruction, and the service's transcript of the reply"
     if audio_cut:
         yield f"{audio_cut:,} replies heard only part of their audio"

@@ -7,8 +7,8 @@ from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.records import write_json
-from eartest.runs.predictions import open_predictions
-from eartest.runs.run import Run, open_run
+from eartest.runs.opening import open_predictions, open_run
+from eartest.runs.run import Run
 from eartest.scoring.score import Score, score
 
 
@@ -51,8 +51,8 @@ def write_predictions(run: PathLike | Run, out: PathLike, *, repeat: int = 1) ->
         EartestError: If `out` exists, or the run has no such repeat.
     """
     opened = open_run(run)
-    if not 1 <= repeat <= opened.manifest.repeats:
-        raise EartestError(f"The run has repeats 1 to {opened.manifest.repeats}, not {repeat}.")
+    if not 1 <= repeat <= opened.repeats:
+        raise EartestError(f"The run has repeats 1 to {opened.repeats}, not {repeat}.")
     if Path(out).exists():
         raise EartestError(f"{out} already exists. Choose another name, or remove it.")
     replies = {

@@ -13,7 +13,8 @@ from eartest.datasets.sources import DatasetSource
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.notes import Note, incomplete, remark_on
-from eartest.runs.predictions import open_runs
+from eartest.runs.matching import remarks, require_one_edition
+from eartest.runs.opening import open_runs
 from eartest.runs.run import Run
 from eartest.scoring.compare import (
     Contrast,
@@ -22,8 +23,6 @@ from eartest.scoring.compare import (
     corrected,
     gate_on,
     on_the_items_of,
-    remarks,
-    require_one_edition,
 )
 from eartest.scoring.metrics import measure
 from eartest.scoring.outcomes import Outcomes

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eartest.errors import EartestError, needs_extra
 from eartest.files import PathLike
-from eartest.runs.run import Run, open_run
+from eartest.runs.opening import open_run
+from eartest.runs.run import Run
 from eartest.tables import format_table
 
 if TYPE_CHECKING:

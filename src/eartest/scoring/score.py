@@ -13,10 +13,10 @@ from eartest.datasets.subsets import HUMAN_PER_TASK, whole_fours
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike
 from eartest.notes import Note, warning
-from eartest.runs.condition import Prices
+from eartest.runs.cost import Prices
 from eartest.runs.manifest import Conclusion
-from eartest.runs.predictions import Predictions
-from eartest.runs.run import Run, open_run
+from eartest.runs.opening import Predictions, open_run
+from eartest.runs.run import Run
 from eartest.scoring.agreement import Judging, judging_of
 from eartest.scoring.caveats import (
     caveats,
@@ -200,7 +200,11 @@ def score(run: PathLike | Run, *, prices: Prices | None = None, by: Sequence[str
     opened = open_run(run)
     outcomes = Outcomes.of(opened)
     result = score_outcomes(
-        opened.name, outcomes, opened.manifest.dataset_origin, opened.identity.dataset, by
+        opened.name,
+        outcomes,
+        opened.manifest.dataset.origin,
+        opened.manifest.dataset.fingerprint,
+        by,
     )
     result.run = opened
     if conclusion := opened.manifest.conclusion:
@@ -211,13 +215,11 @@ def score(run: PathLike | Run, *, prices: Prices | None = None, by: Sequence[str
         ignored = f"{len(foreign):,} ids are not in the dataset and were ignored"
         result.notes.insert(0, warning(f"{ignored}, such as {foreign[0]}."))
     result.usage = usage_of(opened, prices)
-    result.paper = standing(
-        opened.manifest, len(opened.items), result.overall.coverage, outcomes.audio_cut
-    )
+    result.paper = standing(opened, len(opened.items), result.overall.coverage, outcomes.audio_cut)
     result.judging = judging_of(opened, outcomes)
     result.listening = listening_of(opened, outcomes)
     result.notes[:0] = [*run_warnings(opened), *probability_notes(opened, outcomes)]
-    if caveat := words_only_caveat(opened.identity, outcomes):
+    if caveat := words_only_caveat(opened, outcomes):
         result.notes.insert(0, caveat)
     if result.judging:
         result.notes += result.judging.warnings

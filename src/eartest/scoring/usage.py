@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eartest.runs.condition import Prices
-from eartest.runs.manifest import LoggedReply
+from eartest.runs.cost import Prices
+from eartest.runs.log import LoggedReply
 from eartest.runs.run import Run
 
 
@@ -33,7 +33,7 @@ def usage_of(run: Run, prices: Prices | None = None) -> Usage:
         if isinstance(entry, LoggedReply) and entry.seconds is not None:
             seconds.append(entry.seconds)
 
-    prices = prices or run.manifest.prices
+    prices = prices or run.spec.prices
     cost = None
     if prices and (input_tokens, output_tokens, audio_tokens) != (None, None, None):
         cost = prices.cost(input_tokens or 0, output_tokens or 0, audio_tokens or 0)

@@ -1,23 +1,25 @@
 """Rulings on replies, by judges and by people, and how a run folder stores them.
 
 Each rater has a manifest and a log of its own, so the replies are never touched. In format 2 a
-person's log may rule on a reply again, and the last line counts.
+person's log may rule on a reply again, and the last line counts. Format 3 says where a judge was.
 """
 
 import hashlib
 import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+import msgspec
+
 from eartest.errors import EartestError
 from eartest.files import safe_file_name
+from eartest.models.identity import ModelIdentity, differences
 from eartest.records import as_record, read_log, read_versioned, write_json
-from eartest.runs.codec import differences
 from eartest.runs.run import Run
 
-FORMAT = 2
+FORMAT = 3
 Source = Literal["judge", "person"]
 _FOLDER = "verdicts"
 
@@ -46,11 +48,23 @@ class Verdict(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Manifest:
+class RaterManifest:
     name: str
     source: Source
     identity: dict[str, Any]
     """The settings that must stay the same while it rules."""
+    model: ModelIdentity | None = None
+    """A judge's. People have none."""
+
+
+class _StoredVerdict(msgspec.Struct, omit_defaults=True):
+    id: str
+    repeat: int
+    relevant: bool | None
+    correct: bool | None
+    kind: str | None
+    said: list[str] | None = None
+    """A judge's own words."""
 
 
 class Rater(NamedTuple):
@@ -68,28 +82,19 @@ class Rater(NamedTuple):
         A judge's first verdict counts. A person may put a slip right, so their last one does.
         """
         found: dict[Cell, Verdict] = {}
-        for record in read_log(dict, self.log):
-            row, repeat = run.positions.get(str(record.get("id"))), record.get("repeat")
-            if row is not None and isinstance(repeat, int) and 0 <= repeat < run.manifest.repeats:
-                cell = Cell(row, repeat)
-                verdict = Verdict(record.get("relevant"), record.get("correct"), record.get("kind"))
+        for stored in read_log(_StoredVerdict, self.log):
+            row = run.positions.get(stored.id)
+            if row is not None and 0 <= stored.repeat < run.repeats:
+                cell = Cell(row, stored.repeat)
+                verdict = Verdict(stored.relevant, stored.correct, stored.kind)
                 if self.source == "person" or cell not in found:
                     found[cell] = verdict
         return found
 
 
-def encode_verdict(
-    run: Run, cell: Cell, verdict: Verdict, said: Sequence[str] | None = None
-) -> dict[str, Any]:
-    """A line of a rater's log. `said` is a judge's own words."""
-    record = {
-        "id": run.items[cell.row].id,
-        "repeat": cell.repeat,
-        "relevant": verdict.relevant,
-        "correct": verdict.correct,
-        "kind": verdict.kind,
-    }
-    return record if said is None else {**record, "said": list(said)}
+def encode_verdict(run: Run, cell: Cell, verdict: Verdict, said: list[str] | None = None) -> object:
+    """A line of a rater's log."""
+    return _StoredVerdict(run.items[cell.row].id, cell.repeat, *verdict, said)
 
 
 def raters(run: Run) -> Iterator[Rater]:
@@ -99,17 +104,30 @@ def raters(run: Run) -> Iterator[Rater]:
             yield Rater(manifest.name, manifest.source, path.with_suffix(".jsonl"))
 
 
-def register(run: Run, name: str, source: Source, identity: dict[str, Any]) -> Rater:
-    """Begin a rater's log, or go on with it if its settings are unchanged."""
+def earlier_manifest(run: Run, name: str, source: Source) -> RaterManifest | None:
+    """That of the rater with this name, if it has ruled on the run."""
+    rater = _known_rater(run, name, source)
+    has_ruled = rater and any(read_log(_StoredVerdict, rater.log))
+    return _read_manifest(rater.log.with_suffix(".json")) if rater and has_ruled else None
+
+
+def register(run: Run, wanted: RaterManifest, *, is_vouched_for: bool = False) -> Rater:
+    """Begin a rater's log, or go on with it if the rater and its settings are unchanged."""
+    name, source = wanted.name, wanted.source
     rater = _known_rater(run, name, source) or _new_rater(run, name, source)
-    path = rater.log.with_suffix(".json")
-    has_ruled = path.exists() and any(read_log(dict, rater.log))
-    if has_ruled and (changed := differences(_read_manifest(path).identity, identity)):
-        raise EartestError(
-            f"{name} has judged this run with other settings: {changed}. "
-            f"Move {rater.log} away to judge anew."
-        )
-    write_json(path, {"format": FORMAT, "name": rater.name, "source": source, "identity": identity})
+    if earlier := earlier_manifest(run, name, source):
+        changed = differences(earlier.identity, wanted.identity)
+        if earlier.model and wanted.model:
+            moved = "" if is_vouched_for else earlier.model.moves_to(wanted.model, name)
+            changed = changed or earlier.model.changes_to(wanted.model) or moved
+            wanted = replace(wanted, model=wanted.model.knowing(earlier.model))
+        if changed:
+            raise EartestError(
+                f"{name} has judged this run with other settings: {changed}. "
+                f"Move {rater.log} away to judge anew."
+            )
+    stored = {"format": FORMAT, **vars(replace(wanted, name=rater.name))}
+    write_json(rater.log.with_suffix(".json"), stored)
     return rater
 
 
@@ -132,5 +150,5 @@ def _composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def _read_manifest(path: Path) -> _Manifest:
-    return as_record(_Manifest, read_versioned(path, FORMAT), str(path))
+def _read_manifest(path: Path) -> RaterManifest:
+    return as_record(RaterManifest, read_versioned(path, FORMAT), str(path))

@@ -3,9 +3,10 @@
 Format 2 adds each listener's block and ticket, and the line that holds the secret link.
 """
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import msgspec
 
 from eartest.errors import EartestError
 from eartest.records import read_log
@@ -24,27 +25,26 @@ class Enrolment(NamedTuple):
     ticket: str | None = None
     """The page's name for its request to join, by which a repeat of that request is known."""
 
+    def stored(self) -> "_StoredEnrolment":
+        return _StoredEnrolment(self.code, self.number + 1, self.block + 1, self.ticket)
 
-class Play(NamedTuple):
+
+class _StoredEnrolment(msgspec.Struct, omit_defaults=True):
+    """Its numbers count from 1, as the host is shown them."""
+
+    code: str
+    listener: int
+    block: int | None = None
+    ticket: str | None = None
+
+
+class SecretLink(msgspec.Struct):
+    link: str
+
+
+class Play(msgspec.Struct, rename={"item_id": "id", "listener": "repeat"}):
     item_id: str
     listener: int
-
-
-def encode_study(study: Study) -> dict[str, Any]:
-    """Part of the run's identity. A later setting must be left out where it has its default."""
-    return {
-        "consent": study.consent,
-        "practice": study.practice,
-        "replays": study.replays,
-        "blocks": study.blocks,
-        "overlap": study.overlap,
-    }
-
-
-def encode_enrolment(enrolment: Enrolment) -> dict[str, Any]:
-    number, code, block, ticket = enrolment
-    record = {"code": code, "listener": number + 1, "block": block + 1}
-    return record if ticket is None else {**record, "ticket": ticket}
 
 
 def read_enrolments(folder: Path, study: Study, known_listeners: int) -> list[Enrolment]:
@@ -54,12 +54,11 @@ def read_enrolments(folder: Path, study: Study, known_listeners: int) -> list[En
     """
     path = folder / LISTENERS_FILE
     found = {}
-    for record in read_log(dict, path):
-        if "code" in record and isinstance(record.get("listener"), int):
-            number = record["listener"] - 1
-            # In format 1, listeners took the blocks in turn.
-            block = record["block"] - 1 if "block" in record else number % study.blocks
-            found[number] = Enrolment(number, record["code"], block, record.get("ticket"))
+    for stored in read_log(_StoredEnrolment, path):
+        number = stored.listener - 1
+        # In format 1, listeners took the blocks in turn.
+        block = stored.block - 1 if stored.block else number % study.blocks
+        found[number] = Enrolment(number, stored.code, block, stored.ticket)
     numbers = range(max(known_listeners, len(found)))
     if lost := [number for number in numbers if number not in found]:
         fault = f"has no code for listener {lost[0] + 1}" if path.exists() else "is missing"
@@ -68,20 +67,3 @@ def read_enrolments(folder: Path, study: Study, known_listeners: int) -> list[En
             f"which the study was served. `eartest score {folder}` works without it."
         )
     return [found[number] for number in numbers]
-
-
-def encode_link(secret: str) -> dict[str, Any]:
-    return {"link": secret}
-
-
-def read_link(path: Path) -> str | None:
-    """The secret part of a page's link, if this log holds one."""
-    return next((record["link"] for record in read_log(dict, path) if "link" in record), None)
-
-
-def encode_play(play: Play) -> dict[str, Any]:
-    return {"id": play.item_id, "repeat": play.listener}
-
-
-def read_plays(folder: Path) -> Iterator[Play]:
-    return (Play(record["id"], record["repeat"]) for record in read_log(dict, folder / PLAYS_FILE))

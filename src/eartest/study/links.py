@@ -12,7 +12,7 @@ from urllib3.util import parse_url
 
 from eartest.errors import EartestError
 from eartest.files import cache_folder
-from eartest.records import LogWriter
+from eartest.records import LogWriter, read_log
 from eartest.study import codec
 
 _OTHER_HOST = (
@@ -31,14 +31,14 @@ class Link(NamedTuple):
 
     def secret(self) -> str:
         """The secret part of the link, which is made on first use and then kept."""
-        if secret := codec.read_link(self.file):
-            return secret
+        for stored in read_log(codec.SecretLink, self.file):
+            return stored.link
         name = hashlib.sha256(str(self.cache_key.resolve()).encode()).hexdigest()[:16]
         cached = cache_folder() / "links" / name
         secret = (cached.read_text() if cached.exists() else "") or secrets.token_urlsafe(18)
         with LogWriter(self.file, durable=True) as log:
             self.file.chmod(0o600)
-            log.append([codec.encode_link(secret)])
+            log.append([codec.SecretLink(secret)])
         cached.unlink(missing_ok=True)  # Or a later study in this place would get the same link.
         return secret
 

@@ -6,20 +6,24 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from eartest.audio.io import encode_wav
 from eartest.datasets.base import Dataset
 from eartest.datasets.generated.editions import edition_with, open_edition
+from eartest.datasets.imported.fingerprints import same_dataset
 from eartest.datasets.subsets import select
 from eartest.errors import EartestError, MissingAudioError
 from eartest.items import Item
-from eartest.records import LogWriter
-from eartest.runs import run as run_folder
-from eartest.runs.codec import differences, encode_entry
-from eartest.runs.manifest import LoggedReply, RunIdentity, RunManifest
+from eartest.models.identity import ModelIdentity, differences
+from eartest.records import LogWriter, read_log
+from eartest.runs.folders import require_run_or_empty, sole_writer
+from eartest.runs.log import LoggedReply
+from eartest.runs.manifest import DatasetFacts, Manifest
+from eartest.runs.run import Run, read_run_to_resume
+from eartest.runs.spec import RunSpec
 from eartest.study import codec
 from eartest.study.design import Study, playlist, practice_items, shortfall
 
@@ -82,54 +86,49 @@ class ListeningTest:
         self._practice = practice_items(dataset.items, self.tested, study.practice)
         self._lock = threading.Lock()
         self._listeners: dict[str, _Listener] = {}
-        self._manifest = RunManifest(
-            RunIdentity("people", dataset.fingerprint, study=codec.encode_study(study)),
-            dataset_location=dataset.location,
-            dataset_origin=dataset.origin,
-            dataset_items=len(dataset),
-        )
+        facts = DatasetFacts.of(dataset)
+        manifest = Manifest(ModelIdentity("people"), facts, study=asdict(study), listeners=[])
+        self._run = Run(RunSpec("", facts.source, subset="human"), manifest, self.tested, folder)
 
     @contextmanager
     def running(self) -> Iterator[None]:
         folder = self._folder
-        run_folder.require_run_or_empty(folder)
-        with run_folder.sole_writer(folder):
-            earlier = run_folder.read_manifest(folder)
-            if earlier is not None and earlier.listeners != []:  # One that nobody began may change.
-                self._require_same_study(earlier)
-            self._restore(len(earlier.listeners or ()) if earlier else 0)
+        require_run_or_empty(folder)
+        with sole_writer(folder):
+            earlier = read_run_to_resume(folder)
+            listeners = earlier.manifest.listeners if earlier else []
+            if earlier and listeners != []:  # One that nobody began may change.
+                self._require_same_study(earlier.manifest)
+            self._restore(len(listeners or ()))
             # Missing audio should stop the host, and not a listener.
             self._dataset.audio(self.tested[0])
-            self._save_manifest()
-            run_folder.write_items(folder, self.tested)
+            self._run.store()
             with (
                 LogWriter(folder / codec.LISTENERS_FILE, durable=True) as self._listeners_log,
                 LogWriter(folder / codec.PLAYS_FILE, durable=True) as self._plays_log,
-                LogWriter(folder / run_folder.REPLIES_FILE, durable=True) as self._answers_log,
+                self._run.appending(durable=True) as self._store_answers,
             ):
                 yield
 
-    def _require_same_study(self, earlier: RunManifest) -> None:
-        stored, wanted = earlier.identity, self._manifest.identity
-        if stored.study is None:
+    def _require_same_study(self, earlier: Manifest) -> None:
+        if earlier.study is None:
             raise EartestError(f"{self._folder} holds a model's run. Choose another --out.")
-        if changed := differences(stored.study, codec.encode_study(self.study)):
+        if changed := differences(asdict(Study()) | earlier.study, asdict(self.study)):
             raise EartestError(
                 f"The study in {self._folder} was begun with other settings: {changed}. "
                 "To go on with it, give --study a file with the settings that it began with."
             )
-        if changed := run_folder.identity_changes(stored, wanted):
-            edition = edition_with(stored.dataset)
-            dataset = edition.name if edition else earlier.dataset_location or "that dataset"
+        before, now = earlier.dataset.fingerprint, self._dataset.fingerprint
+        if not same_dataset(before, now):
             raise EartestError(
-                f"The study in {self._folder} was begun on another dataset: {changed}. "
-                f"To go on with it, name {dataset}, as it was then."
+                f"The study in {self._folder} was begun on another dataset: dataset was "
+                f"{before!r}, now {now!r}. To go on with it, name "
+                f"{earlier.dataset.source or 'that dataset'}, as it was then."
             )
 
     def _restore(self, listed_listeners: int) -> None:
-        entries = run_folder.read_entries(self._folder)
-        answers = [entry for entry in entries if isinstance(entry, LoggedReply)]
-        plays = list(codec.read_plays(self._folder))
+        answers = [entry for entry in self._run.log() if isinstance(entry, LoggedReply)]
+        plays = list(read_log(codec.Play, self._folder / codec.PLAYS_FILE))
         numbers = {answer.repeat for answer in answers} | {play.listener for play in plays}
         known = max(listed_listeners, max(numbers, default=-1) + 1)
         enrolments = codec.read_enrolments(self._folder, self.study, known)
@@ -142,13 +141,9 @@ class ListeningTest:
     def _seat(self, enrolment: codec.Enrolment) -> _Listener:
         scored = playlist(self.tested, self.study, enrolment.block, enrolment.code)
         self._listeners[enrolment.code] = _Listener(enrolment, [*self._practice, *scored])
-        return self._listeners[enrolment.code]
-
-    def _save_manifest(self) -> None:
         count = len(self._listeners)
-        self._manifest.listeners = [f"listener {number}" for number in range(1, count + 1)]
-        self._manifest.repeats = max(count, 1)
-        run_folder.write_manifest(self._folder, self._manifest)
+        self._run.manifest.listeners = [f"listener {number}" for number in range(1, count + 1)]
+        return self._listeners[enrolment.code]
 
     def enrol(self, ticket: str | None = None) -> str:
         """Add a listener, and return the code with which they can come back.
@@ -162,9 +157,9 @@ class ListeningTest:
             self._require_room()
             code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH))
             enrolment = codec.Enrolment(len(self._listeners), code, self._neediest_block(), ticket)
-            self._listeners_log.append([codec.encode_enrolment(enrolment)])
+            self._listeners_log.append([enrolment.stored()])
             self._seat(enrolment).last_seen = time.monotonic()
-            self._save_manifest()
+            self._run.store_manifest()
             return code
 
     def _require_room(self) -> None:
@@ -222,8 +217,7 @@ class ListeningTest:
         with self._lock:
             item = listener.due(position)
             if item and (play is None or play > listener.plays[item.id]):
-                finished = codec.Play(item.id, listener.enrolment.number)
-                self._plays_log.append([codec.encode_play(finished)])
+                self._plays_log.append([codec.Play(item.id, listener.enrolment.number)])
                 listener.plays[item.id] += 1
 
     def answer(self, code: str, position: int, answer: str, seconds: float) -> str | None:
@@ -235,13 +229,13 @@ class ListeningTest:
         with self._lock:
             if item := listener.due(position):
                 reply = LoggedReply(
-                    item.id,
+                    item_id=item.id,
                     repeat=listener.enrolment.number,
                     text=answer,
                     seconds=round(seconds, 2),
                     plays=listener.plays[item.id],
                 )
-                self._answers_log.append([encode_entry(reply)])
+                self._store_answers([reply])
                 listener.answers[item.id] = answer
             if 0 <= position < listener.position:
                 return listener.answers[listener.items[position].id]

@@ -11,9 +11,10 @@ from eartest.errors import EartestError
 from eartest.ordering import grouped, in_turn, rank
 from eartest.reader import without_thoughts
 from eartest.records import LogWriter, json_line
-from eartest.runs.manifest import CountedReply
-from eartest.runs.run import Run, sole_writer
-from eartest.scoring.verdicts import Cell, Verdict, encode_verdict, register
+from eartest.runs.folders import sole_writer
+from eartest.runs.log import CountedReply
+from eartest.runs.run import Run
+from eartest.scoring.verdicts import Cell, RaterManifest, Verdict, encode_verdict, register
 
 
 class Review:
@@ -22,7 +23,7 @@ class Review:
     def __init__(self, run: Run, reviewer: str, sample: int) -> None:
         if next(run.counted_replies(), None) is None:
             raise EartestError(f"{run.folder} holds no replies to review.")
-        self.rater = register(run, reviewer, "person", identity={})
+        self.rater = register(run, RaterManifest(reviewer, "person", identity={}))
         self._run = run
         self._size = sample
         self._lock = threading.Lock()

@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from eartest.audio.io import encode_wav
 from eartest.bank.store import open_bank
 from eartest.errors import EartestError
-from eartest.printable import say
+from eartest.notes import Note, tell
 from eartest.scoring.failures import KINDS
 from eartest.scoring.verdicts import Verdict
 from eartest.study.listening import ListeningTest
@@ -48,7 +48,7 @@ def _page_app(page: str) -> FastAPI:
     @app.exception_handler(EartestError)
     def explain(request: Request, error: EartestError) -> Response:
         # The message may name an item, so only the host sees it.
-        say(f"Error: {error}")
+        tell(Note(f"Error: {error}"))
         return JSONResponse(
             {"detail": "The server could not do that. Please tell the person running it."}, 503
         )

@@ -9,9 +9,11 @@ from eartest.datasets.generated.editions import open_edition
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.errors import EartestError, needs_extra
 from eartest.files import PathLike
-from eartest.notes import warning
-from eartest.printable import print_result, say
-from eartest.runs.run import Run, edition_to_use, open_run
+from eartest.notes import tell, warning
+from eartest.printable import print_result
+from eartest.runs.folders import edition_to_use
+from eartest.runs.opening import open_run
+from eartest.runs.run import Run
 from eartest.study.codec import LISTENERS_FILE
 from eartest.study.design import Study, read_study
 from eartest.study.links import Link, guarded, public_url
@@ -54,13 +56,15 @@ def listen(
     def folder_for(fingerprint: str) -> Path:
         return Path(out or f"runs/people-{fingerprint[:6]}")
 
-    opened = open_edition(edition_to_use(folder_for)) if dataset is None else open_dataset(dataset)
+    if dataset is None:
+        dataset = open_edition(edition_to_use(lambda fingerprint: [folder_for(fingerprint)]))
+    opened = open_dataset(dataset)
     folder = folder_for(opened.fingerprint)
     link = Link(folder / LISTENERS_FILE, folder, public_url(public_host))
     test = ListeningTest(opened, study, folder)
     with test.running():
         if test.shortfall:
-            say(warning(test.shortfall))
+            tell(warning(test.shortfall))
         print_result(
             f"Answers to {len(test.tested)} items go to {folder}; "
             f"`eartest score {folder}` reads them at any time."

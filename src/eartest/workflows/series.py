@@ -1,45 +1,235 @@
-"""Several runs of one model that belong together, and share one limit on cost."""
+"""The runs that one spec asks for: one, or several that share a model, a folder and a budget."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
-from eartest.notes import Level, Note, incomplete, remark_on
-from eartest.runs.plan import RunPlan
-from eartest.runs.run import MANIFEST_FILE, read_entries, was_set_aside
-from eartest.workflows.running import Evaluation, run_and_score
+from eartest.datasets.base import Dataset
+from eartest.datasets.generated.editions import open_edition
+from eartest.datasets.imported.official import OFFICIAL_ID
+from eartest.datasets.sources import open_dataset
+from eartest.errors import EartestError
+from eartest.files import write_file
+from eartest.models.own import has_identity
+from eartest.notes import Level, Note, incomplete, remark_on, tell, warning
+from eartest.report.html import write_light_report
+from eartest.runs.estimate import Estimate, estimate
+from eartest.runs.folders import edition_to_use, runs_in, set_aside, sole_writer
+from eartest.runs.goals import Goal, reference_on
+from eartest.runs.log import LoggedReply, read_entries
+from eartest.runs.matching import why_not_gateable
+from eartest.runs.opening import is_predictions, open_run
+from eartest.runs.plan import ModelUnderTest, Plan, chosen_items
+from eartest.runs.resuming import Backlog
+from eartest.runs.rounds import in_rounds, items_of
+from eartest.runs.run import REPLIES_FILE, Run, has_replies
+from eartest.runs.runner import execute, start_model
+from eartest.runs.spec import RunSpec
+from eartest.scoring.score import Score, score
+from eartest.workflows.placing import UNFINISHED_FILE, DefaultFolders, holds
+
+ALONE = ""
+"""The subfolder of a run that has its folder to itself."""
+
+
+class Evaluation(NamedTuple):
+    score: Score
+    folder: Path | None
+    """None for a run in memory."""
+    reused: int
+    asked: int
+    stopped: str | None
+    """Why replies are missing, if any are."""
+
+    def _repr_html_(self) -> str:
+        return self.score._repr_html_()
+
+
+class Layout(NamedTuple):
+    """How a workflow spreads a spec over several runs."""
+
+    suffix: str = ""
+    """What it adds to the default folder's name."""
+    default_limit: int | None = None
+    spread: Callable[[Plan], dict[str, Plan]] = lambda plan: {ALONE: plan}
+    """From the spec's plan to each run's, by its subfolder. It writes nothing."""
 
 
 class Series:
-    """Runs its plans one at a time, and remembers what became of each."""
+    """Plans its runs, and then estimates them or carries them out, one at a time."""
 
-    def __init__(self, plans: Mapping[str, RunPlan]) -> None:
-        self.plans = plans
+    def __init__(self, spec: RunSpec, layout: Layout, *, is_dry: bool = False) -> None:
+        if layout.suffix and (spec.has_goal or spec.in_memory):
+            raise EartestError("Only a single run takes a goal, or can be kept in memory.")
+        if spec.limit is None:
+            spec = replace(spec, limit=layout.default_limit)
+        self.spec = spec
+        self.model = ModelUnderTest(spec, may_reach=not is_dry)
         self.evaluations: dict[str, Evaluation] = {}
+        self._default_folders = DefaultFolders(spec, self.model, layout.suffix)
+        self._reference = spec.against
+        if self._reference is not None and not is_predictions(self._reference):
+            self._reference = open_run(self._reference)
 
-    def run(self, name: str) -> None:
-        plan = self.plans[name]
-        plan.say(f"Condition: {name}")
-        spent = 0 if plan.max_cost is None else self._spent_beside(plan)
-        self.evaluations[name] = run_and_score(replace(plan, spent_elsewhere=spent))
+        dataset = self._open_dataset()
+        if dataset.was_edited():
+            edited = f"{dataset.location} was edited after it was generated."
+            tell(warning(f"{edited} `eartest audit` checks it."))
+        self._plan = Plan(spec, self.model, dataset, chosen_items(spec, dataset))
+        if spec.has_goal:
+            self._plan = self._with_goal(self._plan)
+        self.plans = layout.spread(self._plan)
+        self.folder: Path | None = None
 
-    @property
-    def asked_any(self) -> bool:
-        return any(each.asked or each.stopped for each in self.evaluations.values())
+    def estimate(self) -> Estimate:
+        self.folder = None if self.spec.fresh else self._choose_folder()
+        return estimate([Backlog(plan, self._of(part)) for part, plan in self.plans.items()])
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Within this, call `run` for each of `plans`."""
+        spec = self.spec
+        try:
+            if spec.fresh or not (spec.name or spec.out):
+                # There will be something to ask, and only a started model says all that it is.
+                start_model(self._plan)
+            self.folder = self._choose_folder()
+            if spec.fresh and self.folder:
+                self._make_way(self.folder)
+            if len(self.plans) > 1:
+                self._begin_several()
+            yield
+        except KeyboardInterrupt:
+            if self.folder:
+                stopped = f"Interrupted. The replies so far are in {self.folder}."
+                tell(Note(f"{stopped} {self.how_to_resume()}"), show_progress=spec.show_progress)
+            raise
+        finally:
+            self.model.backend.close()
+        if self.folder and not any(each.stopped for each in self.evaluations.values()):
+            (self.folder / UNFINISHED_FILE).unlink(missing_ok=True)
+
+    def run(self, part: str) -> Evaluation:
+        plan, folder = self.plans[part], self._of(part)
+        if part:
+            tell(Note(f"Condition: {part}"), show_progress=self.spec.show_progress)
+        done = execute(plan, folder, self._spent_beside(part))
+        result = score(done.run)
+        if folder:
+            kept = result if done.kept is done.run else score(done.kept)
+            with suppress(OSError):  # On a full disk the score is still worth printing.
+                write_light_report(kept, folder)
+            if kept is not result:
+                result.notes.append(_kept_extent(done.kept))
+        self.evaluations[part] = Evaluation(result, folder, done.reused, done.asked, done.stopped)
+        return self.evaluations[part]
+
+    def how_to_resume(self) -> str:
+        if not (self.spec.name or self.spec.out or has_identity(self.model.backend)):
+            return f"The same call with out={str(self.folder)!r} resumes."
+        return f"The same command {'without --fresh ' if self.spec.fresh else ''}resumes."
 
     def notes(self) -> Iterator[Note]:
-        for name, evaluation in self.evaluations.items():
+        """What to say of several runs as a whole."""
+        for part, evaluation in self.evaluations.items():
             warnings = (note for note in evaluation.score.notes if note.level is Level.WARNING)
-            yield from (remark_on(note, name) for note in warnings)
+            yield from (remark_on(note, part) for note in warnings)
             if evaluation.stopped:
-                yield incomplete(f"{name}. {evaluation.stopped}")
+                yield incomplete(f"{part}. {evaluation.stopped}")
+        if any(each.stopped for each in self.evaluations.values()):
+            yield Note(self.how_to_resume())
+        yield from self.warn_if_unasked()
 
-    def _spent_beside(self, plan: RunPlan) -> float:
+    def warn_if_unasked(self) -> Iterator[Note]:
+        """A user's own object may have changed unseen. The warning is told, and given to keep."""
+        was_asked = any(each.asked or each.stopped for each in self.evaluations.values())
+        if not was_asked and not has_identity(self.model.backend):
+            note = warning(
+                f"Nothing was asked: every reply comes from the earlier run in {self.folder}. If "
+                "the object has changed since, give it another `name` or `out`, or pass "
+                "`fresh=True`."
+            )
+            tell(note)
+            yield note
+
+    def _of(self, part: str) -> Path | None:
+        return self.folder and self.folder / part
+
+    def _open_dataset(self) -> Dataset:
+        spec, source = self.spec, self.spec.dataset
+        if source is None and spec.paper:
+            source = OFFICIAL_ID
+        if source is None and isinstance(self._reference, Run):
+            source = self._reference.dataset(download=True)
+        if source is None:
+            return open_edition(edition_to_use(self._folders_to_continue))
+        dataset = open_dataset(source)
+        if dataset is source:
+            dataset.refresh()
+        return dataset
+
+    def _folders_to_continue(self, fingerprint: str) -> list[Path]:
+        if self.spec.fresh or self.spec.in_memory:
+            return []
+        if self.spec.out is not None:
+            return [Path(self.spec.out)]
+        return self._default_folders.to_continue_on(fingerprint)
+
+    def _with_goal(self, plan: Plan) -> Plan:
+        spec, items, reference = self.spec, plan.items, None
+        if self._reference is not None:
+            other = open_run(self._reference, dataset=plan.dataset)
+            fingerprint, is_gate = plan.dataset.fingerprint, spec.max_drop is not None
+            reference = reference_on(other, items, fingerprint, must_be_complete=is_gate)
+            if is_gate and (refusal := why_not_gateable(other, plan.run_in(None))):
+                raise EartestError(refusal)
+            items = [item for item in items if item.id in reference.accuracies]
+        goal = Goal(spec.until_width, reference, spec.max_drop)
+        return replace(plan, goal=goal, items=items_of(in_rounds(items)))
+
+    def _choose_folder(self) -> Path | None:
+        spec, spared = self.spec, Path(self._reference) if self._reference else None
+        if spec.in_memory:
+            return None
+        if spec.out is None:
+            fingerprint = self._plan.dataset.fingerprint
+            return self._default_folders.choose(self.plans, fingerprint, spared)
+        if holds(Path(spec.out), spared):
+            raise EartestError(f"{spec.out} holds the run to set it against. Choose another --out.")
+        return Path(spec.out)
+
+    def _make_way(self, folder: Path) -> None:
+        """Move all earlier runs aside at once, so that none is taken for this one's on resuming."""
+        is_alone = ALONE in self.plans
+        for earlier in (each for each in runs_in(folder) if (each == folder) == is_alone):
+            with sole_writer(earlier):
+                entries = read_entries(earlier / REPLIES_FILE)
+                if any(isinstance(entry, LoggedReply) or any(entry.tokens) for entry in entries):
+                    moved = Note(f"The earlier run is now in {set_aside(earlier)}.")
+                    tell(moved, show_progress=self.spec.show_progress)
+
+    def _begin_several(self) -> None:
+        assert self.folder is not None
+        for part, plan in self.plans.items():
+            if has_replies(self.folder / part):
+                Backlog(plan, self.folder / part)  # Refuses another run before any is asked.
+        if self.spec.out is None:
+            write_file(self.folder / UNFINISHED_FILE, "")
+
+    def _spent_beside(self, part: str) -> float:
         """By the other runs in the folder, also at settings that this call does not name."""
-        if plan.fresh:  # Until its turn comes, a run's folder holds the one that it replaces.
-            others = [self.plans[name].folder for name in self.evaluations]
-        else:
-            manifests = plan.folder.parent.glob(f"*/{MANIFEST_FILE}")
-            beside = (manifest.parent for manifest in manifests if manifest.parent != plan.folder)
-            others = [folder for folder in beside if not was_set_aside(folder)]
-        billed = (entry.tokens for folder in others for entry in read_entries(folder))
-        return plan.prices.cost_of(billed) if plan.prices else 0
+        if not (part and self.folder and self.spec.prices and self.spec.max_cost is not None):
+            return 0
+        others = (each for each in runs_in(self.folder) if each != self._of(part))
+        billed = (entry.tokens for each in others for entry in read_entries(each / REPLIES_FILE))
+        return self.spec.prices.cost_of(billed)
+
+
+def _kept_extent(stored: Run) -> Note:
+    repeats = f" with {stored.repeats} repeats" if stored.repeats > 1 else ""
+    return Note(
+        f"This score is of what was asked for. The run in {stored.folder} keeps its extent, and "
+        f"has {len(stored.items):,} items{repeats}."
+    )

@@ -1,77 +1,49 @@
 """Ask a model the same questions along one dial, and find where it breaks."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Unpack
 
-from eartest.asking.dispatch import DEFAULT_RETRIES
+from eartest.datasets.base import Dataset
 from eartest.datasets.generated.dataset import GeneratedDataset
 from eartest.datasets.sources import DatasetSource
-from eartest.datasets.subsets import select
 from eartest.dials import Dial, Setting, read_range
 from eartest.errors import EartestError
-from eartest.files import PathLike
 from eartest.generation.retuning import sets_along
-from eartest.models.options import ModelOptions
-from eartest.models.plain import AnyModel
+from eartest.models.own import AnyModel
 from eartest.notes import Note
 from eartest.report.html import write_report
-from eartest.runs.condition import Condition, Prices
-from eartest.runs.controls import TEXT_ONLY
-from eartest.runs.plan import RunPlan
+from eartest.runs.condition import TEXT_ONLY, Condition
+from eartest.runs.plan import Plan, chosen_items
+from eartest.runs.spec import RunKeywords, RunSpec, spec_of
 from eartest.scoring.curves import Curve, curve_of
-from eartest.workflows.planning import Cluster, Layout, plan_run, warn_of_unasked_object
-from eartest.workflows.series import Series
+from eartest.workflows.series import Layout, Series
 
 DEFAULT_LIMIT = 216
 
 
 def stress(
-    model: AnyModel,
+    model: AnyModel | RunSpec,
     dataset: DatasetSource = None,
     *,
     vary: str,
-    out: PathLike | None = None,
-    name: str | None = None,
-    fresh: bool = False,
-    limit: int | None = None,
-    tasks: Sequence[str] = (),
-    subset: str | None = None,
-    repeats: int | None = None,
-    condition: Condition | None = None,
-    options: ModelOptions | None = None,
-    cluster: Cluster | None = None,
-    prices: Prices | None = None,
-    max_cost: float | None = None,
-    retries: int = DEFAULT_RETRIES,
-    show_progress: bool = False,
+    **keywords: Unpack[RunKeywords],
 ) -> Curve:
     """Ask the same questions at several settings of one dial, and find where accuracy is 75%.
 
-    Each setting is a run that resumes, as in `evaluate`. A later call may raise `limit`, or name
-    the same settings and more.
+    The runs resume as that of `evaluate` does, and `out` holds them all with a report. Under the
+    same `name` or `out`, a later call may raise `limit`, or name the same settings and more.
 
     Args:
-        model: A name that `load_model` takes, a function of a request, or a `Model`.
+        model: As in `evaluate`.
         dataset: Anything that `open_dataset` takes.
         vary: A dial and its settings, as in `pitch=6,3,1`. A name alone tries its usual settings.
             `snr`, `reverb` and `telephone` work on any dataset. `events`, `pitch`, `speed`,
             `level` and `scene` need a generated one, and ask only the items that hang on them.
-        out: The folder for the runs and a report on them all. The default lies under `runs/`.
-        name: A name for this checkpoint. The runs resume only under the same name.
-        fresh: Start anew, and move earlier runs aside.
-        limit: The most items at each setting. The default is 216.
-        tasks: Ask only the tasks with these codes.
-        subset: `human` asks only the items of the listening test.
-        repeats: Replies for each item. The default is one.
-        condition: The prompt, example and decoding for all the runs.
-        options: Where and how a named model runs.
-        cluster: Run copies of the model on this Ray cluster.
-        prices: Prices of tokens, with which the report gives each run's cost.
-        max_cost: Stop, resumably, once all the runs together have cost this much.
-        retries: Further tries for a request that fails.
-        show_progress: Show progress on stderr.
+        keywords: Any other fields of `RunSpec`, but no goal or `in_memory`. The default `limit` is
+            216 at each setting, and `max_cost` covers all the runs.
 
     Returns:
         The curve, with its `verdict`, its `threshold` and an interval for that.
@@ -81,81 +53,41 @@ def stress(
             the dial needs, or for the reasons of `evaluate`.
     """
     dial, settings = read_range(vary)
-    usual = plan_run(
-        model,
-        dataset,
-        out=out,
-        name=name,
-        fresh=fresh,
-        limit=None,
-        tasks=tasks,
-        subset=subset,
-        repeats=repeats,
-        condition=condition,
-        paper=False,
-        options=options,
-        cluster=cluster,
-        prices=prices,
-        max_cost=max_cost,
-        retries=retries,
-        show_progress=show_progress,
-        layout=layout(dial, settings),
-    )
-    series = Series(plans_along(usual, dial, settings, limit=limit, subset=subset))
-    with closing(usual.backend):
+    series = Series(spec_of(model, dataset, keywords), layout(dial, settings))
+    with series.running():
+        assert series.folder is not None
         for part, plan in series.plans.items():
-            _keep_new_set(plan)
+            _keep_new_set(plan.dataset, series.folder)
             series.run(part)
 
     scores = [evaluation.score for evaluation in series.evaluations.values()]
-    folder = usual.folder.parent
     datasets = [plan.dataset for plan in series.plans.values()]
     curve = curve_of(scores[0].name, dial, dict(zip(settings, scores, strict=True)))
-    report = write_report(scores, folder / "report", datasets=datasets, curves=[curve])
+    report = write_report(scores, series.folder / "report", datasets=datasets, curves=[curve])
     curve.notes.extend([*series.notes(), Note(f"Report: {report}")])
-    if not series.asked_any:
-        curve.notes.extend(warn_of_unasked_object(model, folder))
     return curve
 
 
 def layout(dial: Dial, settings: Sequence[Setting]) -> Layout:
-    return Layout(suffix=f"-stress-{dial.name}", first_part=_part_name(dial, settings[0]))
+    return Layout(f"-stress-{dial.name}", DEFAULT_LIMIT, partial(_plans_along, dial, settings))
 
 
-def _part_name(dial: Dial, setting: Setting) -> str:
-    return f"{dial.name}_{'off' if setting is None else setting}"
-
-
-def plans_along(
-    usual: RunPlan,
-    dial: Dial,
-    settings: Sequence[Setting],
-    *,
-    limit: int | None,
-    subset: str | None,
-) -> dict[str, RunPlan]:
-    """A plan for each setting, by the name of its folder. Nothing is written."""
-    if usual.condition.control in TEXT_ONLY:
-        raise EartestError(f"The control {usual.condition.control} sends no audio to alter.")
-    limit = limit or DEFAULT_LIMIT
+def _plans_along(dial: Dial, settings: Sequence[Setting], usual: Plan) -> dict[str, Plan]:
+    spec, condition = usual.spec, usual.spec.condition
+    if condition.control in TEXT_ONLY:
+        raise EartestError(f"The control {condition.control} sends no audio to alter.")
     if not dial.in_recipes:
-        items = select(usual.items, limit=limit)
-        plans = [
-            replace(usual, items=items, condition=_with_setting(usual.condition, dial, setting))
-            for setting in settings
-        ]
-    elif subset:
+        plans = [usual.under(_with_setting(condition, dial, setting)) for setting in settings]
+    elif spec.subset or spec.ids:
         raise EartestError(f"The dial {dial.name} asks whole pairs, so it takes no --subset.")
     else:
-        tasks = list({item.task for item in usual.items})
+        tasks = list({item.task for item in chosen_items(replace(spec, limit=None), usual.dataset)})
         values = [setting for setting in settings if setting is not None]
+        limit = spec.limit or DEFAULT_LIMIT
         sets = sets_along(usual.dataset, dial, values, tasks=tasks, limit=limit)
-        plans = [replace(usual, dataset=made.dataset, items=made.items) for made in sets]
-    parts = [_part_name(dial, setting) for setting in settings]
-    return {
-        part: replace(plan, folder=usual.folder.parent / part)
-        for part, plan in zip(parts, plans, strict=True)
-    }
+        plans = [usual.on(made.dataset, made.items) for made in sets]
+    parts = (f"{dial.name}_{'off' if setting is None else setting}" for setting in settings)
+    return dict(zip(parts, plans, strict=True))
 
 
 def _with_setting(condition: Condition, dial: Dial, setting: Setting) -> Condition:
@@ -168,11 +100,10 @@ def _with_setting(condition: Condition, dial: Dial, setting: Setting) -> Conditi
     return condition if setting is None else replace(condition, control="noisy", snr=setting)
 
 
-def _keep_new_set(plan: RunPlan) -> None:
+def _keep_new_set(dataset: Dataset, beside: Path) -> None:
     """Beside the runs, so that a later report can play its audio."""
-    dataset = plan.dataset
     if isinstance(dataset, GeneratedDataset) and dataset.dials and not dataset.location:
-        folder = Path(plan.folder.parent, "sets", dataset.fingerprint)
+        folder = beside / "sets" / dataset.fingerprint
         if not folder.exists():
             dataset.save(folder)
         dataset.location = str(folder.resolve())

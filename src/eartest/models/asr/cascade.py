@@ -2,104 +2,109 @@
 
 import hashlib
 import json
-import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from eartest.audio.io import Samples, to_pcm
+from eartest.errors import EartestError
 from eartest.files import cache_folder
-from eartest.models.asr.served import ServedTranscriber
-from eartest.models.asr.transcriber import Transcriber, Transcript
-from eartest.models.asr.whisper import Whisper
-from eartest.models.interface import Backend, Decoding, Reply, Request
-from eartest.models.options import ModelOptions
-from eartest.records import write_json
+from eartest.models.asr.transcriber import Transcript
+from eartest.models.asr.with_recogniser import WithRecogniser, lock_unless_concurrent
+from eartest.models.interface import Reply, Request
+from eartest.models.loading import build_text_model
+from eartest.models.options import AUDIO_LIMITS, ModelOptions
+from eartest.models.workers.redaction import without_keys
+from eartest.records import as_record, read_json, write_json
 
 
-def load_transcriber(name: str, options: ModelOptions) -> Transcriber:
-    """`openai:NAME` is served. Any other name is a local Whisper."""
-    if name.startswith("openai:"):
-        return ServedTranscriber(name.removeprefix("openai:"), options)
-    return Whisper(name.removeprefix("hf:"), options)
-
-
-class Cascade(Backend):
-    def __init__(self, name: str, transcriber: Transcriber, reader: Backend) -> None:
-        self.name = name
-        self.concurrency = max(transcriber.concurrency, reader.concurrency)
+class Cascade(WithRecogniser):
+    def __init__(self, halves: str, options: ModelOptions) -> None:
+        asr, _, llm = halves.partition("+")
+        if not asr or not llm:
+            raise EartestError(
+                "A cascade names two models, as in cascade:openai/whisper-tiny+google/flan-t5-base."
+            )
+        reader = build_text_model(llm, options)
+        super().__init__(reader, asr, options)
+        self.name = f"cascade:{without_keys(halves)}"
+        self.option_names = self.recogniser.option_names | reader.option_names | AUDIO_LIMITS
+        self.concurrency = max(self.recogniser.concurrency, reader.concurrency)
         self.batch_size = reader.batch_size if self.concurrency == 1 else 1
-        self._transcriber = transcriber
-        self._reader = reader
-        self._transcriber_lock = lock_unless_concurrent(transcriber)
+        self.keeps_seconds, self.max_clips = options.keeps_seconds, options.max_clips
         self._reader_lock = lock_unless_concurrent(reader)
-        self._cache_identity = b""  # Known once started.
+        self._cache: _TranscriptCache | None = None
+
+    def adopt_limits(self) -> None:
+        """The reader gets no audio, so its limits are not the cascade's."""
 
     def identity(self) -> dict[str, Any]:
-        return {"asr": self._transcriber.identity(), "llm": self._reader.identity()}
+        return {"asr": self.recogniser.identity(), "llm": self.inner.identity()}
 
     def continue_from(self, identity: Mapping[str, Any]) -> None:
         if "llm" in identity:
-            self._reader.continue_from(identity["llm"])
-
-    def check_decoding(self, decoding: Decoding) -> None:
-        self._reader.check_decoding(decoding)
-
-    def served_as(self) -> str | None:
-        return self._reader.served_as()
+            self.inner.continue_from(identity["llm"])
 
     def start(self) -> None:
-        self._reader.start()
-        self._transcriber.start()
-        identity = self._transcriber.cache_identity()
-        self._cache_identity = json.dumps(identity, sort_keys=True).encode()
+        super().start()
+        self._cache = self._cache or _TranscriptCache(self.recogniser.cache_identity())
 
     def close(self) -> None:
-        self._reader.close()
+        super().close()
+        self._cache = None
 
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
-        if not self._cache_identity:
-            self.start()
         audios = [audio for request in requests for audio in request.audios]
         transcripts = iter(self._transcribe(audios))
         written = [_write_out(request, transcripts) for request in requests]
         with self._reader_lock:
-            answers = self._reader.answer_batch([each.request for each in written])
+            answers = self.inner.answer_batch([each.request for each in written])
         return [
             [_keep_transcript(reply, each.transcript) for reply in replies]
             for each, replies in zip(written, answers, strict=True)
         ]
 
     def _transcribe(self, audios: Sequence[Samples]) -> list[Transcript]:
-        """Transcripts are cached on disk, so each audio is heard once across runs."""
-        paths = [self._cache_path(audio) for audio in audios]
-        known: dict[Path, Transcript] = {}
-        unheard: dict[Path, Samples] = {}
-        for path, audio in zip(paths, audios, strict=True):
-            if path.exists():
-                text, language = json.loads(path.read_bytes())
-                # Earlier versions cached the tags too.
-                known[path] = Transcript(text=text, language=language).untagged()
-            else:
-                unheard[path] = audio
+        if self._cache is None:
+            self.start()
+        cache = self._cache
+        assert cache is not None
+        keys = [cache.key(audio) for audio in audios]
+        unheard = {
+            key: audio for key, audio in zip(keys, audios, strict=True) if not cache.has(key)
+        }
         if unheard:
-            with self._transcriber_lock:
-                transcripts = self._transcriber.transcribe(list(unheard.values()))
-            for path, transcript in zip(unheard, transcripts, strict=True):
-                write_json(path, [transcript.text, transcript.language])
-                known[path] = transcript
-        return [known[path] for path in paths]
-
-    def _cache_path(self, audio: Samples) -> Path:
-        key = hashlib.sha256(self._cache_identity + to_pcm(audio).tobytes()).hexdigest()
-        return cache_folder() / "transcripts" / key[:2] / f"{key}.json"
+            with self.recogniser_lock:
+                transcripts = self.recogniser.transcribe(list(unheard.values()))
+            for key, transcript in zip(unheard, transcripts, strict=True):
+                cache.put(key, transcript)
+        return [cache.get(key) for key in keys]
 
 
-def lock_unless_concurrent(half: Transcriber | Backend) -> AbstractContextManager[object]:
-    """A local half takes one call at a time, though a served half beside it takes many."""
-    return threading.Lock() if half.concurrency == 1 else nullcontext()
+class _TranscriptCache:
+    """Transcripts outlast the run, on disk, only if the recogniser's `identity` is known."""
+
+    def __init__(self, identity: Mapping[str, Any] | None) -> None:
+        self._salt = json.dumps(identity, sort_keys=True).encode()
+        self._on_disk = identity is not None
+        self._in_memory: dict[Path, Transcript] = {}
+
+    def key(self, audio: Samples) -> Path:
+        name = hashlib.sha256(self._salt + to_pcm(audio).tobytes()).hexdigest()
+        return cache_folder() / "transcripts" / name[:2] / f"{name}.json"
+
+    def has(self, key: Path) -> bool:
+        return key.exists() if self._on_disk else key in self._in_memory
+
+    def get(self, key: Path) -> Transcript:
+        return as_record(Transcript, read_json(key), key) if self._on_disk else self._in_memory[key]
+
+    def put(self, key: Path, transcript: Transcript) -> None:
+        if self._on_disk:
+            write_json(key, transcript)
+        else:
+            self._in_memory[key] = transcript
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pybase64 import b64encode
 from eartest.audio.io import Samples, encode_wav
 from eartest.models.asr.transcriber import Transcript
 from eartest.models.interface import RetryableError
-from eartest.models.options import ModelOptions
+from eartest.models.options import CONNECTION, ModelOptions
 from eartest.models.served.http import DEFAULT_CONCURRENCY, Server
 
 _PATH = "/audio/transcriptions"
@@ -19,6 +19,7 @@ _PATH = "/audio/transcriptions"
 class ServedTranscriber:
     def __init__(self, model: str, options: ModelOptions) -> None:
         self.concurrency = options.concurrency or DEFAULT_CONCURRENCY
+        self.option_names = CONNECTION | {"asr_base_url" if options.asr_base_url else "base_url"}
         self._model = model
         base_url = options.asr_base_url or options.base_url
         self._server = Server(base_url, options, connections=self.concurrency)
@@ -26,12 +27,14 @@ class ServedTranscriber:
     def identity(self) -> dict[str, Any]:
         return {"model": self._model}
 
-    def cache_identity(self) -> dict[str, Any]:
-        return {
-            "model": self._model,
-            "url": self._server.url,
-            "served": self._server.served_as(self._model),
-        }
+    def whereabouts(self) -> dict[str, str]:
+        return self._server.address.whereabouts()
+
+    def served_as(self) -> str | None:
+        return self._server.served_as(self._model)
+
+    def cache_identity(self) -> None:
+        """A server's weights may change unseen."""
 
     def start(self) -> None:
         self._server.connect()

@@ -7,70 +7,40 @@ from typing import Any
 from eartest.audio.io import Decibels, Samples, to_frames
 from eartest.audio.level import peak_db
 from eartest.errors import EartestError
-from eartest.models.interface import Backend, Decoding, Reply, Request, RequestError
+from eartest.models.asr.with_recogniser import WithRecogniser
+from eartest.models.identity import TRANSCRIBER_SETTING
+from eartest.models.interface import Backend, Reply, Request, RequestError
 from eartest.models.options import ModelOptions
 from eartest.models.served.services import over_http, read_address
-from eartest.models.speech import speech_of
+from eartest.models.speech import WRITTEN_DETAIL, speech_of
 from eartest.models.tokens import Tokens
 
-TRANSCRIBER_SETTING = "transcribe_replies"
-"""Where a run's identity holds the recogniser."""
-WRITTEN_DETAIL = "written"
-"""Where a reply's details hold any text that the model gave with its speech."""
 # One word is too little to detect a language from, and every question is asked in English.
 _LANGUAGE = "en"
 _SILENT_PEAK: Decibels = -50
 _SHORTEST_WORD = to_frames(0.1)
 
 
-class Transcribed(Backend):
-    """`asr` is named as a cascade's first half is. `is_served` is true of a speaker on a server."""
+class Transcribed(WithRecogniser):
+    """`is_served` is true of a speaker that is on the server in `options`."""
 
-    def __init__(
-        self, speaker: Backend, asr: str, options: ModelOptions, *, is_served: bool
-    ) -> None:
-        # Only a run that transcribes needs what these import.
-        from eartest.models.asr.cascade import load_transcriber, lock_unless_concurrent
-
+    def __init__(self, speaker: Backend, options: ModelOptions, *, is_served: bool) -> None:
+        asr = options.transcribe_replies or ""
         if not asr.removeprefix("openai:").strip():
             raise EartestError(
                 "--transcribe-replies needs a speech recogniser, such as openai/whisper-small."
             )
+        super().__init__(speaker, asr, _beside_server(options) if is_served else options)
         self.name = f"{speaker.name} via {asr}"
-        self.speaker = speaker
-        self._transcriber = load_transcriber(asr, _beside_server(options) if is_served else options)
-        self._transcriber_lock = lock_unless_concurrent(self._transcriber)
-        self._adopt_limits()
-
-    def _adopt_limits(self) -> None:
-        self.batch_size = self.speaker.batch_size
-        self.concurrency = self.speaker.concurrency
-        self.keeps_seconds = self.speaker.keeps_seconds
-        self.max_clips = self.speaker.max_clips
-        self.takes_text_alone = self.speaker.takes_text_alone
 
     def identity(self) -> dict[str, Any]:
-        return {**self.speaker.identity(), TRANSCRIBER_SETTING: self._transcriber.identity()}
+        return {**self.inner.identity(), TRANSCRIBER_SETTING: self.recogniser.identity()}
 
     def continue_from(self, identity: Mapping[str, Any]) -> None:
-        self.speaker.continue_from({k: v for k, v in identity.items() if k != TRANSCRIBER_SETTING})
-
-    def check_decoding(self, decoding: Decoding) -> None:
-        self.speaker.check_decoding(decoding)
-
-    def served_as(self) -> str | None:
-        return self.speaker.served_as()
-
-    def start(self) -> None:
-        self.speaker.start()
-        self._transcriber.start()
-        self._adopt_limits()
-
-    def close(self) -> None:
-        self.speaker.close()
+        self.inner.continue_from({k: v for k, v in identity.items() if k != TRANSCRIBER_SETTING})
 
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
-        spoken = self.speaker.answer_batch(requests)
+        spoken = self.inner.answer_batch(requests)
         try:
             return [[self._written_down(reply) for reply in replies] for replies in spoken]
         except RequestError as error:
@@ -84,7 +54,7 @@ class Transcribed(Backend):
         speech, written = speech_of(reply), reply.text.strip()
         if speech is None and written and reply.status != "cut_off":
             raise RequestError(
-                f"{self.speaker.name} replied with text and no speech. "
+                f"{self.inner.name} replied with text and no speech. "
                 "Have it speak, or leave out --transcribe-replies."
             )
         heard = "" if speech is None else self._hear(speech)
@@ -97,8 +67,8 @@ class Transcribed(Backend):
         """The words in it, if any. Recognisers invent some for silence, so they never get that."""
         if len(speech) < _SHORTEST_WORD or peak_db(speech - speech.mean()) < _SILENT_PEAK:
             return ""
-        with self._transcriber_lock:
-            [transcript] = self._transcriber.transcribe([speech], _LANGUAGE)
+        with self.recogniser_lock:
+            [transcript] = self.recogniser.transcribe([speech], _LANGUAGE)
         return transcript.text if any(map(str.isalnum, transcript.text)) else ""
 
 

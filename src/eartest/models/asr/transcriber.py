@@ -1,4 +1,4 @@
-"""The interface of a cascade's first half."""
+"""The interface of a speech recogniser."""
 
 import re
 from collections.abc import Sequence
@@ -29,13 +29,19 @@ class Transcript(NamedTuple):
 
 
 class Transcriber(Protocol):
+    """It says what it is as a `Backend` does."""
+
     concurrency: int
+    option_names: frozenset[str]
 
-    def identity(self) -> dict[str, Any]:
-        """Its part of a run's identity."""
+    def identity(self) -> dict[str, Any]: ...
 
-    def cache_identity(self) -> dict[str, Any]:
-        """All that decides a transcript, besides the audio."""
+    def whereabouts(self) -> dict[str, str]: ...
+
+    def served_as(self) -> str | None: ...
+
+    def cache_identity(self) -> dict[str, Any] | None:
+        """All that decides a transcript, besides the audio. None if eartest cannot see it all."""
 
     def start(self) -> None: ...
 

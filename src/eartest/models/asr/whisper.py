@@ -2,12 +2,21 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from eartest.audio.io import SAMPLE_RATE, Samples
 from eartest.models.asr.transcriber import Transcript
-from eartest.models.local.weights import load_weights, loading, running, weights_identity
-from eartest.models.options import ModelOptions
+from eartest.models.local.weights import (
+    folder_settings,
+    hub_revision,
+    load_weights,
+    loading,
+    running,
+    stamped_identity,
+    weight_stamps,
+)
+from eartest.models.options import WEIGHTS, ModelOptions
 
 _WINDOW = 30 * SAMPLE_RATE
 _MAX_TOKENS = 224  # Whisper's own limit for a window.
@@ -15,6 +24,7 @@ _MAX_TOKENS = 224  # Whisper's own limit for a window.
 
 class Whisper:
     concurrency = 1
+    option_names = WEIGHTS
 
     def __init__(self, repo: str, options: ModelOptions | None = None) -> None:
         self.repo = repo
@@ -22,10 +32,20 @@ class Whisper:
         self._model: Any = None
 
     def identity(self) -> dict[str, Any]:
-        return {"model": self.repo, **weights_identity(self.repo, self._options)}
+        stamps = weight_stamps(Path(self.repo))
+        return {"model": self.repo, **stamped_identity(stamps, self._options)}
+
+    def whereabouts(self) -> dict[str, str]:
+        return folder_settings(Path(self.repo))
+
+    def served_as(self) -> str | None:
+        return hub_revision(self.repo)
 
     def cache_identity(self) -> dict[str, Any]:
-        return self.identity() | {
+        return {
+            **self.identity(),
+            **self.whereabouts(),
+            "revision": self.served_as(),
             "max_tokens": _MAX_TOKENS,
             "transformers": version("transformers"),
         }

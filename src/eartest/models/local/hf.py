@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from eartest.audio.io import Samples
-from eartest.models.interface import Backend, FatalModelError, Reply, Request
+from eartest.models.interface import FatalModelError, Reply, Request
 from eartest.models.local.generating import (
+    AnswerLogits,
     decoded_reply,
     generation_settings,
     replies_by_request,
@@ -15,9 +16,8 @@ from eartest.models.local.generating import (
 )
 from eartest.models.local.hf_architectures import ARCHITECTURES, Architecture
 from eartest.models.local.hf_prompts import EmbeddedPrompt, embed, generate
-from eartest.models.local.logits import AnswerLogits
 from eartest.models.local.text import TextModel
-from eartest.models.local.weights import DEFAULT_BATCH_SIZE, loading, running, weights_identity
+from eartest.models.local.weights import LocalWeights, loading, running
 from eartest.models.options import ModelOptions
 
 # A config.json with any of these describes a model that takes audio.
@@ -31,18 +31,12 @@ _AUDIO_SECTIONS = (
 )
 
 
-class HfModel(Backend):
+class HfModel(LocalWeights):
     def __init__(self, repo: str, options: ModelOptions | None = None) -> None:
-        self.name = f"hf:{repo}"
-        self.repo = repo
-        self._options = options or ModelOptions()
-        self.batch_size = self._options.batch_size or DEFAULT_BATCH_SIZE
+        super().__init__(repo, options)
         self.keeps_seconds = self._options.keeps_seconds
         self.max_clips = self._options.max_clips
         self._loaded: _AudioModel | TextModel | None = None
-
-    def identity(self) -> dict[str, Any]:
-        return weights_identity(self.repo, self._options)
 
     def start(self) -> None:
         if self._loaded is not None:

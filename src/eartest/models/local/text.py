@@ -4,34 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from eartest.models.interface import Backend, FatalModelError, Reply, Request
+from eartest.models.interface import FatalModelError, Reply, Request
 from eartest.models.local.generating import (
+    AnswerLogits,
     decoded_reply,
     generation_settings,
     replies_by_request,
     rows_needed,
 )
-from eartest.models.local.logits import AnswerLogits
-from eartest.models.local.weights import (
-    DEFAULT_BATCH_SIZE,
-    load_weights,
-    loading,
-    running,
-    weights_identity,
-)
-from eartest.models.options import ModelOptions
+from eartest.models.local.weights import LocalWeights, load_weights, loading, running
 
 
-class TextModel(Backend):
-    def __init__(self, repo: str, options: ModelOptions | None = None) -> None:
-        self.name = f"hf:{repo}"
-        self.repo = repo
-        self._options = options or ModelOptions()
-        self.batch_size = self._options.batch_size or DEFAULT_BATCH_SIZE
-        self._model: Any = None
-
-    def identity(self) -> dict[str, Any]:
-        return weights_identity(self.repo, self._options)
+class TextModel(LocalWeights):
+    _model: Any = None
 
     def start(self) -> None:
         if self._model is not None:

@@ -1,6 +1,7 @@
 """What the transformers back ends share: loading, running, and saying clearly why it failed."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -8,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from eartest.errors import EartestError, needs_extra, unknown
-from eartest.models.interface import FatalModelError
-from eartest.models.options import ModelOptions
+from eartest.models.identity import short_hash
+from eartest.models.interface import Backend, FatalModelError
+from eartest.models.options import AUDIO_LIMITS, WEIGHTS, ModelOptions
 
-DEFAULT_BATCH_SIZE = 8
+_DEFAULT_BATCH_SIZE = 8
+_READ_BY_TRANSFORMERS = re.compile("config|template|^modeling|^processing")
 _DTYPES = ("auto", "float32", "bfloat16", "float16")
 _CAUSE_LENGTH = 400
 
@@ -100,12 +103,52 @@ def load_weights(from_pretrained: Callable[..., Any], repo: str, options: ModelO
     return model.eval()
 
 
-def weights_identity(repo: str, options: ModelOptions) -> dict[str, Any]:
-    """A folder is often overwritten by the next checkpoint, so its files are part of what it is."""
-    return stamped_identity(weight_stamps(Path(repo)), options)
+class LocalWeights(Backend):
+    """A model whose weights come from the hub or a folder, which `repo` names."""
+
+    may_speak = False
+    option_names = WEIGHTS | AUDIO_LIMITS | {"batch_size"}
+
+    def __init__(self, repo: str, options: ModelOptions | None = None) -> None:
+        self.name = f"hf:{repo}"
+        self.repo = repo
+        self._options = options or ModelOptions()
+        self.batch_size = self._options.batch_size or _DEFAULT_BATCH_SIZE
+
+    def identity(self) -> dict[str, Any]:
+        return stamped_identity(weight_stamps(Path(self.repo)), self._options)
+
+    def whereabouts(self) -> dict[str, str]:
+        return folder_settings(Path(self.repo))
+
+    def served_as(self) -> str | None:
+        return hub_revision(self.repo)
+
+
+def hub_revision(repo: str) -> str | None:
+    """The commit that would be loaded: the hub's newest or, offline, the one in the cache."""
+    if Path(repo).exists():
+        return None
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(repo, "config.json")).parent.name
+    except Exception:  # Loading fails in the same way, and says why.
+        return None
+
+
+def folder_settings(folder: Path) -> dict[str, str]:
+    """A hash of the configuration, chat template and code that lie beside a folder's weights."""
+    files = sorted(
+        file for suffix in ("json", "jinja", "py") for file in folder.glob(f"*.{suffix}")
+    )
+    read = [file.read_bytes() for file in files if _READ_BY_TRANSFORMERS.search(file.name)]
+    return {"configuration": short_hash(*read)} if read else {}
 
 
 def stamped_identity(stamps: dict[str, str], options: ModelOptions) -> dict[str, Any]:
+    """A folder is often overwritten by the next checkpoint, so its files are part of what it is."""
     if not stamps:
         return {"dtype": options.dtype}
     return {"dtype": options.dtype, "weights": stamps}

@@ -14,8 +14,7 @@ from eartest.models.interface import (
     RequestError,
     RetryableError,
 )
-from eartest.models.options import ModelOptions
-from eartest.models.presets import THINKS_UNLESS_TOLD
+from eartest.models.options import AUDIO_LIMITS, CONNECTION, ModelOptions
 from eartest.models.served.completions import read_replies
 from eartest.models.served.dialects import chat_body, dialect_named
 from eartest.models.served.extra_fields import check_extra
@@ -30,6 +29,8 @@ from eartest.models.tokens import Tokens
 
 # How servers word a refusal of `n`. Some send it with HTTP 500.
 _REFUSES_N = re.compile(r"one completion choice|\bn\W{0,3}(?:must|is not|>)")
+# Text models, by their names on the hub, whose thinking would use up the token limit.
+_THINKS_UNLESS_TOLD = re.compile(r"Qwen3-[\d.]+B(?!.*(?:Thinking|Instruct))")
 _RESERVED_FIELDS = {"model", "messages", "n"}
 # What to do when a server names one of these fields as unknown.
 _FIXES = {
@@ -45,8 +46,9 @@ _FIXES = {
 
 
 class OpenAiModel(Backend):
-    def __init__(self, model: str, options: ModelOptions | None = None) -> None:
-        options = options or ModelOptions()
+    option_names = CONNECTION | AUDIO_LIMITS | {"base_url", "dialect", "extra"}
+
+    def __init__(self, model: str, options: ModelOptions) -> None:
         self.name = f"openai:{model}"
         self.concurrency = options.concurrency or DEFAULT_CONCURRENCY
         self.keeps_seconds = options.keeps_seconds
@@ -60,13 +62,16 @@ class OpenAiModel(Backend):
             **(self._dialect.speech if self._wants_speech else {}),
             **options.extra,
         }
-        defaults = self._dialect.no_thinking if THINKS_UNLESS_TOLD.search(model) else {}
+        defaults = self._dialect.no_thinking if _THINKS_UNLESS_TOLD.search(model) else {}
         self._extra = {**defaults, **self._asked_extra}
         self._accepts_n = True
         self.takes_text_alone = not (self._dialect.audio_models_need_audio and "audio" in model)
 
     def identity(self) -> dict[str, Any]:
         return {"extra": dict(self._extra)} if self._extra else {}
+
+    def whereabouts(self) -> dict[str, str]:
+        return self._server.address.whereabouts()
 
     def continue_from(self, identity: Mapping[str, Any]) -> None:
         # A run that was begun with thinking on must not go on with it off.

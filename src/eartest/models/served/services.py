@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
 from eartest.errors import EartestError
+from eartest.models.identity import short_hash
 
 OPENAI_URL = "https://api.openai.com/v1"
 GEMINI_URL = "https://generativelanguage.googleapis.com/v1beta"
@@ -50,6 +51,11 @@ class Address:
 
     def url_of(self, path: str) -> str:
         return f"{self.root}{path}?{self.query}" if self.query else self.root + path
+
+    def whereabouts(self) -> dict[str, str]:
+        """A query may choose the model, and may hold a secret, so only its hash is stored."""
+        query = f"?{short_hash(self.query.encode())}" if self.query else ""
+        return {"address": self.root + query}
 
     @property
     def service(self) -> Service:

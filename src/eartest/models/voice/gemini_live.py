@@ -21,7 +21,7 @@ from eartest.models.served.extra_fields import with_extra
 from eartest.models.served.services import GEMINI_URL, over_http
 from eartest.models.tokens import Tokens
 from eartest.models.voice.session import NO_KEY, Turn, VoiceModel, pcm_pieces
-from eartest.models.voice.socket_options import socket_options
+from eartest.models.voice.sockets import socket_options
 
 # The transcript is sent apart from the turn, so it may end later, and often has no mark at its end.
 _WAIT_FOR_MORE: Seconds = 1

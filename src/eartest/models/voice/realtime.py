@@ -18,7 +18,7 @@ from eartest.models.served.services import over_http
 from eartest.models.speech import SERVICE_RATE
 from eartest.models.tokens import read_tokens
 from eartest.models.voice.session import NO_KEY, Turn, VoiceModel, pcm_pieces
-from eartest.models.voice.socket_options import socket_options
+from eartest.models.voice.sockets import socket_options
 
 _MOST_TOKENS = 4096
 _PCM = {"type": "audio/pcm", "rate": SERVICE_RATE}  # The protocol has no other rate.
@@ -31,6 +31,8 @@ _ENDINGS: dict[tuple[str | None, str | None], Status] = {
 
 
 class RealtimeModel(VoiceModel):
+    option_names = VoiceModel.option_names | {"max_clips"}
+
     def __init__(self, model: str, options: ModelOptions) -> None:
         super().__init__(f"realtime:{model}", over_http(options.base_url), options)
         self.max_clips = options.max_clips

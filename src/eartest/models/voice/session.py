@@ -25,12 +25,12 @@ from eartest.models.interface import (
     Status,
     UnreachableError,
 )
-from eartest.models.options import ModelOptions
+from eartest.models.options import CONNECTION, ModelOptions
 from eartest.models.served.extra_fields import check_extra
 from eartest.models.served.http import DEFAULT_CONCURRENCY, BlockedError, Server, UnknownFieldError
 from eartest.models.speech import ONLY_SPEECH, SERVICE_RATE, from_pcm
 from eartest.models.tokens import Tokens
-from eartest.models.voice.socket_errors import status_like
+from eartest.models.voice.sockets import status_like
 
 NO_KEY = "none"
 """Given no key, an SDK would send the one in its own variable, whatever the host."""
@@ -59,6 +59,8 @@ class Turn:
 class VoiceModel(Backend):
     """A subclass speaks one service's protocol in `converse`."""
 
+    option_names = CONNECTION | {"base_url", "extra", "keeps_seconds"}
+
     def __init__(self, name: str, base_url: str | None, options: ModelOptions) -> None:
         self.name = name
         self.concurrency = options.concurrency or DEFAULT_CONCURRENCY
@@ -75,6 +77,9 @@ class VoiceModel(Backend):
 
     def identity(self) -> dict[str, Any]:
         return {"extra": dict(self._options.extra)} if self._options.extra else {}
+
+    def whereabouts(self) -> dict[str, str]:
+        return self.server.address.whereabouts()
 
     def start(self) -> None:
         self.server.connect()

@@ -7,8 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from eartest.errors import EartestError, unknown
-from eartest.models.local.weights import file_stamp, stamped_identity, weight_stamps
-from eartest.models.options import ModelOptions
+from eartest.models.local.weights import (
+    file_stamp,
+    folder_settings,
+    hub_revision,
+    stamped_identity,
+    weight_stamps,
+)
+from eartest.models.options import WEIGHTS, ModelOptions
 from eartest.models.workers.command import CommandModel
 from eartest.models.workers.redaction import Redactor
 
@@ -22,21 +28,25 @@ _GAMA_PATHS = {
 }
 
 
-def bundled_worker(name: str, arguments: Sequence[str], options: ModelOptions) -> CommandModel:
-    """`arguments` holds the repository id or folder, or GAMA's three paths."""
-    if name not in _NAMES:
-        raise unknown("worker", name, _NAMES)
-    if not options.worker_python:
-        requirements = _FOLDER / f"{name}-requirements.txt"
-        raise EartestError(
-            f"{name} needs a Python environment of its own. Make one with the packages in "
-            f"{requirements}, and pass its python as --worker-python.{_CAVEATS.get(name, '')}"
-        )
-    return _BundledModel(name, arguments or _default_arguments(name, options), options)
+class BundledModel(CommandModel):
+    """`words` are the worker's name, and then its repository or folder, or GAMA's three paths."""
 
+    may_speak = False
 
-class _BundledModel(CommandModel):
-    def __init__(self, name: str, arguments: Sequence[str], options: ModelOptions) -> None:
+    def __init__(self, words: str | Sequence[str], options: ModelOptions) -> None:
+        name, *arguments = words.split() if isinstance(words, str) else words
+        if name not in _NAMES:
+            raise unknown("worker", name, _NAMES)
+        if not options.worker_python:
+            requirements = _FOLDER / f"{name}-requirements.txt"
+            raise EartestError(
+                f"{name} needs a Python environment of its own. Make one with the packages in "
+                f"{requirements}, and pass its python as --worker-python.{_CAVEATS.get(name, '')}"
+            )
+        self.option_names = CommandModel.option_names | WEIGHTS | {"worker_python"}
+        if name == "gama" and not arguments:
+            self.option_names |= {"extra"}
+        arguments = arguments or _default_arguments(name, options)
         script = _FOLDER / f"{name.replace('-', '_')}_worker.py"
         command = [str(options.worker_python), str(script), *arguments, "--dtype", options.dtype]
         if options.device:
@@ -56,6 +66,12 @@ class _BundledModel(CommandModel):
             else:
                 stamps |= weight_stamps(path)
         return stamped_identity(stamps, self._options)
+
+    def whereabouts(self) -> dict[str, str]:
+        return folder_settings(Path(self._arguments[0])) if self._arguments else {}
+
+    def served_as(self) -> str | None:
+        return hub_revision(self._arguments[0]) if self._arguments else None
 
 
 def _default_arguments(name: str, options: ModelOptions) -> list[str]:

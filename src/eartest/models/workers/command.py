@@ -1,45 +1,45 @@
 """A model in a process of its own, which may be in any language or environment."""
 
-import logging
 import os
 import queue
 import shlex
 import threading
 import uuid
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pydantic import ValidationError
-
 from eartest.audio.io import Seconds
-from eartest.errors import EartestError
+from eartest.models.identity import source_hash
 from eartest.models.interface import Backend, FatalModelError, Reply, Request, RequestError
-from eartest.models.options import ModelOptions
+from eartest.models.options import AUDIO_LIMITS, ModelOptions
 from eartest.models.workers.messages import (
     VERSION,
     Handshake,
     Response,
-    first_fault,
+    checked,
     request_message,
 )
 from eartest.models.workers.process import Message, WorkerExitedError, WorkerProcess
-from eartest.models.workers.redaction import Redactor
-from eartest.printable import printable
+from eartest.models.workers.redaction import Redactor, words_of
+from eartest.notes import Note, tell
 
-_log = logging.getLogger(__name__)
 # Loading may take this many times --timeout, since it may include downloading the weights.
 _LOADING_TIMEOUTS = 60
 _QUIET_LOADING: Seconds = 60
 _HANDSHAKE = f'{{"eartest_worker": {VERSION}}}'
+_SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".jl", ".R")
 _RAISE_TIMEOUT = "If it needs longer, raise --timeout"
 
 
 class CommandModel(Backend):
     """A pool of `concurrency` worker processes. Each takes one request at a time."""
 
+    option_names = AUDIO_LIMITS | {"concurrency", "timeout"}
+
     def __init__(self, command: str | Sequence[str], options: ModelOptions | None = None) -> None:
-        self._command = _words(command)
+        self._command = words_of(command)
         self._options = options or ModelOptions()
         self._redactor = Redactor(self._command)
         self.name = f"command:{shlex.join(self._redactor.command)}"
@@ -53,6 +53,17 @@ class CommandModel(Backend):
         self._idle: queue.Queue[int] | None = None
         # Why the pool takes no more requests.
         self._failure: str | None = None
+
+    def whereabouts(self) -> dict[str, str]:
+        """Only scripts count, since any other file that it names may be one that it writes."""
+        named = [Path(word) for word in self._command]
+        scripts = [(path, path.parent) for path in named if path.suffix in _SCRIPTS]
+        for flag, module in pairwise(self._command):
+            if flag == "-m":
+                folder = Path(*module.split("."))
+                scripts += [(Path(f"{folder}.py"), Path()), (folder / "__main__.py", Path())]
+        hashes = [source_hash(*script) for script in scripts if os.path.isfile(script[0])]  # noqa: PTH113
+        return {"source": " ".join(hashes)} if hashes else {}
 
     def start(self) -> None:
         if self._idle is None:
@@ -147,20 +158,14 @@ class CommandModel(Backend):
                 f"{self.name} speaks version {version!r} of the message format, "
                 f"and eartest {VERSION}."
             )
-        try:
-            return Handshake.model_validate(message)
-        except ValidationError as error:
-            raise FatalModelError(
-                f"{self.name} sent a faulty handshake. {first_fault(error)}."
-            ) from None
+        return checked(Handshake, message, f"{self.name} sent a faulty handshake")
 
     def _await_handshake(self, worker: WorkerProcess, limit: Seconds) -> Message:
         if limit > _QUIET_LOADING:
             try:
                 return self._receive(worker, key="eartest_worker", timeout=_QUIET_LOADING)
             except TimeoutError:
-                name = printable(self.name)
-                _log.warning("Still waiting for %s to load and print %s.", name, _HANDSHAKE)
+                tell(Note(f"Still waiting for {self.name} to load and print {_HANDSHAKE}."))
                 limit -= _QUIET_LOADING
         return self._receive(worker, key="eartest_worker", timeout=limit)
 
@@ -182,12 +187,8 @@ class CommandModel(Backend):
             return self._read_replies(message, wanted=request.n)
 
     def _read_replies(self, message: Message, *, wanted: int) -> list[Reply]:
-        try:
-            response = Response.model_validate(self._redactor.clean(message))
-        except ValidationError as error:
-            raise FatalModelError(
-                f"{self.name} sent a faulty reply. {first_fault(error)}."
-            ) from None
+        faulty = f"{self.name} sent a faulty reply"
+        response = checked(Response, self._redactor.clean(message), faulty)
         if response.error is not None:
             raise RequestError(response.error or f"{self.name} reported an error without a reason.")
         if not 1 <= len(response.replies) <= wanted:
@@ -195,10 +196,10 @@ class CommandModel(Backend):
                 f"{self.name} sent {len(response.replies)} replies to a request for {wanted}."
             )
         try:
-            return [reply.to_reply() for reply in response.replies]
+            return response.as_replies()
         except OSError as error:
             raise FatalModelError(
-                f"{self.name} sent a faulty reply. audio must be a file's path: {error.strerror}."
+                f"{faulty}. audio must be a file's path: {error.strerror}."
             ) from None
 
     def _receive(
@@ -216,16 +217,3 @@ class CommandModel(Backend):
         if output := worker.last_output:
             report += f" Its last output:\n{output}"
         return report
-
-
-def _words(command: str | Sequence[str]) -> list[str]:
-    if isinstance(command, str):
-        if os.name == "nt":
-            command = command.replace("\\", "\\\\")  # There a backslash separates folders.
-        try:
-            command = shlex.split(command)
-        except ValueError as error:
-            raise EartestError(f"Cannot read the worker's command: {error}.") from None
-    if not command:
-        raise EartestError('The worker has no command. Write it as "command:python worker.py".')
-    return [os.fspath(word) for word in command]

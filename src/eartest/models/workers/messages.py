@@ -4,46 +4,40 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    ValidationError,
-)
+from msgspec import Meta, Struct, field
 
 from eartest.audio.io import Samples, encode_wav
-from eartest.models.interface import Reply, Request, Status
+from eartest.errors import EartestError
+from eartest.models.interface import FatalModelError, Reply, Request, Status
+from eartest.records import Record, as_record
 
 VERSION = 1
 
+_Count = Annotated[int, Meta(ge=0)]
 
-class _Message(BaseModel):
-    # A misspelt keeps_seconds would otherwise leave cut audio unflagged.
-    model_config = ConfigDict(strict=True, extra="forbid")
+
+class _Message(Struct, forbid_unknown_fields=True):
+    """A misspelt keeps_seconds is refused, or it would leave cut audio unflagged."""
 
 
 class Handshake(_Message):
     """What a worker prints once, when it is ready."""
 
     eartest_worker: int
-    keeps_seconds: PositiveFloat | None = None
-    max_clips: PositiveInt | None = None
+    keeps_seconds: Annotated[float, Meta(gt=0)] | None = None
+    max_clips: Annotated[int, Meta(gt=0)] | None = None
     takes_text_alone: bool = True
 
 
 class _WorkerReply(_Message):
     text: str | None
     status: Status = "ok"
-    input_tokens: NonNegativeInt | None = None
-    output_tokens: NonNegativeInt | None = None
-    audio_tokens: NonNegativeInt | None = None
+    input_tokens: _Count | None = None
+    output_tokens: _Count | None = None
+    audio_tokens: _Count | None = None
     served_model: str | None = None
-    details: dict[str, Any] = {}
-    p_yes: Annotated[float, Field(ge=0, le=1)] | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    p_yes: Annotated[float, Meta(ge=0, le=1)] | None = None
     audio: str | None = None
     """The path of a file that holds what the model spoke."""
 
@@ -64,22 +58,24 @@ class _WorkerReply(_Message):
         )
 
 
-def _spell_out(reply: object) -> object:
-    """A worker may send a reply's text alone."""
-    return {"text": reply} if reply is None or isinstance(reply, str) else reply
-
-
 class Response(_Message):
     """What a worker prints for one request: its replies, or an error."""
 
     reply_to: str
-    replies: list[Annotated[_WorkerReply, BeforeValidator(_spell_out)]] = []
+    replies: list[_WorkerReply | str | None] = field(default_factory=list)
+    """A worker may send a reply's text alone."""
     error: str | None = None
 
+    def as_replies(self) -> list[Reply]:
+        whole = (r if isinstance(r, _WorkerReply) else _WorkerReply(r) for r in self.replies)
+        return [reply.to_reply() for reply in whole]
 
-def first_fault(error: ValidationError) -> str:
-    fault = error.errors()[0]
-    return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+
+def checked(kind: type[Record], message: object, complaint: str) -> Record:
+    try:
+        return as_record(kind, message, "It")
+    except EartestError as error:
+        raise FatalModelError(f"{complaint}. {error}") from None
 
 
 def request_message(request: Request, request_id: str, folder: Path) -> dict[str, Any]:

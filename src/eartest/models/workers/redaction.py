@@ -2,11 +2,14 @@
 
 import os
 import re
+import shlex
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-_HIDDEN = "***"
+from eartest.errors import EartestError
+
+HIDDEN = "***"
 # The last word decides, so that --max-tokens and --tokenizer stay part of the model's name.
 _NAME = r"(?:[\w.-]*[_.-])?(?:(?:api|access)?(?:key|token)|secret|password|passwd|credentials?)"
 _SECRET_NAME = re.compile(_NAME, re.IGNORECASE)
@@ -57,5 +60,26 @@ def _secrets_in(word: str, *, previous: str) -> list[str]:
 
 def _hide(text: str, secrets: Sequence[str]) -> str:
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
-        text = text.replace(secret, _HIDDEN)
+        text = text.replace(secret, HIDDEN)
     return text
+
+
+def words_of(command: str | Sequence[str]) -> list[str]:
+    if isinstance(command, str):
+        if os.name == "nt":
+            command = command.replace("\\", "\\\\")  # There a backslash separates folders.
+        try:
+            command = shlex.split(command)
+        except ValueError as error:
+            raise EartestError(f"Cannot read the worker's command: {error}.") from None
+    if not command:
+        raise EartestError('The worker has no command. Write it as "command:python worker.py".')
+    return [os.fspath(word) for word in command]
+
+
+def without_keys(model: str) -> str:
+    """A model's name, with the keys hidden in any `command:` that it holds."""
+    before, prefix, command = model.partition("command:")
+    if not command or (shown := Redactor(words := words_of(command)).command) == words:
+        return model
+    return before + prefix + shlex.join(shown)

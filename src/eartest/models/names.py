@@ -1,7 +1,64 @@
-"""Short names for the paper's systems and judges."""
+"""The names that users give to models: a row for each kind of back end, and the presets.
 
-import re
+It imports nothing of eartest, so that `--help` can show these quickly.
+"""
+
 from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    """One way to name a model, as in `PREFIX:TARGET`."""
+
+    builder: str
+    """MODULE:NAME within `eartest.models`, of what makes the back end from the target and the
+    options. That must load no weights and reach no server."""
+    placeholder: str | None = None
+    """Stands for the target in help and errors. None keeps the kind out of them."""
+    help: str = ""
+    extra: str | None = None
+    """The extra without which its module cannot be imported."""
+
+
+KINDS = {
+    "openai": Kind(
+        "served.openai:OpenAiModel",
+        "NAME",
+        "A model on an OpenAI-compatible server, such as vLLM. See --base-url.",
+    ),
+    "realtime": Kind(
+        "voice.realtime:RealtimeModel",
+        "NAME",
+        "A voice model on OpenAI's Realtime API, or a server with that protocol.",
+        extra="realtime",
+    ),
+    "gemini-live": Kind(
+        "voice.gemini_live:GeminiLiveModel",
+        "NAME",
+        "A voice model on Gemini's Live API.",
+        extra="realtime",
+    ),
+    "hf": Kind("local.hf:HfModel", "REPO", "Local weights, from the Hugging Face hub or a folder."),
+    "cascade": Kind(
+        "asr.cascade:Cascade", "ASR+LLM", "A speech recogniser, followed by a text model."
+    ),
+    "command": Kind(
+        "workers.command:CommandModel",
+        "PROGRAM",
+        "A program of yours that answers over stdin and stdout.",
+    ),
+    "python": Kind(
+        "own:ImportedModel",
+        "MODULE:OBJECT",
+        "A Python function or class of yours, from PYTHONPATH.",
+    ),
+    "worker": Kind("workers.bundled:BundledModel"),  # Reached through presets.
+}
+
+
+def name_forms() -> dict[str, str]:
+    """The ways to name a model that users are shown, such as `openai:NAME`, with their help."""
+    shown = ((prefix, kind) for prefix, kind in KINDS.items() if kind.placeholder)
+    return {f"{prefix}:{kind.placeholder}": kind.help for prefix, kind in shown}
 
 
 class Preset(NamedTuple):
@@ -80,6 +137,3 @@ JUDGE_PRESETS = {
     "llama-3.3-70b": "meta-llama/Llama-3.3-70B-Instruct",
     "qwen3-32b": "Qwen/Qwen3-32B",
 }
-
-THINKS_UNLESS_TOLD = re.compile(r"Qwen3-[\d.]+B(?!.*(?:Thinking|Instruct))")
-"""Text models, by their names on the hub, whose thinking would use up the token limit."""

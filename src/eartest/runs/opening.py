@@ -1,6 +1,6 @@
-"""The official client's file of predictions, one JSON object from item id to reply, as a run."""
+"""Opening whatever stands for a run: its folder, or the official client's file of predictions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from eartest.datasets.base import Dataset
@@ -8,9 +8,12 @@ from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.items import Item
+from eartest.models.identity import ModelIdentity
 from eartest.records import read_json
-from eartest.runs.manifest import LogEntry, LoggedReply, RunIdentity, RunManifest
-from eartest.runs.run import Run, open_run
+from eartest.runs.log import LoggedReply
+from eartest.runs.manifest import DatasetFacts, Manifest
+from eartest.runs.run import Run, read_run
+from eartest.runs.spec import RunSpec
 
 _Texts = dict[str, str | None]
 """Each reply by its item's id, or None where it is missing."""
@@ -20,19 +23,46 @@ class Predictions(Run):
     """It says nothing of how it was asked. Verdicts on it are kept in a folder beside the file."""
 
     def __init__(
-        self, path: Path, texts: _Texts, manifest: RunManifest, items: Sequence[Item]
+        self, path: Path, texts: _Texts, dataset: DatasetFacts, items: Sequence[Item]
     ) -> None:
-        super().__init__(path.with_name(f"{path.stem}-verdicts"), manifest, items)
-        self._texts = texts
-        if self.positions.keys().isdisjoint(self._texts):
+        manifest = Manifest(ModelIdentity(path.name), dataset)
+        super().__init__(RunSpec(""), manifest, items, path.with_name(f"{path.stem}-verdicts"))
+        self._path = path
+        self.entries = [
+            LoggedReply(item_id=item_id, repeat=0, text=text)
+            for item_id, text in texts.items()
+            if text is not None
+        ]
+        if self.positions.keys().isdisjoint(texts):
             raise EartestError(
                 f"No id in {path} is in the dataset, whose ids look like {items[0].id}. "
                 "Check --dataset."
             )
-        self.foreign_ids = sorted(self._texts.keys() - self.positions.keys())
+        self.foreign_ids = sorted(texts.keys() - self.positions.keys())
 
-    def log(self) -> Iterator[LogEntry]:
-        return (LoggedReply(i, 0, text) for i, text in self._texts.items() if text is not None)
+    def __fspath__(self) -> str:
+        return str(self._path)
+
+    def require_folder(self) -> None:
+        pass
+
+
+def open_run(folder: PathLike, *, dataset: DatasetSource = None) -> Run:
+    """Open a run to read its items and replies. It needs neither the model nor the dataset.
+
+    Args:
+        folder: The run's folder, or a predictions file of the official client. A run that is open
+            already is returned as it is.
+        dataset: For a predictions file, the dataset that holds its labels.
+
+    Returns:
+        The run, with its `spec`, its `manifest`, its `items` and its `counted_replies()`. If it
+        was stored without facets, its items get them from the dataset where that is still there.
+
+    Raises:
+        EartestError: If the folder is not a run, is damaged, or needs a newer eartest.
+    """
+    return open_runs([folder], dataset)[0]
 
 
 def _read_texts(path: Path) -> _Texts:
@@ -51,22 +81,20 @@ def _read_texts(path: Path) -> _Texts:
 
 
 def open_predictions(path: Path, dataset: Dataset) -> Predictions:
-    return _on_dataset(path, _read_texts(path), dataset)
+    return Predictions(path, _read_texts(path), DatasetFacts.of(dataset), dataset.items)
 
 
-def _on_dataset(path: Path, texts: _Texts, dataset: Dataset) -> Predictions:
-    identity = RunIdentity(path.name, dataset.fingerprint)
-    manifest = RunManifest(identity, dataset.location, dataset.origin, len(dataset))
-    return Predictions(path, texts, manifest, dataset.items)
-
-
-def is_predictions(source: PathLike | Run) -> bool:
+def is_predictions(source: PathLike) -> bool:
     return not isinstance(source, Run) and Path(source).is_file()
 
 
-def open_runs(sources: Sequence[PathLike | Run], dataset: DatasetSource = None) -> list[Run]:
+def open_runs(sources: Sequence[PathLike], dataset: DatasetSource = None) -> list[Run]:
     """Runs and predictions files. A file's labels come from `dataset`, or else from a run here."""
-    runs = {n: open_run(source) for n, source in enumerate(sources) if not is_predictions(source)}
+    runs = {
+        place: source if isinstance(source, Run) else read_run(Path(source))
+        for place, source in enumerate(sources)
+        if not is_predictions(source)
+    }
     if len(runs) == len(sources):
         return list(runs.values())
     largest = max(runs.values(), key=lambda run: len(run.items), default=None)
@@ -84,14 +112,7 @@ def open_runs(sources: Sequence[PathLike | Run], dataset: DatasetSource = None) 
         # Beside a run with a limit, a file that holds no other items had that limit too.
         fits_largest = largest is not None and texts.keys() <= largest.positions.keys()
         if isinstance(labels, Dataset) and (dataset is not None or not fits_largest):
-            runs[place] = _on_dataset(path, texts, labels)
+            runs[place] = Predictions(path, texts, DatasetFacts.of(labels), labels.items)
         elif largest:
-            manifest = _on_the_data_of(largest, path.name)
-            runs[place] = Predictions(path, texts, manifest, largest.items)
+            runs[place] = Predictions(path, texts, largest.manifest.dataset, largest.items)
     return [runs[place] for place in range(len(sources))]
-
-
-def _on_the_data_of(run: Run, name: str) -> RunManifest:
-    known = run.manifest
-    identity = RunIdentity(name, run.identity.dataset)
-    return RunManifest(identity, known.dataset_location, known.dataset_origin, known.dataset_items)

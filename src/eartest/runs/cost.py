@@ -1,0 +1,63 @@
+"""What tokens cost, and the stop rule that keeps a run within its budget."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from eartest.asking.loop import StopRule
+from eartest.models.interface import FatalModelError
+from eartest.models.tokens import Tokens
+from eartest.runs.log import LoggedReply
+
+
+@dataclass(frozen=True)
+class Prices:
+    """The price of a million tokens, in any currency.
+
+    Args:
+        input: For tokens that are sent.
+        output: For tokens that come back, and for thinking.
+        audio: For audio tokens, if they are priced apart from other input.
+    """
+
+    input: float = 0
+    output: float = 0
+    audio: float | None = None
+
+    def cost(self, input_tokens: int, output_tokens: int, audio_tokens: int) -> float:
+        """What `input_tokens`, of which `audio_tokens` were audio, and `output_tokens` cost."""
+        audio_price = self.input if self.audio is None else self.audio
+        text_tokens = max(input_tokens - audio_tokens, 0)
+        total = text_tokens * self.input + audio_tokens * audio_price + output_tokens * self.output
+        return total / 1e6
+
+    def cost_of(self, billed: Iterable[Tokens]) -> float:
+        """What the tokens of several requests cost. A count that was not reported is free."""
+        return sum(self.cost(each.input or 0, each.output or 0, each.audio or 0) for each in billed)
+
+
+class CostCap(StopRule[LoggedReply]):
+    """Stops once the whole run, with its earlier parts and failed tries, has cost `limit`."""
+
+    def __init__(self, prices: Prices, limit: float, spent: float) -> None:
+        self._prices = prices
+        self._limit = limit
+        self._spent = spent
+
+    def observe(self, results: Sequence[LoggedReply]) -> None:
+        # The first reply to a request carries the request's tokens.
+        if results[0].input_tokens is None:
+            raise FatalModelError(
+                "The model reports no token counts, so --max-cost cannot be kept."
+            )
+        self._spent += self._prices.cost_of(reply.tokens for reply in results)
+
+    def observe_billed_try(self, tokens: Tokens) -> None:
+        self._spent += self._prices.cost_of([tokens])
+
+    def reason_to_stop(self) -> str | None:
+        if self._spent < self._limit:
+            return None
+        return (
+            f"The run has cost {self._spent:.4g}, which reaches --max-cost {self._limit:g}. "
+            "Raise it to go on."
+        )
