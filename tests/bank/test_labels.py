@@ -89,7 +89,7 @@ def test_the_table_of_classes_is_whole(bank, classes):
     assert all(row.labels("comes_with") <= classes.keys() for row in classes.values())
     matches = [matched(bank, f"{name},{row.label('only_with')}") for name, row in classes.items()]
     kept = [match for match in matches if isinstance(match, Match)]
-    # docs/corpus-labels.md gives these figures.
+    # docs/evidence.md gives these figures.
     assert (len(kept), sum(match.known for match in kept)) == (135, 128)
 
 

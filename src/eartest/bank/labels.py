@@ -1,4 +1,4 @@
-"""Which of our labels and accents a public corpus means. docs/corpus-labels.md gives the rules."""
+"""Which of our labels and accents a public corpus means. docs/corpora.md gives the rules."""
 
 import re
 from collections.abc import Mapping, Sequence
