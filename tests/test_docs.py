@@ -19,7 +19,10 @@ import eartest
 from eartest.cli import app
 from eartest.study.design import read_study
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    *(ROOT / name for name in ("README.md", "CONTRIBUTING.md", "CHANGELOG.md")),
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 
 
 def blocks(page):
@@ -38,31 +41,18 @@ def install(package):
     (info / "entry_points.txt").write_text("".join(groups))
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "running",
-        "metrics",
-        "comparing",
-        "explaining",
-        "tasks",
-        "own-audio",
-        "recipes",
-        "listening",
-        "python",
-        "training",
-        "exporting",
-        "own-dataset",
-        "voice-agents",
-    ],
-)
-def test_the_examples_run(name, server, full, tmp_path):
+def has_examples(page):
+    return any(language in ("sh", "python") for language, _, _ in blocks(page))
+
+
+@pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.stem)
+def test_the_examples_run(page, server, full, tmp_path):
     Path("recordings/seal").mkdir(parents=True)
     soundfile.write("recordings/seal/one.mp3", tone(700, rate=44_100), 44_100)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     sources = [str(tmp_path / "my-templates"), str(ROOT / "src")]
     environment = os.environ | {"PATH": path, "PYTHONPATH": os.pathsep.join(sources)}
-    for language, file, code in blocks(ROOT / "docs" / f"{name}.md"):
+    for language, file, code in blocks(page):
         code = code.replace("http://localhost:8000/v1", server.url)
         if file:
             Path(file).parent.mkdir(exist_ok=True)
@@ -73,16 +63,16 @@ def test_the_examples_run(name, server, full, tmp_path):
                 code = code.replace("pip install ./my-templates\n", "")
             command = ["bash", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
             done = subprocess.run(
-                command, env=environment, capture_output=True, text=True, check=False
+                command, env=environment, input="", capture_output=True, text=True, check=False
             )
             assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
-    if name == "own-audio":
+    if page.stem == "own-audio":
         heavy = [
             item for item in read_lines("my-set/items.jsonl") if item["template"] == "sr_heavy"
         ]
         assert {item["answer"] for item in heavy} == {"yes", "no"}
         assert "seal-" in Path("my-set/items.jsonl").read_text()
-    if name == "listening":
+    if page.stem == "listening":
         assert read_study(Path("study.toml")).blocks == 6
 
 
@@ -107,6 +97,12 @@ def test_commands_and_links_exist(page):
         ), anchor
 
 
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    linked = {ROOT / target for target in re.findall(r"\]\(([^)#]+)", readme)}
+    assert set(PAGES) - linked == {ROOT / "README.md"}
+
+
 def test_the_gallery_is_current(full):
     gallery = runpy.run_path(str(ROOT / "docs/make_gallery.py"))["gallery"]
     assert gallery(full) == (ROOT / "docs/gallery.md").read_text(encoding="utf-8"), (
@@ -119,7 +115,7 @@ DOCUMENTED = [name for names in API["GROUPS"].values() for name in names.split()
 
 
 def test_the_api_page_is_current_and_lists_every_name():
-    assert {*DOCUMENTED, "SAMPLE_RATE", "Protocol"} == set(eartest.__all__)
+    assert {*DOCUMENTED, "SAMPLE_RATE"} == set(eartest.__all__)
     page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
     assert API["reference"]() == page, "run docs/make_api.py"
 
