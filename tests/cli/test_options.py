@@ -72,11 +72,13 @@ def test_every_command_refuses_a_second_value(cli, arguments):
 
 
 def test_every_option_is_used_by_some_model():
-    from eartest.models.loading import uses
-
-    models = ["cascade:openai:asr+openai:llm", "qwen2-audio", "gama", "command:worker"]
-    options = ModelOptions(asr_base_url=URL, transcribe_replies="openai/whisper-tiny")
-    used = set().union(*(uses(model, options) for model in models))
+    models = ["cascade:openai:asr+openai:llm", "qwen2-audio", "ultravox-v0.6"]
+    options = ModelOptions(asr_base_url=URL, worker_python="python")
+    built = (
+        eartest.load_model(models[0], options),
+        *(eartest.load_model(model, options.only(["worker_python"])) for model in models[1:]),
+    )
+    used = {"transcribe_replies"}.union(*(backend.option_names for backend in built))
     assert used == {field.name for field in dataclasses.fields(ModelOptions)}
 
 

@@ -3,7 +3,7 @@ import json
 import shutil
 
 import pytest
-from helpers import DATA, Coin, stored_run
+from helpers import DATA, stored_run
 
 import eartest
 from eartest.asking.loop import Errand, StopRule, ask_all

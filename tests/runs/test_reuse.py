@@ -13,7 +13,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 import soundfile
-from helpers import DATA, Coin, Fixed, read_lines, tone, written_set
+from helpers import DATA, Coin, Fixed, read_lines, tone, write_lines, written_set
 
 import eartest
 from eartest import Condition, Decoding, EartestError, ModelOptions
@@ -63,7 +63,7 @@ def test_a_diagnosis_treats_an_object_alike(small, monkeypatch):
         eartest.diagnose(Coin(), small, limit=2, name="kept")
 
 
-def test_a_back_end_with_an_identity_resumes_by_itself(small, server):
+def test_a_back_end_with_an_identity_continues_an_unfinished_run(small, server):
     class Stamped(eartest.Backend):
         name = "stamped"
 
@@ -75,7 +75,9 @@ def test_a_back_end_with_an_identity_resumes_by_itself(small, server):
 
     served = eartest.load_model("openai:fake", ModelOptions(base_url=server.url))
     for model in (served, Stamped(), NAMED_COIN):
-        assert [eartest.evaluate(model, small, limit=2).asked for _ in range(2)] == [2, 0]
+        log = eartest.evaluate(model, small, limit=2).folder / "replies.jsonl"
+        write_lines(log, read_lines(log)[:1])
+        assert [eartest.evaluate(model, small, limit=2).asked for _ in range(2)] == [1, 2]
 
 
 def encoded(form, samples):
@@ -130,7 +132,9 @@ def test_unchanged_audio_is_read_whole_only_once(form, reader, monkeypatch):
     time.sleep(0.05)
     first = eartest.open_dataset("set").fingerprint
     with monkeypatch.context() as patched:
-        patched.setattr(f"eartest.datasets.{reader}", lambda file: pytest.fail(f"read {file}"))
+        patched.setattr(
+            f"eartest.datasets.imported.{reader}", lambda file: pytest.fail(f"read {file}")
+        )
         assert eartest.open_dataset("set").fingerprint == first
     monkeypatch.setenv("EARTEST_CACHE", "set/test.parquet" if form == "parquet" else "set/qa_0.wav")
     assert eartest.open_dataset("set").fingerprint == first  # That cache cannot be written.
@@ -149,7 +153,7 @@ def test_a_run_resumes_once_a_file_is_restored(out, in_its_place):
     second = eartest.evaluate(NAMED_COIN, "set", out=out)
     assert (second.folder, second.reused, second.asked) == (first.folder, 3, 1)
     assert eartest.open_run(second.folder).dataset() is not None
-    assert eartest.evaluate(NAMED_COIN, "set", out=out).reused == 4
+    assert eartest.evaluate(NAMED_COIN, "set", out=second.folder).reused == 4
 
 
 def test_audio_that_goes_and_comes_back_changed_is_noticed():
@@ -199,7 +203,8 @@ def test_a_released_run_on_wav_resumes_with_its_file_restored_and_is_checked_fro
 def test_a_one_shot_run_keeps_its_examples_joined_or_apart(small, server, limits, limit):
     def run(max_clips, **settings):
         options = ModelOptions(base_url=server.url, max_clips=max_clips)
-        return eartest.evaluate("openai:fake", small, options=options, **settings)
+        out = "one-shot" if "condition" in settings else "plain"
+        return eartest.evaluate("openai:fake", small, out=out, options=options, **settings)
 
     first, second = limits
     run(first, limit=2, condition=ONE_SHOT)

@@ -125,7 +125,7 @@ def test_mistakes_are_named(small, cli):
         ("--until-width", 5): "write 0.05",
         ("--max-drop", 0.1): "only with --against",
         ("--against", "partial", "--max-drop", 0): "Finish it",
-        ("--against", "itself", "--out", "itself"): "is the run to set it against",
+        ("--against", "itself", "--out", "itself"): "holds the run to set it against",
     }.items():
         code, _, error = cli("run", "python:helpers:Fixed", *flags)
         assert (code, cause in error) == (2, True), error
@@ -136,7 +136,7 @@ def test_a_dry_run_prices_what_is_left_and_says_what_it_assumed(small, cli):
     assert "No token counts are stored" in cli(*run, "--dry-run")[1]
     cli(*run, "--limit", 2)
     printed = cli(*run, "--limit", 10, "--dry-run")[1]
-    assert "at a cost of about 8." in printed
+    assert "at a cost of about 10." in printed
     assert "mean of 2 stored replies: 10 input tokens" in printed
 
 

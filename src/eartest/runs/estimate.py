@@ -1,11 +1,11 @@
 """What runs would ask and cost, without sending or writing anything."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
 from eartest.audio.io import SAMPLE_RATE, Seconds
-from eartest.runs.log import LoggedReply
+from eartest.runs.log import LogEntry, LoggedReply
 from eartest.runs.requests import RequestBuilder
 from eartest.runs.resuming import Backlog
 from eartest.runs.run import Run
@@ -45,10 +45,10 @@ class _Usual(NamedTuple):
     output: float
 
 
-def estimate(backlogs: Sequence[Backlog]) -> Estimate:
-    """The sum over `backlogs`, which have the same model and prices."""
+def estimate(backlogs: Sequence[Backlog], logs: Sequence[Iterable[LogEntry]]) -> Estimate:
+    """The sum over `backlogs`, which have the same model and prices. Each has a log to go by."""
     total, assumptions = Estimate(), []
-    stored = [_usual(backlog.run) for backlog in backlogs]
+    stored = [_usual(log) for log in logs]
     for backlog, own_usual in zip(backlogs, stored, strict=True):
         run, replies = backlog.run, backlog.to_ask
         requests, seconds_once, seconds_each_repeat = _audio_to_send(backlog)
@@ -84,8 +84,8 @@ def _audio_to_send(backlog: Backlog) -> tuple[int, Seconds, Seconds]:
     return len(sends), sum(length for length, _ in sends), sum(length * n for length, n in sends)
 
 
-def _usual(run: Run) -> _Usual | None:
-    replies = (entry.tokens for entry in run.log() if isinstance(entry, LoggedReply))
+def _usual(log: Iterable[LogEntry]) -> _Usual | None:
+    replies = (entry.tokens for entry in log if isinstance(entry, LoggedReply))
     counted = [tokens for tokens in replies if tokens.input is not None]
     # The first reply to a request carries all of the request's tokens, and the others carry 0.
     requests = sum(bool(tokens.input) for tokens in counted)
@@ -124,5 +124,5 @@ def _assumption(run: Run, usual: _Usual | None) -> str:
     return (
         f"No token counts are stored, so it assumes {_AUDIO_TOKENS_A_SECOND} tokens a second of "
         f"audio, {_TEXT_TOKENS} of text a request, and {_guessed_output(run)} output tokens "
-        "a reply with no thinking. A first run with --limit 18 in this --out would measure them."
+        "a reply with no thinking. A first run with --limit 18 would measure them."
     )

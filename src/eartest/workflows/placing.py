@@ -31,6 +31,8 @@ class DefaultFolders:
     def __init__(self, spec: RunSpec, model: ModelUnderTest, suffix: str) -> None:
         self._spec = spec
         self._suffix = suffix
+        self.latest: Path | None = None
+        """Once a folder is chosen, the newest that holds runs like these, finished or not."""
         self._is_known_again = bool(spec.name) or has_identity(model.backend)
         name = safe_file_name(spec.name or model.backend.name)
         self._stem = "-".join([name, *spec.condition.variants()])
@@ -52,6 +54,7 @@ class DefaultFolders:
         candidates = [*(folder for folder in before_a_repair if folder not in own), *own]
         candidates = [folder for folder in candidates if not holds(folder, spared)]
         latest = next((each for each in reversed(candidates) if _is_same_run(each, plans)), None)
+        self.latest = latest
         if latest and (spec.fresh or spec.name):
             return latest
         if latest and self._is_known_again and _is_left_to_finish(latest, plans):

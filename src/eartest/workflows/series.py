@@ -85,7 +85,11 @@ class Series:
 
     def estimate(self) -> Estimate:
         self.folder = None if self.spec.fresh else self._choose_folder()
-        return estimate([Backlog(plan, self._of(part)) for part, plan in self.plans.items()])
+        backlogs = [Backlog(plan, self._of(part)) for part, plan in self.plans.items()]
+        # A run that is not continued still shows how many tokens a request takes.
+        measured = self._default_folders.latest or self.folder
+        logs = [read_entries(measured / p / REPLIES_FILE) if measured else () for p in self.plans]
+        return estimate(backlogs, logs)
 
     @contextmanager
     def running(self) -> Iterator[None]:
