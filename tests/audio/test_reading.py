@@ -4,12 +4,14 @@ import io
 import json
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 import soundfile
+from av.stream import Disposition
 from helpers import DATA, Coin, pitch, tone
 
 import eartest
@@ -29,6 +31,8 @@ FORMS = {
     "webm": ("webm", "libopus"),
     "opus": ("ogg", "libopus"),
     "flac in ogg": ("ogg", "flac"),
+    "au": ("au", "pcm_s16be"),
+    "caf": ("caf", "pcm_s16le"),
 }
 
 
@@ -46,8 +50,9 @@ def sound():
     return samples
 
 
+@cache
 def encoded(form, *, piped=False):
-    container, codec = FORMS[form]
+    container, codec = FORMS.get(form, form)
     file = io.BytesIO()
     options = {"movflags": "frag_keyframe+empty_moov"} if piped and form == "m4a" else {}
     with av.open(Pipe(file) if piped else file, "w", container, options=options) as output:
@@ -59,9 +64,9 @@ def encoded(form, *, piped=False):
     return file.getvalue()
 
 
-def wav(samples, rate=16_000, subtype="PCM_16"):
+def wav(samples, rate=16_000, subtype="PCM_16", container="WAV"):
     file = io.BytesIO()
-    soundfile.write(file, samples, rate, subtype, format="WAV")
+    soundfile.write(file, samples, rate, subtype, format=container)
     return file.getvalue()
 
 
@@ -85,11 +90,45 @@ def test_vorbis_of_any_length_is_read_to_its_last_sample(frames):
     assert np.abs(read_audio(file.getvalue()) - expected).max() < 1e-5
 
 
-@pytest.mark.parametrize("stated", [0, 2000, 0x7FFF_F000, 0xFFFF_FFFF, 32_044])
+@pytest.mark.parametrize(
+    "stated", [0, 2000, 2_000_000_000, 0x7FFF_F000, 2**31, 0xFFFF_FFFF, 32_044]
+)
 def test_a_wav_is_read_whole_whatever_length_it_states(stated):
     content = bytearray(encode_wav(tone(300)))
     content[40:44] = stated.to_bytes(4, "little")
     assert np.abs(read_audio(bytes(content)) - tone(300)).max() < 2e-5
+
+
+def test_an_aiff_file_from_sox_is_read_although_it_states_hours():
+    content = bytearray(encoded("aiff"))
+    frames_at, size_at = content.index(b"COMM") + 10, content.index(b"SSND") + 4
+    content[frames_at : frames_at + 4] = (0x3F80_0000).to_bytes(4)
+    content[size_at : size_at + 4] = (0x7F00_0008).to_bytes(4)
+    assert seconds_of(bytes(content)) == 3
+
+
+@pytest.mark.parametrize("container", ["WAV", "FLAC"])
+def test_16_bits_at_16_khz_are_read_exactly(container):
+    numbers = np.random.default_rng(0).integers(-32_768, 32_768, 20_001, dtype=np.int16)
+    assert np.array_equal(read_audio(wav(numbers, container=container)) * 32_768, numbers)
+
+
+@pytest.mark.parametrize("default", [0, 1])
+def test_the_default_track_is_read(default):
+    file, pitches = io.BytesIO(), (440, 880)
+    with av.open(file, "w", "ipod") as output:
+        tracks = [output.add_stream("aac", rate=RATE, layout="mono") for _ in pitches]
+        tracks[default].disposition = Disposition.default
+        for track, hertz in zip(tracks, pitches, strict=True):
+            frame = av.AudioFrame.from_ndarray(tone(hertz, 1, RATE)[None], "flt", "mono")
+            frame.rate, frame.pts = RATE, 0
+            output.mux([*track.encode(frame), *track.encode(None)])
+    assert pitch(read_audio(file.getvalue())) == pitches[default]
+
+
+def test_a_track_in_an_unknown_codec_is_named():
+    with pytest.raises(EartestError, match="a codec that FFmpeg cannot decode"):
+        read_audio(encoded("webm").replace(b"A_OPUS", b"A_NONE"))
 
 
 @pytest.mark.parametrize("form", ["mp3", "opus"])
@@ -119,13 +158,90 @@ def test_a_file_that_is_cut_short_is_named(form, piped, share):
         read_audio(content[: int(len(content) * share)], "take")
 
 
+def cut(content):
+    return content[: int(len(content) * 0.61)]
+
+
+def middle_packet(content):
+    with av.open(io.BytesIO(content)) as container:
+        spans = [(packet.pos, packet.size) for packet in container.demux() if packet.size]
+    return spans[len(spans) // 2]
+
+
+def cut_between_packets(content):
+    start, _ = middle_packet(content)
+    return content[:start]
+
+
+def without_a_packet(content):
+    start, size = middle_packet(content)
+    return content[:start] + content[start + size :]
+
+
+def with_hole(content):
+    middle, junk = len(content) // 2, np.random.default_rng(1).bytes(2000)
+    return content[:middle] + junk + content[middle + len(junk) :]
+
+
 @pytest.mark.parametrize("form", ["flac", "mp3", "m4a", "webm", "opus"])
 def test_a_file_with_a_hole_is_refused(form):
-    content, junk = bytearray(encoded(form)), np.random.default_rng(1).bytes(2000)
-    middle = len(content) // 2
-    content[middle : middle + len(junk)] = junk
     with pytest.raises(EartestError, match=r"damaged|corrupt"):
+        read_audio(with_hole(encoded(form)))
+
+
+def by_ffmpeg_alone(content):
+    with av.open(io.BytesIO(content)) as container:
+        return np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
+
+
+# A case for each check in `audio/losses.py`. If FFmpeg comes to refuse one, its check can go.
+SILENT_LOSSES = {
+    "size of a WAV's samples": (lambda: encoded("wav"), cut_between_packets),
+    "size of an AIFF's samples": (lambda: encoded("aiff"), cut_between_packets),
+    "size of an RF64's samples": (lambda: wav(sound(), RATE, container="RF64"), cut),
+    "Ogg pages": (lambda: encoded("opus"), cut),
+    "MP4 boxes": (lambda: encoded("m4a", piped=True), cut_between_packets),
+    "Matroska elements": (lambda: encoded("webm", piped=True), cut),
+    "count of MP3 frames": (lambda: encoded("mp3"), cut_between_packets),
+    "size of the last MP3 frame": (lambda: encoded("mp3", piped=True), cut),
+    "length of an AU": (lambda: encoded("au"), cut_between_packets),
+    "length of a FLAC": (lambda: encoded("flac"), cut_between_packets),
+    "length of a SPHERE": (lambda: wav(sound(), RATE, container="NIST"), cut_between_packets),
+    "length of an Ogg": (lambda: encoded("opus"), with_hole),
+    "length of a WavPack": (lambda: encoded(("wv", "wavpack")), cut_between_packets),
+    "times of FLAC frames": (lambda: encoded("flac", piped=True), without_a_packet),
+    "size of the last packet": (lambda: encoded("caf"), cut),
+}
+
+
+@pytest.mark.parametrize("check", SILENT_LOSSES)
+def test_what_ffmpeg_alone_loses_without_an_error_is_refused(check):
+    make, spoil = SILENT_LOSSES[check]
+    whole = make()
+    assert seconds_of(whole) == pytest.approx(3, abs=0.07)
+    assert len(by_ffmpeg_alone(spoil(whole))) < len(by_ffmpeg_alone(whole))
+    with pytest.raises(EartestError, match="cut short or damaged"):
+        read_audio(spoil(whole))
+
+
+def test_ffmpeg_alone_stops_where_an_unfinished_wav_header_says():
+    content = bytearray(encode_wav(tone(300)))
+    content[40:44] = (2000).to_bytes(4, "little")
+    assert (len(by_ffmpeg_alone(content)), len(read_audio(bytes(content)))) == (1000, 16_000)
+
+
+def test_ffmpeg_alone_plays_a_flac_frame_that_fails_its_checksum():
+    noise = np.random.default_rng(0).integers(-32_768, 32_768, 16_000, dtype=np.int16)
+    content = bytearray(wav(noise, container="FLAC"))
+    content[len(content) // 2] ^= 0x40
+    assert np.count_nonzero(by_ffmpeg_alone(content) != noise) == 1
+    with pytest.raises(EartestError, match="damaged"):
         read_audio(bytes(content))
+
+
+def test_ffmpeg_alone_loses_the_end_of_short_vorbis():
+    content = wav(tone(300)[:5000], subtype="VORBIS", container="OGG")
+    assert len(by_ffmpeg_alone(content)) < len(read_audio(content)) == 5000
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,21 @@
 """Decoding a user's audio file with FFmpeg: all of it, or an error that names the cause."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
 from itertools import groupby
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 import av
 import numpy as np
 from av.container import InputContainer
+from av.stream import Disposition
 from numpy.typing import NDArray
 
-from eartest.audio import containers
-from eartest.audio.containers import Content
+from eartest.audio.losses import Content, Decoded, ends_early, lacks_audio, with_true_length
 from eartest.errors import EartestError
+
+Floats = NDArray[np.float32]
 
 _OPTIONS = {
     # FFmpeg also knows playlists and scripts, which would have it open other files and addresses.
@@ -21,18 +25,11 @@ _OPTIONS = {
     "max_size": "65536",
     "max_probe_packets": "1",
 }
-# The formats that state their length, and by how many seconds a whole file may fall short of it.
-# For the others, FFmpeg may only be guessing from the size of the file.
-_LENGTH_TOLERANCES = {
-    "aiff": 0.005,
-    "au": 0.005,
-    "flac": 0.005,
-    "nistsphere": 0.005,
-    "ogg": 0.1,  # Opus counts its own warm-up.
-    "wv": 0.005,
-}
 _LOWEST_RATE = 1000
 _MOST_PADDING = 2048  # The samples with which a codec may fill up its last block.
+_WINDOW_SECONDS = 0.25
+# Channels cancel where their mean has under this share of the power that unrelated ones give.
+_CANCELLED_SHARE = 0.25
 _STAND_INS = {
     b"version https://git-lfs": "a Git LFS pointer, not audio. Fetch the audio with `git lfs pull`",
     b"/annex/objects/": "a git-annex pointer, not audio. Fetch the audio with `git annex get`",
@@ -43,27 +40,48 @@ _STAND_INS = {
 
 
 class Passage(NamedTuple):
-    """A stretch of audio with one rate and one set of channels. Most files are one passage."""
+    """A stretch of mono audio at one rate. Most files are one passage."""
 
-    channels: NDArray[np.float32]  # A row for each channel.
+    samples: Floats
     rate: int
 
 
 def decode(file: BinaryIO, name: str, max_seconds: float) -> list[Passage]:
-    """Decode the first audio track of a file. `name` is for errors."""
+    """Decode the audio track that a player would play. `name` is for errors."""
+    with _track_in(file, name) as (content, stream):
+        decoded = _decode_track(stream, name, max_seconds)
+        if decoded.packets and lacks_audio(content, stream, decoded):
+            raise _cut_short(name)
+        runs = [
+            (rate, np.concatenate([_as_floats(frame) for frame in alike], axis=1))
+            for (rate, _), alike in groupby(decoded.frames, _rate_and_channels)
+        ]
+        if len(runs) == 1:
+            [(rate, channels)] = runs
+            runs = [(rate, _without_padding(channels, rate, stream))]
+    if not runs or not all(np.isfinite(channels).all() for _, channels in runs):
+        raise EartestError(f"{name} is corrupt: it holds no valid samples.")
+    return [Passage(_to_mono(channels, rate), rate) for rate, channels in runs]
+
+
+def stated_seconds(file: BinaryIO, name: str) -> Fraction | None:
+    """A file's length by its header, which is quick to read. None if it does not say."""
+    with _track_in(file, name) as (_, stream):
+        return _seconds_of(stream)
+
+
+@contextmanager
+def _track_in(file: BinaryIO, name: str) -> Iterator[tuple[Content, av.AudioStream]]:
     content = Content(file)
     _require_audio(content, name)
-    content = containers.with_true_length(content)
-    if containers.ends_early(content):
+    content = with_true_length(content)
+    if ends_early(content):
         raise _cut_short(name)
+    content.file.seek(0)
     try:
-        with _open(content) as container:
-            frames = _frames(container, content, name, max_seconds)
-            passages = [
-                Passage(np.concatenate([_as_floats(frame) for frame in alike], axis=1), rate)
-                for (rate, _), alike in groupby(frames, _rate_and_channels)
-            ]
-            return _without_padding(passages, container.streams.audio[0])
+        nameless = _Nameless(content.file)
+        with av.open(nameless, "r", options=_OPTIONS, metadata_errors="ignore") as container:
+            yield content, _played_track(container.streams.audio, name)
     except av.FFmpegError as error:
         raise EartestError(
             f"{name} is corrupt, or is not audio such as WAV, FLAC, MP3, Ogg, M4A or WebM."
@@ -94,93 +112,60 @@ class _Nameless:
             return -1
 
 
-def _open(content: Content) -> InputContainer:
-    content.file.seek(0)
-    return av.open(_Nameless(content.file), "r", options=_OPTIONS, metadata_errors="ignore")
+def _played_track(tracks: Sequence[av.AudioStream], name: str) -> av.AudioStream:
+    """As `ffmpeg` chooses: the default track, or else the first with the most channels."""
 
+    def preference(track: av.AudioStream) -> tuple[bool, int]:
+        channels = track.channels if track.codec_context else 0
+        return Disposition.default in track.disposition, channels
 
-def _frames(
-    container: InputContainer, content: Content, name: str, max_seconds: float
-) -> Iterator[av.AudioFrame]:
-    """Yield the decoded frames, and raise afterwards if some of the audio was not there."""
-    if not container.streams.audio:
+    if not tracks:
         raise EartestError(f"{name} has no audio track.")
-    stream = container.streams.audio[0]
-    kind = container.format.name
-    if kind == "flac":
+    played = max(tracks, key=preference)
+    if not played.codec_context:
+        raise EartestError(f"{name} is in a codec that FFmpeg cannot decode. Save it as WAV.")
+    return played
+
+
+def _decode_track(stream: av.AudioStream, name: str, max_seconds: float) -> Decoded:
+    if stream.container.format.name == "flac":
         stream.codec_context.options = {"err_detect": "crccheck+explode"}
-    read = _PacketReader(holds_tags=kind == "mp3")
-    for packet in container.demux(stream):
-        for frame in read.decode(packet):
+    decoded, seconds = Decoded(packets=[], refused=[], frames=[]), 0.0
+    for packet in cast(InputContainer, stream.container).demux(stream):
+        if packet.size:  # An empty packet follows the last.
+            decoded.packets.append(packet)
+        try:
+            frames = _frames_in(packet)
+        except av.InvalidDataError:
+            decoded.refused.append(len(decoded.packets) - 1)
+            continue
+        for frame in frames:
             if frame.rate < _LOWEST_RATE:
                 raise EartestError(f"{name} is corrupt: it states a rate of {frame.rate} Hz.")
-            read.seconds += frame.samples / frame.rate
-            if read.seconds > max_seconds + _MOST_PADDING / frame.rate:
+            seconds += frame.samples / frame.rate
+            if seconds > max_seconds + _MOST_PADDING / frame.rate:
                 raise EartestError(f"{name} is longer than the limit of {max_seconds:g} s. Cut it.")
-            yield frame
-    if _lacks_audio(kind, stream, content, read):
-        raise _cut_short(name)
+            decoded.frames.append(frame)
+    return decoded
 
 
-class _PacketReader:
-    """Decodes packets, and keeps what is needed to tell whether any are missing.
-
-    Where a format `holds_tags` among its packets, faults from the first tag on are not damage.
-    """
-
-    def __init__(self, *, holds_tags: bool) -> None:
-        self.seconds = 0.0
-        self.count = 0
-        self.first_at = 0
-        self.last = b""
-        self.last_was_short = False
-        self.fault: av.InvalidDataError | None = None
-        self._holds_tags = holds_tags
-        self._has_met_a_tag = False
-
-    def decode(self, packet: "av.Packet[av.AudioStream]") -> list[av.AudioFrame]:
-        if packet.size:  # An empty packet follows the last.
-            if self.fault and not self._has_met_a_tag:
-                raise self.fault  # It was not in the last packet, so it is damage and not a cut.
-            if not self.count:
-                self.first_at = packet.pos or 0
-            self.count += 1
-            self.last, self.last_was_short = bytes(packet), packet.is_corrupt
-            self._has_met_a_tag |= self._holds_tags and self.last.startswith(containers.TAGS)
-        try:
-            if packet.stream.codec.name == "vorbis" and packet.has_sidedata("skip_samples"):
-                # FFmpeg trims a short file wrongly, so this is left to `_without_padding`.
-                return packet.stream.decode(av.Packet(self.last))
-            return packet.decode()
-        except av.InvalidDataError as error:
-            self.fault = error
-            return []
+def _frames_in(packet: "av.Packet[av.AudioStream]") -> list[av.AudioFrame]:
+    if packet.stream.codec.name == "vorbis" and packet.has_sidedata("skip_samples"):
+        # FFmpeg trims a short file wrongly, so this is left to `_without_padding`.
+        return packet.stream.decode(av.Packet(bytes(packet)))
+    return packet.decode()
 
 
-def _lacks_audio(kind: str, stream: av.AudioStream, content: Content, read: _PacketReader) -> bool:
-    if kind == "mp3":  # A fault in its last packet is only padding.
-        # Encoders differ on whether the header counts as a frame.
-        lacks_frames = read.count + 1 < containers.stated_mp3_frames(content, read.first_at)
-        return lacks_frames or containers.is_partial_mp3_frame(read.last, stream.rate)
-    # After a whole FLAC file, FFmpeg sometimes finds one more packet, so its length decides.
-    if read.fault and not (kind == "flac" and stream.duration):
-        return True
-    if kind in _LENGTH_TOLERANCES and stream.duration and stream.time_base:
-        # Audio that is taken from a broadcast keeps the broadcast's clock.
-        stated = (stream.duration - max(stream.start_time or 0, 0)) * stream.time_base
-        return read.seconds < stated - _LENGTH_TOLERANCES[kind]
-    # A WAV file has been checked already, with allowance for headers that are slightly out.
-    return read.last_was_short and kind != "wav"
-
-
-def _without_padding(passages: list[Passage], stream: av.AudioStream) -> list[Passage]:
+def _without_padding(channels: Floats, rate: int, stream: av.AudioStream) -> Floats:
     is_padded = stream.codec.name == "vorbis" or stream.container.format.name.startswith("mov")
-    if not (is_padded and len(passages) == 1 and stream.duration and stream.time_base):
-        return passages
-    ((channels, rate),) = passages
-    stated = round(stream.duration * stream.time_base * rate)
-    excess = channels.shape[1] - stated
-    return [Passage(channels[:, :stated], rate)] if 0 < excess <= _MOST_PADDING else passages
+    if not (is_padded and (seconds := _seconds_of(stream))):
+        return channels
+    stated = round(seconds * rate)
+    return channels[:, :stated] if channels.shape[1] - stated <= _MOST_PADDING else channels
+
+
+def _seconds_of(stream: av.AudioStream) -> Fraction | None:
+    return stream.duration * stream.time_base if stream.duration and stream.time_base else None
 
 
 def _cut_short(name: str) -> EartestError:
@@ -194,7 +179,8 @@ def _rate_and_channels(frame: av.AudioFrame) -> tuple[int, int]:
     return frame.rate, frame.layout.nb_channels
 
 
-def _as_floats(frame: av.AudioFrame) -> NDArray[np.float32]:
+def _as_floats(frame: av.AudioFrame) -> Floats:
+    """With a row for each channel."""
     samples = frame.to_ndarray()
     if not frame.format.is_planar:
         samples = samples.reshape(frame.samples, -1).T
@@ -203,3 +189,26 @@ def _as_floats(frame: av.AudioFrame) -> NDArray[np.float32]:
         return floats
     full_scale = np.float32(2 ** (8 * samples.dtype.itemsize - 1))
     return (floats - full_scale if samples.dtype.kind == "u" else floats) / full_scale
+
+
+def _to_mono(channels: Floats, rate: int) -> Floats:
+    """The mean of the rows. Wherever they cancel, as in opposite phase, one row stands in."""
+    if len(channels) == 1:
+        return np.ravel(channels)
+    mean: Floats = channels.mean(axis=0)
+    window = round(_WINDOW_SECONDS * rate)
+    starts = np.arange(0, len(mean), window)
+    # Each has a row for each window. Variance is power without any constant offset.
+    powers = np.array([[row[at : at + window].var() for row in channels] for at in starts])
+    power_of_mean = np.array([mean[at : at + window].var() for at in starts])
+    power_if_unrelated = powers.mean(axis=1) / len(channels)
+    cancels = power_of_mean < _CANCELLED_SHARE * power_if_unrelated
+    if not cancels.any():
+        return mean
+
+    stand_in = channels[powers[cancels].sum(axis=0).argmax()]
+    # It fades in and out over the neighbouring windows, so that the change makes no click.
+    cancels_at_edge = np.r_[cancels, False] | np.r_[False, cancels]
+    edges = np.r_[starts, len(mean)]
+    share = np.interp(np.arange(len(mean)), edges, cancels_at_edge).astype(np.float32)
+    return np.asarray(share * stand_in + (1 - share) * mean)

@@ -46,18 +46,15 @@ def read_audio(source: Path | bytes, name: str = "", max_seconds: Seconds = 600)
             would lose its sound at `SAMPLE_RATE`.
     """
     # FFmpeg is slow to load, and a run on a generated set has no need of it.
-    from eartest.audio.channels import to_mono
     from eartest.audio.decoding import decode
 
     name = name or (str(source) if isinstance(source, Path) else "the audio")
     with _opened(source, name) as file:
         passages = decode(file, name, max_seconds)
-    if not passages or not all(np.isfinite(passage.channels).all() for passage in passages):
-        raise EartestError(f"{name} is corrupt: it holds no valid samples.")
-    seconds = sum(channels.shape[1] / rate for channels, rate in passages)
+    seconds = sum(len(samples) / rate for samples, rate in passages)
     if seconds < _SHORTEST:
         raise EartestError(f"{name} lasts only {seconds * 1000:.1f} ms, too short to be heard.")
-    parts = [_at_our_rate(to_mono(channels, rate), rate, name) for channels, rate in passages]
+    parts = [_at_our_rate(samples, rate, name) for samples, rate in passages]
     return _within_full_scale(np.concatenate(parts))
 
 

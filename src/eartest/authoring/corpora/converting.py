@@ -4,8 +4,6 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-import soundfile
-
 from eartest.audio.io import Seconds, read_audio
 from eartest.authoring.corpora.choosing import Wanted
 from eartest.authoring.corpora.entries import Layout
@@ -47,12 +45,16 @@ def remove_leftovers(editor: BankEditor) -> None:
 
 def require_fitting_length(wanted: Wanted) -> None:
     """Go by the file's header, which is all that a dry run reads."""
+    from eartest.audio.decoding import stated_seconds  # FFmpeg is slow to load.
+
     name = wanted.entry.name
     try:
         with wanted.entry.path.open("rb") as file:
-            seconds = soundfile.info(file).duration
-    except (soundfile.LibsndfileError, OSError) as error:
+            seconds = stated_seconds(file, name)
+    except (EartestError, OSError) as error:
         raise Unusable(_DAMAGED, name) from error
+    if seconds is None:
+        return
     if wanted.kind == "speech" and seconds > LONGEST_SPEECH:
         raise Unusable(_TOO_LONG, name)  # Cutting it would make its text wrong.
     if seconds < (shortest := SHORTEST.get(wanted.kind, 0)):

@@ -1,20 +1,34 @@
-"""What a file's structure says about whether all of it is there.
+"""Finding the audio that FFmpeg would lose without a word.
 
-A decoder takes the end of a file for the end of its audio, and trusts the length in a header.
+It takes the end of a file for the end of its audio, trusts a length that is too small, and skips
+what it cannot parse. The tests show it doing so for each check here.
 """
 
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import BinaryIO, Literal, NamedTuple
+
+import av
 
 ByteOrder = Literal["little", "big"]
 
-# A program that writes to a pipe cannot go back to its header, and puts 0 or about 2 or 4 GB there.
-_PLACEHOLDER_SIZE = 0x7F00_0000
+# A program that writes to a pipe cannot go back to its header, and puts 0, or 1 to 4 GB, there.
+_SMALLEST_PLACEHOLDER = 10**9
+_MOST_MENDED_BYTES = 2**31 - 1
+_CAF_PLACEHOLDER = b"data" + b"\xff" * 8
+_CAF_HEADER_BYTES = 8192
 # Some programs count the header, or a padding byte that they never write, as part of the samples.
 _SLACK_BYTES = 128
-TAGS = (b"ID3", b"TAG", b"APETAGEX")
+# The formats whose length FFmpeg does not guess, and by how many seconds a whole file may be short.
+_LENGTH_TOLERANCES = {
+    "au": 0.005,
+    "flac": 0.005,
+    "nistsphere": 0.005,
+    "ogg": 0.1,  # Opus counts its own warm-up.
+    "wv": 0.005,
+}
+_TAGS = (b"ID3", b"TAG", b"APETAGEX")
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][\w ]{3}")
 _OGG_PAGE_HEADER = 27
 _MATROSKA_MAGIC = b"\x1a\x45\xdf\xa3"
@@ -54,7 +68,7 @@ def with_true_length(content: Content) -> Content:
     chunk = _sample_chunk(content)
     if chunk is None or not _is_unfinished(content, chunk):
         return content
-    mended = bytearray(content.at(0, min(content.size, _PLACEHOLDER_SIZE)))
+    mended = bytearray(content.at(0, min(content.size, _MOST_MENDED_BYTES)))
     for start in (8, chunk.start):  # Of the outermost chunk, and of the samples.
         mended[start - 4 : start] = (len(mended) - start).to_bytes(4, chunk.order)
     return Content(io.BytesIO(mended))
@@ -75,9 +89,9 @@ def _sample_chunk(content: Content) -> _SampleChunk | None:
 
 
 def _is_unfinished(content: Content, chunk: _SampleChunk) -> bool:
-    if chunk.stated_size >= _PLACEHOLDER_SIZE:
-        return True
     end = chunk.start + chunk.stated_size
+    if end > content.size:
+        return chunk.stated_size >= _SMALLEST_PLACEHOLDER
     if content.size - end <= _SLACK_BYTES:
         return False
     if content.at(end, 1) == b"\0":  # Chunks are padded to an even size, by most programs.
@@ -85,22 +99,21 @@ def _is_unfinished(content: Content, chunk: _SampleChunk) -> bool:
     following = content.at(end, 8)
     size = int.from_bytes(following[4:], chunk.order)
     is_chunk = _CHUNK_NAME.match(following) and size <= content.size - end
-    return not (is_chunk or following.startswith(TAGS))
+    return not (is_chunk or following.startswith(_TAGS))
 
 
 def ends_early(content: Content) -> bool:
     """Whether the file stops inside one of its own parts. False for a kind that is not known."""
     head = content.at(0, 8)
-    return any(check(content) for magic, check in _CHECKS if re.match(magic, head, re.S))
-
-
-def _chunks_end_early(content: Content) -> bool:
-    chunk = _sample_chunk(content)
-    return chunk is not None and chunk.start + chunk.stated_size > content.size + _SLACK_BYTES
-
-
-def _rf64_ends_early(content: Content) -> bool:
-    return content.number_at(28, 8, "little") > content.size  # The size of the samples.
+    if chunk := _sample_chunk(content):
+        return chunk.start + chunk.stated_size > content.size + _SLACK_BYTES
+    if head.startswith(b"RF64"):
+        return content.number_at(28, 8, "little") > content.size  # The size of the samples.
+    if head.startswith(b"OggS"):
+        return _ogg_ends_early(content)
+    if head.endswith(b"ftyp"):
+        return _mp4_ends_early(content)
+    return head.startswith(_MATROSKA_MAGIC) and _matroska_ends_early(content)
 
 
 def _ogg_ends_early(content: Content) -> bool:
@@ -115,7 +128,7 @@ def _ogg_ends_early(content: Content) -> bool:
 
 def _mp4_ends_early(content: Content) -> bool:
     position = 0
-    while content.at(position + 4, 4).isalpha() and not content.at(position, 8).startswith(TAGS):
+    while content.at(position + 4, 4).isalpha() and not content.at(position, 8).startswith(_TAGS):
         size = content.number_at(position, 4)
         if size == 1:  # The size is too large for this field, and follows the box's name.
             size = content.number_at(position + 8, 8)
@@ -152,23 +165,61 @@ def _width_of_number(content: Content, position: int) -> int:
     return 9 - content.number_at(position, 1).bit_length()
 
 
-_CHECKS: tuple[tuple[bytes, Callable[[Content], bool]], ...] = (
-    (b"RIFF|FORM", _chunks_end_early),
-    (b"RF64", _rf64_ends_early),
-    (b"OggS", _ogg_ends_early),
-    (b"....ftyp", _mp4_ends_early),
-    (_MATROSKA_MAGIC, _matroska_ends_early),
-)
+class Decoded(NamedTuple):
+    """All that FFmpeg made of one track."""
+
+    packets: "list[av.Packet[av.AudioStream]]"
+    refused: list[int]  # The places of the packets that did not decode.
+    frames: list[av.AudioFrame]
 
 
-def stated_mp3_frames(content: Content, first_frame_at: int) -> int:
+def lacks_audio(content: Content, stream: av.AudioStream, decoded: Decoded) -> bool:
+    """Whether a track gave less than it should. It has at least one packet."""
+    kind = stream.container.format.name
+    if kind == "mp3":
+        return _mp3_lacks_audio(content, stream.rate, decoded)
+    # After a whole FLAC file, FFmpeg sometimes finds one more packet, so its length decides.
+    if decoded.refused and not (kind == "flac" and stream.duration):
+        return True
+    if kind in _LENGTH_TOLERANCES:
+        seconds = sum(frame.samples / frame.rate for frame in decoded.frames)
+        return seconds < _seconds_due(stream, decoded.frames) - _LENGTH_TOLERANCES[kind]
+    # A WAV file has been checked already, with allowance for headers that are slightly out.
+    if kind == "wav" or (kind == "caf" and _CAF_PLACEHOLDER in content.at(0, _CAF_HEADER_BYTES)):
+        return False
+    return decoded.packets[-1].is_corrupt
+
+
+def _seconds_due(stream: av.AudioStream, frames: Sequence[av.AudioFrame]) -> float:
+    """The length that a track states, or else the time between its first and last frames."""
+    if stream.duration and stream.time_base:
+        # Audio that is taken from a broadcast keeps the broadcast's clock.
+        return float((stream.duration - max(stream.start_time or 0, 0)) * stream.time_base)
+    if not frames or frames[0].time is None or frames[-1].time is None:
+        return 0
+    return frames[-1].time + frames[-1].samples / frames[-1].rate - frames[0].time
+
+
+def _mp3_lacks_audio(content: Content, rate: int, decoded: Decoded) -> bool:
+    packets = [bytes(packet) for packet in decoded.packets]
+    # What does not decode is only padding if it comes last, and no audio from the first tag on.
+    tags = (place for place, packet in enumerate(packets) if packet.startswith(_TAGS))
+    if decoded.refused and decoded.refused[0] + 1 < next(tags, len(packets)):
+        return True
+    # Encoders differ on whether the header counts as a frame.
+    if len(packets) + 1 < _stated_mp3_frames(content, decoded.packets[0].pos or 0):
+        return True
+    return _is_partial_mp3_frame(packets[-1], rate)
+
+
+def _stated_mp3_frames(content: Content, first_frame_at: int) -> int:
     """The count in the header just before an MP3's first frame of audio, or 0 if it has none."""
     start = max(first_frame_at - _LONGEST_MP3_FRAME, 0)
     found = _MP3_FRAME_COUNT.search(content.at(start, first_frame_at - start))
     return int.from_bytes(found[1]) if found else 0
 
 
-def is_partial_mp3_frame(frame: bytes, rate: int) -> bool:
+def _is_partial_mp3_frame(frame: bytes, rate: int) -> bool:
     """Whether an MP3 frame has fewer bytes than its bit rate calls for."""
     is_layer_3 = len(frame) > 2 and frame[0] == 0xFF and frame[1] & 0xE6 == 0xE2
     if not is_layer_3:
