@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import cycle, islice
 
 from eartest.bank import codec
+from eartest.bank.fact_tables import SPEAKERS
 from eartest.bank.store import BUNDLED, open_bank
 
 
@@ -37,6 +38,6 @@ def write_large_bank(folder, *, sounds, speakers, link_audio=False):
         (folder / made.file).parent.mkdir(parents=True, exist_ok=True)
         (folder / made.file).symlink_to(BUNDLED / clip.file)
     codec.write_index(folder, originals)
-    codec.SPEAKERS.write(folder, people)
+    SPEAKERS.write(folder, people)
     codec.write_manifest(folder, inherits="everything")
     return folder

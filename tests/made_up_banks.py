@@ -4,6 +4,7 @@ from random import Random
 
 from eartest.bank import codec
 from eartest.bank.clips import Clip, digest
+from eartest.bank.fact_tables import SPEAKERS
 from eartest.bank.facts import Speaker
 from eartest.bank.store import open_bank
 
@@ -58,6 +59,6 @@ def takes(labels, each=4, kind="sound", cuts=1):
 def write_bank(folder, clips, speakers=()):
     folder.mkdir(exist_ok=True)
     codec.write_index(folder, clips)
-    codec.SPEAKERS.write(folder, speakers)
+    SPEAKERS.write(folder, speakers)
     codec.write_manifest(folder, inherits="everything")
     return open_bank(folder)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eartest import EartestError
-from eartest.bank.codec import THINGS
+from eartest.bank.fact_tables import THINGS
 from eartest.tables import format_table, read_table
 
 CLEAN = "label,name,min_kg,max_kg,flies\nfruit_bat,a bat,0.5,1.5,yes\n"
@@ -13,7 +13,7 @@ CLEAN = "label,name,min_kg,max_kg,flies\nfruit_bat,a bat,0.5,1.5,yes\n"
 
 def things(text, encoding="utf-8"):
     Path("facts.csv").write_bytes(text.encode(encoding))
-    return THINGS.read_file(Path("facts.csv"))
+    return THINGS.read_changes(Path("facts.csv"), folder=Path())
 
 
 @pytest.mark.parametrize(

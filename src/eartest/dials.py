@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 
-from eartest.audio.changes import Change
 from eartest.audio.degrading import LONGEST_REVERB, TELEPHONE_RATES
+from eartest.audio.effects import Change
 from eartest.errors import EartestError, unknown
 from eartest.items import Item
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
-from eartest.audio.changes import Change
-from eartest.audio.effects import Effect
+from eartest.audio.effects import Change, Effect
 from eartest.audio.io import Decibels, Seconds
 from eartest.audio.mix import Ducking
 from eartest.errors import EartestError

@@ -60,6 +60,7 @@ def encoded(form, *, piped=False):
         stream = output.add_stream(codec, rate=RATE, layout="mono", options=variable_rate)
         frame = av.AudioFrame.from_ndarray(sound()[None], format="flt", layout="mono")
         frame.rate, frame.pts = RATE, 0
+        output.start_encoding()  # Or a FLAC file would know its length before it is begun.
         output.mux([*stream.encode(frame), *stream.encode(None)])
     return file.getvalue()
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from helpers import DATA
 
-from eartest.audio.level import count_onsets, peak_db, rms_db
-from eartest.audio.loudness import loudness_db
+from eartest.audio.level import count_onsets, loudness_db, peak_db, rms_db
 from eartest.authoring.missing import missing_lines, missing_questions
-from eartest.bank.facts import GENDERS, Facts
+from eartest.bank.fact_tables import read_facts, write_facts
+from eartest.bank.facts import GENDERS
 from eartest.bank.store import BUNDLED
 
 
@@ -165,5 +165,5 @@ def test_facts_are_consistent(bank):
 
 
 def test_facts_survive_being_written(bank, tmp_path):
-    bank.facts.write(tmp_path)
-    assert Facts.read(tmp_path) == bank.facts
+    write_facts(tmp_path, bank.facts)
+    assert read_facts(tmp_path) == bank.facts

@@ -12,7 +12,7 @@ from helpers import DATA, tone
 import eartest
 from eartest import EartestError
 from eartest.audio.io import encode_wav
-from eartest.audio.loudness import loudness_db
+from eartest.audio.level import loudness_db
 from eartest.authoring.editing import editing
 from eartest.authoring.missing import missing_lines
 from eartest.bank.store import BUNDLED

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 import eartest
-from eartest.audio.level import rms_db
-from eartest.audio.loudness import loudness_db
+from eartest.audio.level import loudness_db, rms_db
 from eartest.datasets.recipes import evidence_of
 from eartest.datasets.subsets import select
 from eartest.ordering import grouped

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 import eartest
-from eartest.audio.changes import Change
-from eartest.audio.effects import Pitch, Reverse, Volume
+from eartest.audio.effects import Change, Pitch, Reverse, Volume
 from eartest.bank.facts import Speaker
 from eartest.datasets.recipes import recordings_of
 from eartest.exports.rationale import rationale

@@ -5,7 +5,7 @@ from collections import Counter
 from helpers import DATA, read_lines
 
 from eartest import Recording
-from eartest.audio.changes import Change
+from eartest.audio.effects import Change
 from eartest.tasks.registry import all_templates
 
 CASES = read_lines(DATA / "blind_check.jsonl")

@@ -7,10 +7,10 @@ another effect.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 
-from eartest.audio.changes import Change
 from eartest.audio.io import SAMPLE_RATE, Decibels, Samples, resample
 from eartest.audio.level import amplitude, fade, level, peak_db, rms_db
 
@@ -19,6 +19,30 @@ PEAK_GROWTH: Decibels = 1
 
 _WINDOW = 1024
 _SEARCH = 256
+
+
+class Change(StrEnum):
+    """The eight changes to a tune that questions ask about."""
+
+    TRUNCATED = "truncated"
+    FASTER = "faster"
+    SLOWER = "slower"
+    LOUDER = "louder"
+    QUIETER = "quieter"
+    REVERSED = "reversed"
+    HIGHER = "higher"
+    LOWER = "lower"
+
+
+INVERSES = {
+    Change.FASTER: Change.SLOWER,
+    Change.SLOWER: Change.FASTER,
+    Change.LOUDER: Change.QUIETER,
+    Change.QUIETER: Change.LOUDER,
+    Change.HIGHER: Change.LOWER,
+    Change.LOWER: Change.HIGHER,
+    Change.REVERSED: Change.REVERSED,
+}
 
 
 class Effect(ABC):

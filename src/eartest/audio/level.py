@@ -5,8 +5,9 @@ from typing import SupportsInt
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from eartest.audio.io import Decibels, Samples, Seconds, to_frames
+from eartest.audio.io import SAMPLE_RATE, Decibels, Samples, Seconds, to_frames
 
 _FLOOR = 1e-10
 _ENVELOPE_STEP = to_frames(0.01)
@@ -31,6 +32,23 @@ def rms_db(samples: Samples) -> Decibels:
 
 def peak_db(samples: Samples) -> Decibels:
     return decibels(float(max(samples.max(), -samples.min())))
+
+
+def loudness_db(samples: Samples) -> Decibels:
+    """The A-weighted level, which rumble and hiss add little to. At 1 kHz it equals `rms_db`."""
+    hertz = np.fft.rfftfreq(len(samples), d=1 / SAMPLE_RATE).astype(np.float64)
+    gains = _a_curve(hertz) / _a_curve(np.array([1000.0]))
+    weighted = np.fft.irfft(np.fft.rfft(samples) * gains, n=len(samples))
+    return rms_db(weighted.astype(np.float32))
+
+
+def _a_curve(hertz: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The A-weighting's gain, up to a constant factor. The numbers are its poles, in hertz."""
+    squared = hertz**2
+    lowest = squared + 20.6**2
+    middle = np.sqrt((squared + 107.7**2) * (squared + 737.9**2))
+    highest = squared + 12194.0**2
+    return np.asarray(squared**2 / (lowest * middle * highest), np.float64)
 
 
 def level(samples: Samples, rms: Decibels, peak: Decibels) -> Samples:

@@ -12,8 +12,8 @@ from eartest.authoring.editing import adding_to, open_or_blank
 from eartest.authoring.encode import Credit, NewClip, encode_clip, mark_of, sound_id, speech_id
 from eartest.authoring.prepare import LONGEST_SOUND, prepare
 from eartest.authoring.sources import Listing, Offer, list_offers
-from eartest.bank import codec
 from eartest.bank.clips import SPLITS, Clip
+from eartest.bank.fact_tables import LINES, SPEAKERS, THINGS
 from eartest.bank.facts import Line, Speaker, Thing
 from eartest.bank.store import Bank, open_bank
 from eartest.errors import EartestError
@@ -96,9 +96,9 @@ def add_to_bank(
         require_one_meaning_each(current, new_clips)
         described = _read_things(facts, folder)
         undescribed = _things_without_facts(offers, known=current.facts.things | described)
-        overwritten = codec.THINGS.add(folder, described | undescribed)
-        codec.SPEAKERS.add(folder, speakers)
-        codec.LINES.add(folder, _unlisted_lines(current, offers))
+        overwritten = THINGS.add(folder, described | undescribed)
+        SPEAKERS.add(folder, speakers)
+        LINES.add(folder, _unlisted_lines(current, offers))
         # Encoding differs from run to run, so a clip that is there already is left alone.
         latest = {new.clip.id: new for new in new_clips}.values()
         fresh = [
@@ -118,7 +118,7 @@ def _read_things(facts: PathLike | None, folder: Path) -> dict[str, Thing]:
         return {}
     if not Path(facts).is_file():
         raise EartestError(f"There is no facts file at {facts}.")
-    return codec.THINGS.read_changes(Path(facts), folder)
+    return THINGS.read_changes(Path(facts), folder)
 
 
 def _languages_of(bank: Bank) -> set[str]:
@@ -240,7 +240,7 @@ def _is_same_take(clip: Clip, *, held: Clip | None) -> bool:
 def _notices_of_facts(
     folder: Path, *, undescribed: Sequence[str], overwritten: Sequence[str]
 ) -> Iterator[str]:
-    table = folder / codec.THINGS.file
+    table = folder / THINGS.file
     if undescribed:
         yield f"No facts are known about {', '.join(undescribed)}. Fill them in at {table}."
     if overwritten:

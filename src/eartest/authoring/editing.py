@@ -9,14 +9,15 @@ from filelock import FileLock, Timeout
 from eartest.authoring.encode import NewClip
 from eartest.bank import codec
 from eartest.bank.clips import Clip
-from eartest.bank.store import Bank, inherited_facts, open_bank, write_credits
+from eartest.bank.fact_tables import THINGS, read_facts
+from eartest.bank.store import Bank, inherited_facts, open_bank
 from eartest.errors import EartestError
 from eartest.files import entries_of, in_the_way, is_draft, write_file
 
 _LOCK_FILE = ".lock"
 _LONGEST_WAIT_SECONDS = 30
 # Facts decide which labels an import gives, so a user may write them before there is a bank.
-_MAY_COME_FIRST = (_LOCK_FILE, codec.THINGS.file)
+_MAY_COME_FIRST = (_LOCK_FILE, THINGS.file)
 
 
 class BankEditor:
@@ -39,7 +40,7 @@ class BankEditor:
             del self.clips[clip.id]
         for clip in added:
             self.clips[clip.id] = clip
-        write_credits(self.folder, self.clips.values())
+        codec.write_credits(self.folder, self.clips.values())
         codec.write_index(self.folder, self.clips.values())
         for file in files_before - self._files():
             (self.folder / file).unlink(missing_ok=True)
@@ -94,7 +95,7 @@ def open_or_blank(folder: Path, *, replaces: bool) -> Bank:
     if _is_bank(folder):
         return open_bank(folder)
     blank = Bank(clips={}, facts=inherited_facts(), folders={}) if replaces else open_bank()
-    return Bank(blank.clips, blank.facts.extended_by(codec.read_facts(folder)), blank.folders)
+    return Bank(blank.clips, blank.facts.extended_by(read_facts(folder)), blank.folders)
 
 
 def _is_bank(folder: Path) -> bool:

@@ -4,8 +4,7 @@ import re
 from typing import NamedTuple
 
 from eartest.audio.io import Samples, decode_vorbis, encode_vorbis
-from eartest.audio.level import peak_db, rms_db
-from eartest.audio.loudness import loudness_db
+from eartest.audio.level import loudness_db, peak_db, rms_db
 from eartest.bank.clips import Clip, ClipKind, digest
 
 _MARK_LENGTH = 10

@@ -1,22 +1,21 @@
 """Taking labels, speakers or a whole import out of a bank."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from eartest.authoring.corpora.converting import remove_leftovers
 from eartest.authoring.corpora.finding import corpus_name
 from eartest.authoring.editing import editing
 from eartest.bank import codec
-from eartest.bank.clips import Clip
-from eartest.bank.codec.keyed_table import FactTable
+from eartest.bank.clips import Clip, corpus_of
+from eartest.bank.fact_tables import SPEAKERS, THINGS
 from eartest.bank.facts import Speaker
-from eartest.bank.origins import corpus_of
 from eartest.bank.store import BUNDLED
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike
-from eartest.tables import Row, as_label, read_table, update_table
+from eartest.tables import Row, as_label
 
 
 class Removed(NamedTuple):
@@ -65,10 +64,10 @@ def remove_from_bank(
     if folder.samefile(BUNDLED):
         raise EartestError("The bundled bank cannot be changed. Name a bank of your own.")
     if dry_run:
-        removal = _find(codec.read_index(folder), codec.SPEAKERS.read(folder), written, corpus)
+        removal = _find(codec.read_index(folder), SPEAKERS.read(folder), written, corpus)
     else:
         with editing(folder) as editor:
-            removal = _find(editor.clips, codec.SPEAKERS.read(folder), written, corpus)
+            removal = _find(editor.clips, SPEAKERS.read(folder), written, corpus)
             editor.update(removed=removal.clips)
             remove_leftovers(editor)
             _tidy_tables(folder, removal, kept=editor.clips.values())
@@ -124,12 +123,5 @@ def _tidy_tables(folder: Path, removal: _Removal, kept: Iterable[Clip]) -> None:
         has_only_a_label = sum(map(bool, row.cells.values())) == 1
         return has_only_a_label and row.label("label") in labels
 
-    _drop_rows(folder, codec.SPEAKERS, lambda row: row.label("speaker") in speakers)
-    _drop_rows(folder, codec.THINGS, is_empty_and_unused)
-
-
-def _drop_rows(folder: Path, table: FactTable[Any], is_dropped: Callable[[Row], bool]) -> None:
-    path = folder / table.file
-    rows = read_table(path, [table.key], table.columns) if path.exists() else []
-    if lines := {row.line for row in rows if is_dropped(row)}:
-        update_table(path, [table.key], table.columns, changed={}, appended=(), removed=lines)
+    SPEAKERS.remove(folder, lambda row: row.label("speaker") in speakers)
+    THINGS.remove(folder, is_empty_and_unused)

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from eartest.authoring.corpora.finding import refuse_corpus, refuse_corpus_file
 from eartest.bank.clips import ClipKind
-from eartest.bank.codec import speaker_from
+from eartest.bank.fact_tables import speaker_from
 from eartest.bank.facts import Speaker
 from eartest.errors import EartestError, unknown
 from eartest.files import entries_of

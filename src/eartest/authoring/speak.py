@@ -9,7 +9,7 @@ from eartest.authoring.encode import Credit, NewClip, encode_clip, speech_id
 from eartest.authoring.missing import Cue, missing_lines, missing_questions
 from eartest.authoring.prepare import prepare
 from eartest.authoring.voices import Voice, load_voice
-from eartest.bank import codec
+from eartest.bank.fact_tables import SPEAKERS
 from eartest.bank.facts import Speaker
 from eartest.bank.store import Bank, open_bank
 from eartest.errors import EartestError
@@ -50,7 +50,7 @@ def speak_bank(bank: PathLike, *, voice: str | None = None, show_progress: bool 
         if texts:
             asker = _choose_asker(filled, voice)
             if asker.speaker not in filled.facts.speakers:
-                codec.SPEAKERS.add(folder, {asker.speaker: asker})
+                SPEAKERS.add(folder, {asker.speaker: asker})
             questions = [Cue(kind="question", speaker=asker, text=text) for text in texts]
             _record(editor, questions, title="Speaking questions", show_progress=show_progress)
     return len(lines) + len(texts)

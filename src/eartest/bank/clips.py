@@ -1,9 +1,7 @@
 """A clip: one short audio file of a bank, with what is known about it."""
 
 import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from eartest.audio.io import Decibels
@@ -14,6 +12,7 @@ TEST = "test"
 TRAIN = "train"
 SPLITS = (TEST, TRAIN)
 RETIRED = "retired"  # In neither split, and kept only because a frozen edition uses it.
+AFTER_CORPUS = "--"  # No id that `bank add` makes has two hyphens in a row.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -75,8 +74,7 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def write_index(folder: Path, clips: Iterable[Clip]) -> None:
-    """Another name for `codec.write_index`."""
-    from eartest.bank import codec
-
-    codec.write_index(folder, clips)
+def corpus_of(clip: Clip) -> str:
+    """The layout from which a clip was imported. Empty for every other clip."""
+    corpus, is_imported, _ = clip.id.partition(AFTER_CORPUS)
+    return corpus if is_imported else ""

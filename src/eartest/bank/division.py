@@ -5,14 +5,15 @@ given to one split, and a clip is in a split only if all of its ties are. The ba
 records where each went, so that adding clips later moves none.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from eartest.bank.balancing import Lot, deal
-from eartest.bank.clips import SPLITS, Clip
-from eartest.bank.facts import Facts
+from eartest.bank.clips import SPLITS, TEST, TRAIN, Clip
+from eartest.bank.facts import TRAITS, Facts
 from eartest.bank.wording import is_free_speech, words_of
 from eartest.files import write_file
 from eartest.ordering import grouped, rank
@@ -21,8 +22,10 @@ from eartest.tables import as_label, format_table, read_table
 SPLITS_FILE = "splits.csv"
 _COLUMNS = ("kind", "name", "split")
 _KINDS = ("speaker", "recording", "tune", "words")
-_TRAITS = ("gender", "age", "accent")
 _FEWEST_LINES = 4  # Two recordings must differ in their words, so each split needs two lines.
+_COSTS_OF_A_GAP = (100, 10, 1)
+"""What it costs a group to lack its first, second and third member on one side."""
+_MOST_TRIED = 30  # Bounds the search in a large bank.
 
 
 class Tie(NamedTuple):
@@ -30,6 +33,21 @@ class Tie(NamedTuple):
 
     kind: str
     name: str
+
+
+@dataclass(eq=False)
+class _Lot:
+    """Something that goes to one side whole.
+
+    Attributes:
+        name: The same on every machine.
+        groups: What it counts towards, such as a label or an accent.
+        side: `test` or `train`, or empty until it is dealt.
+    """
+
+    name: str
+    groups: frozenset[Hashable]
+    side: str = ""
 
 
 class Division:
@@ -80,15 +98,15 @@ class Division:
                 self._sides.update((tie, mark) for tie in _sources(clip) if tie in needed)
 
     def _divide_sources(self, clips: Sequence[Clip]) -> None:
-        ties_of: dict[Lot, list[Tie]] = {}
+        ties_of: dict[_Lot, list[Tie]] = {}
         for linked in _linked(clips):
             ties = sorted({tie for clip in linked for tie in _sources(clip)})
             groups = frozenset(group for clip in linked for group in self._groups(clip))
             side = next((self._sides[tie] for tie in ties if tie in self._sides), "")
             # A speaker's name stands for the lot, since more of their recordings may be added.
             leader = next((tie for tie in ties if tie.kind != "recording"), ties[0])
-            ties_of[Lot(f"{leader.kind} {leader.name}", groups, side)] = ties
-        deal(list(ties_of))
+            ties_of[_Lot(f"{leader.kind} {leader.name}", groups, side)] = ties
+        _deal(list(ties_of))
         for lot, ties in ties_of.items():
             for tie in ties:
                 self._sides.setdefault(tie, lot.side)
@@ -102,7 +120,7 @@ class Division:
         speaker = self._facts.speakers[clip.speaker]
         for corpus in (None, speaker.corpus):
             yield corpus, speaker.language
-            for trait in _TRAITS:
+            for trait in TRAITS:
                 if value := getattr(speaker, trait):
                     yield corpus, trait, value
 
@@ -160,3 +178,70 @@ def _read(path: Path) -> Mapping[Tie, str]:
         if (side := row.choice("split", SPLITS)) and sides.setdefault(tie, side) != side:
             raise row.error(f"the {tie.kind} {tie.name!r} is in both splits. Keep one of the rows.")
     return sides
+
+
+def _deal(lots: Sequence[_Lot]) -> None:
+    """Give a side to each lot that has none, so that every group is found on both sides.
+
+    A lot's side is a hash of its name, which no other lot can alter. It is moved from there only
+    where a group would otherwise have too few members on one side.
+    """
+    new = sorted((lot for lot in lots if not lot.side), key=lambda lot: (rank(lot.name), lot.name))
+    for lot in new:
+        lot.side = SPLITS[rank(lot.name) % len(SPLITS)]
+    sides = _Sides(lots, movable=new)
+    while sides.improve():
+        pass
+
+
+def _other(side: str) -> str:
+    return TRAIN if side == TEST else TEST
+
+
+class _Sides:
+    def __init__(self, lots: Sequence[_Lot], movable: Sequence[_Lot]) -> None:
+        self._counts = Counter((group, lot.side) for lot in lots for group in lot.groups)
+        self._movable: dict[Hashable, list[_Lot]] = defaultdict(list)
+        for lot in movable:
+            for group in sorted(lot.groups, key=repr):
+                self._movable[group].append(lot)
+
+    def improve(self) -> bool:
+        """Make one helpful move for each group that has one. False if none has."""
+        improved = False
+        for group in self._movable:
+            is_uneven = abs(self._counts[group, TEST] - self._counts[group, TRAIN]) > 1
+            if is_uneven and self._cost(group):
+                improved |= any(self._move_if_better(lots) for lots in self._moves_for(group))
+        return improved
+
+    def _moves_for(self, group: Hashable) -> Iterator[tuple[_Lot, ...]]:
+        """One lot off the group's fuller side, and then that with another in exchange."""
+        fuller = max(SPLITS, key=lambda side: self._counts[group, side])
+        leavers = self._some(group, fuller)
+        yield from ((lot,) for lot in leavers)
+        for lot in leavers:
+            for shared in sorted(lot.groups - {group}, key=repr):
+                yield from ((lot, other) for other in self._some(shared, _other(fuller)))
+
+    def _some(self, group: Hashable, side: str) -> list[_Lot]:
+        return list(islice((lot for lot in self._movable[group] if lot.side == side), _MOST_TRIED))
+
+    def _move_if_better(self, lots: Sequence[_Lot]) -> bool:
+        touched = {group for lot in lots for group in lot.groups}
+        before = sum(map(self._cost, touched))
+        self._move(lots)
+        if sum(map(self._cost, touched)) < before:
+            return True
+        self._move(lots)
+        return False
+
+    def _move(self, lots: Sequence[_Lot]) -> None:
+        for lot in lots:
+            for group in lot.groups:
+                self._counts[group, lot.side] -= 1
+                self._counts[group, _other(lot.side)] += 1
+            lot.side = _other(lot.side)
+
+    def _cost(self, group: Hashable) -> int:
+        return sum(sum(_COSTS_OF_A_GAP[self._counts[group, side] :]) for side in SPLITS)

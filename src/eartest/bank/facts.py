@@ -1,15 +1,15 @@
 """What is known about the things, countries, lines and speakers of a bank. Empty means unknown."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import permutations
-from pathlib import Path
 
 from eartest.languages import language_named
 
 GENDERS = ("man", "woman")
+TRAITS = ("gender", "age", "accent")  # What questions ask about a speaker.
 # The lighter end of one range must pass the heavier end of the other by this factor.
 _SIZE_MARGIN = 1.5
 
@@ -128,6 +128,10 @@ class Speaker:
     default_cast: bool = False
     corpus: str = ""
 
+    @property
+    def is_foreign(self) -> bool:
+        return self.language != "english"
+
 
 @dataclass
 class Facts:
@@ -139,19 +143,6 @@ class Facts:
     speakers: dict[str, Speaker] = field(default_factory=dict)
     confusable: Sequence[frozenset[str]] = ()
 
-    @classmethod
-    def read(cls, folder: Path) -> "Facts":
-        """The facts that a bank folder itself holds, without those that it inherits."""
-        from eartest.bank.codec import read_facts  # The codec imports this module.
-
-        return read_facts(folder)
-
-    def write(self, folder: Path) -> None:
-        """Write every table into a bank folder."""
-        from eartest.bank.codec import write_facts
-
-        write_facts(folder, self)
-
     def extended_by(self, other: "Facts") -> "Facts":
         """Both sets of facts. Where both have a row, that of `other` holds."""
         return Facts(
@@ -161,6 +152,10 @@ class Facts:
             speakers=self.speakers | other.speakers,
             confusable=[*self.confusable, *other.confusable],
         )
+
+    def describes(self, label: str) -> bool:
+        """Whether any fact is known about a label. One that is added without gets an empty row."""
+        return self.things.get(label, Thing(label)) != Thing(label)
 
     def same(self, first: str, second: str) -> bool | None:
         """Whether two labels, languages or voices are one, or None if that is hard to hear."""
@@ -190,3 +185,32 @@ class Facts:
         claimants = [country for country in self.countries.values() if country.language]
         claims = Counter(country.language for country in claimants)
         return {country.language: country for country in claimants if claims[country.language] == 1}
+
+
+def with_language_groups(facts: Facts, labels: Collection[str]) -> Facts:
+    """Add the confusable groups that follow from how languages are named.
+
+    Args:
+        facts: A user's facts, with those that they inherit.
+        labels: The labels of the bank's clips.
+    """
+    spoken = sorted({speaker.language for speaker in facts.speakers.values()})
+    # An unknown name may be a misspelling of any other.
+    doubtful = [
+        frozenset((unknown, other))
+        for unknown in facts.unknown_languages()
+        for other in spoken
+        if other != unknown
+    ]
+    added = [*_renamed_groups(facts, labels), *doubtful]
+    return replace(facts, confusable=[*facts.confusable, *added])
+
+
+def _renamed_groups(facts: Facts, labels: Collection[str]) -> Iterator[frozenset[str]]:
+    """Such as `chinese|cantonese` for `Mandarin|yue`. A label is no language: `cat` is Catalan."""
+    taken = {*labels, *facts.things, *facts.speakers}
+    for group in facts.confusable:
+        if group.isdisjoint(taken):
+            renamed = frozenset(language_named(name) or name for name in group)
+            if renamed != group:
+                yield renamed

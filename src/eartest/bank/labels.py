@@ -127,11 +127,11 @@ def _meaning(facts: Facts, name: str, classes: set[str]) -> Match | LeftOut:
         return LeftOut(_REASONS[vetted.left_out])
     if vetted and vetted.only_with and vetted.only_with not in classes:
         return LeftOut(_REASONS["vague"])
-    if _is_described_by_user(facts, name):
+    if facts.describes(name) and name not in inherited_facts().things:
         return _the_only([facts.things[name]])
     # A user's row for a bundled label replaces its facts, but the bundled aliases still lead to it.
     label = _bundled_aliases().get(name, name)
-    if _has_facts(facts, label):
+    if facts.describes(label):
         return _the_only([facts.things[label]])
     # The column was written for a tagger, so it serves only for classes that have been vetted.
     if vetted and (tagged := _tagged_as(facts, name)):
@@ -146,15 +146,6 @@ def _aliased_by_user(facts: Facts, name: str) -> list[Thing]:
         for thing in facts.things.values()
         if name in thing.aliases and thing.label != bundled_owner
     ]
-
-
-def _is_described_by_user(facts: Facts, label: str) -> bool:
-    return _has_facts(facts, label) and label not in inherited_facts().things
-
-
-def _has_facts(facts: Facts, label: str) -> bool:
-    """A label that is added without facts gets an empty row, which should claim no class."""
-    return facts.things.get(label, Thing(label)) != Thing(label)
 
 
 def _tagged_as(facts: Facts, name: str) -> list[Thing]:

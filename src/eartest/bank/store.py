@@ -10,15 +10,12 @@ from eartest.audio.io import Samples, decode_vorbis
 from eartest.bank import codec
 from eartest.bank.clips import RETIRED, SPLITS, TEST, Clip, ClipKind, digest
 from eartest.bank.division import Division
-from eartest.bank.facts import Facts, Line, Speaker, Thing
-from eartest.bank.language_groups import with_language_groups
+from eartest.bank.fact_tables import read_facts, write_facts
+from eartest.bank.facts import Facts, Line, Speaker, Thing, with_language_groups
 from eartest.errors import EartestError, MissingAudioError, unknown
 from eartest.files import PathLike, write_file
-from eartest.tables import format_table
 
 BUNDLED = Path(__file__).parent / "data"
-CREDITS_FILE = "credits.csv"
-NOTICES_FILE = "NOTICES.txt"
 
 _UNKNOWN_THING = Thing(label="")
 
@@ -262,11 +259,7 @@ class Bank:
         Returns:
             The speakers, in the order of their names.
         """
-        return [
-            speaker
-            for speaker in self._speakers
-            if speaker.use == use and speaker.language == "english"
-        ]
+        return [each for each in self._speakers if each.use == use and not each.is_foreign]
 
     def encoded(self, clip: Clip) -> bytes:
         """Read a clip's file, and check it against its checksum.
@@ -310,7 +303,7 @@ class Bank:
         Returns:
             The NOTICES.txt of each folder that holds clips of this bank, joined.
         """
-        paths = (folder / NOTICES_FILE for folder in sorted(set(self.folders.values())))
+        paths = (folder / codec.NOTICES_FILE for folder in sorted(set(self.folders.values())))
         return "\n".join(path.read_text(encoding="utf-8") for path in paths if path.exists())
 
     def save_copy(self, folder: Path, clips: Iterable[Clip]) -> None:
@@ -326,17 +319,10 @@ class Bank:
         clips = list(clips)
         for clip in clips:
             write_file(folder / clip.file, self.encoded(clip))
-        codec.write_facts(folder, self.facts)
+        write_facts(folder, self.facts)
         codec.write_index(folder, clips)
-        write_credits(folder, clips, self.notices())
+        codec.write_credits(folder, clips, self.notices())
         codec.write_manifest(folder, inherits="nothing")
-
-
-def write_credits(folder: Path, clips: Iterable[Clip], notices: str = "") -> None:
-    rows = sorted((clip.id, clip.author, clip.licence, clip.source) for clip in clips)
-    write_file(folder / CREDITS_FILE, format_table(["clip", "author", "licence", "source"], rows))
-    if notices:
-        write_file(folder / NOTICES_FILE, notices)
 
 
 def open_bank(folder: PathLike | None = None) -> Bank:
@@ -368,7 +354,7 @@ def _bundled() -> Bank:
 def _read(folder: Path) -> Bank:
     inherits = codec.read_inheritance(folder)
     clips = codec.read_index(folder)
-    facts = codec.read_facts(folder)
+    facts = read_facts(folder)
     # The bundled clips must be known as such, by whatever path their folder is opened.
     folders = dict.fromkeys(clips, BUNDLED if folder.samefile(BUNDLED) else folder)
     if inherits == "everything":

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from eartest.bank.clips import TEST
-from eartest.bank.store import CREDITS_FILE, NOTICES_FILE
+from eartest.bank.codec import CREDITS_FILE, NOTICES_FILE
 from eartest.datasets.generated.editions import dataset_title
 from eartest.datasets.licences import OTHER, Licensing
 from eartest.exports.job import Job

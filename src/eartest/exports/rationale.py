@@ -7,8 +7,7 @@ which stored runs depend on and which therefore cannot be improved for training.
 from collections import Counter
 from collections.abc import Sequence
 
-from eartest.audio.changes import Change
-from eartest.audio.effects import Effect, Pitch, Reverse, Stretch, Truncate, Volume
+from eartest.audio.effects import Change, Effect, Pitch, Reverse, Stretch, Truncate, Volume
 from eartest.bank.clips import Clip
 from eartest.bank.facts import Speaker
 from eartest.bank.store import Bank

@@ -7,8 +7,7 @@ drawn from once for each pair, so that twins differ in nothing but what is asked
 from random import Random
 from typing import NamedTuple
 
-from eartest.audio.changes import Change
-from eartest.audio.effects import Effect, LowPass, Pitch, Reverse, Stretch, Truncate, Volume
+from eartest.audio.effects import Change, Effect, LowPass, Pitch, Reverse, Stretch, Truncate, Volume
 from eartest.audio.io import Decibels, to_frames
 from eartest.audio.mix import Ducking
 from eartest.dials import NO_DIALS, Dials

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
-from eartest.audio.changes import Change
-from eartest.audio.effects import PEAK_GROWTH, Effect
+from eartest.audio.effects import PEAK_GROWTH, Change, Effect
 from eartest.audio.io import Decibels, to_frames
 from eartest.audio.level import amplitude, decibels
 from eartest.bank.clips import Clip

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
-from eartest.audio.changes import INVERSES, Change
+from eartest.audio.effects import INVERSES, Change
 from eartest.audio.io import to_frames
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank

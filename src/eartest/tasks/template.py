@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
-from eartest.audio.changes import Change
+from eartest.audio.effects import Change
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
 

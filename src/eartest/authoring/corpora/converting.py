@@ -10,7 +10,7 @@ from eartest.authoring.corpora.entries import Layout
 from eartest.authoring.editing import BankEditor
 from eartest.authoring.encode import Credit, NewClip, encode_clip, mark_of
 from eartest.authoring.prepare import LONGEST_SPEECH, SHORTEST, prepare
-from eartest.bank.origins import AFTER_CORPUS
+from eartest.bank.clips import AFTER_CORPUS
 from eartest.errors import EartestError
 
 _LONGEST_FILE: Seconds = 60

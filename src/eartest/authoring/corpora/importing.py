@@ -13,7 +13,7 @@ from eartest.authoring.corpora.intake import Filler, Intake
 from eartest.authoring.corpora.omissions import Omission, Omissions
 from eartest.authoring.editing import adding_to, open_or_blank
 from eartest.authoring.show import own_tasks
-from eartest.bank import codec
+from eartest.bank.fact_tables import SPEAKERS, THINGS
 from eartest.bank.facts import Thing
 from eartest.bank.store import Bank, open_bank
 from eartest.errors import EartestError
@@ -191,15 +191,12 @@ def _notices_of_facts(folder: Path, bank: Bank, files: Sequence[Wanted]) -> Iter
     labels = {wanted.label for wanted in files if wanted.kind in ("sound", "scene")}
     things = bank.facts.things
     if bare := sorted(name for name in labels if things.get(name, Thing(name)) == Thing(name)):
-        yield (
-            f"No facts are known about {some_of(bare)}. "
-            f"Fill them in at {folder / codec.THINGS.file}."
-        )
+        yield (f"No facts are known about {some_of(bare)}. Fill them in at {folder / THINGS.file}.")
     newcomers = {wanted.entry.speaker for wanted in files if wanted.entry.speaker}
     if unsaid := sorted(
         each.speaker for each in newcomers if not bank.facts.speakers.get(each.speaker, each).gender
     ):
         yield (
             f"The corpus gives no gender for {some_of(unsaid)}, so no question asks about it. "
-            f"If you know it, fill it in at {folder / codec.SPEAKERS.file}."
+            f"If you know it, fill it in at {folder / SPEAKERS.file}."
         )

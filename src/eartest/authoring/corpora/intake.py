@@ -14,10 +14,9 @@ from eartest.authoring.corpora.converting import (
 from eartest.authoring.corpora.entries import Layout
 from eartest.authoring.corpora.omissions import Omissions
 from eartest.authoring.editing import BankEditor
-from eartest.bank import codec
-from eartest.bank.clips import Clip
+from eartest.bank.clips import Clip, corpus_of
+from eartest.bank.fact_tables import SPEAKERS, THINGS
 from eartest.bank.facts import Facts, Speaker, Thing
-from eartest.bank.origins import corpus_of
 from eartest.bank.wording import words_of
 from eartest.files import write_file
 from eartest.ordering import grouped
@@ -73,8 +72,8 @@ class Intake:
             return
         folder = self._editor.folder
         # A row that is there already may have been edited since, and stays as it is.
-        codec.SPEAKERS.add(folder, self._new_speakers | codec.SPEAKERS.read(folder))
-        codec.THINGS.add(folder, self._new_things | codec.THINGS.read(folder))
+        SPEAKERS.add(folder, self._new_speakers | SPEAKERS.read(folder))
+        THINGS.add(folder, self._new_things | THINGS.read(folder))
         self._editor.update(added=self._unsaved)
         self._unsaved = []
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from eartest.audio.io import Samples
 from eartest.bank.clips import Clip
-from eartest.bank.store import Bank, open_bank, write_credits
+from eartest.bank.codec import write_credits
+from eartest.bank.store import Bank, open_bank
 from eartest.datasets.base import PAPER, Dataset, Terms, require_unique_ids
 from eartest.datasets.generated import codec
 from eartest.datasets.generated.own_share import OwnShare

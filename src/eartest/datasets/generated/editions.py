@@ -12,7 +12,8 @@ from zipfile import ZIP_LZMA, ZipFile, ZipInfo
 
 from filelock import FileLock
 
-from eartest.bank.store import BUNDLED, NOTICES_FILE, open_bank
+from eartest.bank.codec import NOTICES_FILE
+from eartest.bank.store import BUNDLED, open_bank
 from eartest.datasets.generated.codec import BANK_FOLDER
 from eartest.datasets.generated.dataset import GeneratedDataset, open_generated
 from eartest.datasets.recipes import Recipes

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from eartest.bank.origins import corpus_of
+from eartest.bank.clips import corpus_of
 from eartest.bank.store import Bank
 from eartest.items import Item
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from eartest.bank.clips import TEST
-from eartest.bank.store import CREDITS_FILE, NOTICES_FILE
+from eartest.bank.codec import CREDITS_FILE, NOTICES_FILE
 from eartest.datasets.base import Dataset, Origin
 from eartest.datasets.imported.official_codec import Record
 from eartest.datasets.imported.provenance import were_generated

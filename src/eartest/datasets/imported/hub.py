@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from eartest.bank.store import CREDITS_FILE, NOTICES_FILE
+from eartest.bank.codec import CREDITS_FILE, NOTICES_FILE
 from eartest.datasets.imported.dataset import OFFICIAL_ITEMS
 from eartest.datasets.imported.official import OFFICIAL_ID
 from eartest.datasets.imported.parquet import ParquetDataset

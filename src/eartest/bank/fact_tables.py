@@ -1,13 +1,17 @@
 """The CSV files that hold a bank's facts. People edit them, so reading is forgiving."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import fields, replace
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from eartest.bank.clips import RETIRED, SPLITS
-from eartest.bank.codec.keyed_table import FactTable
 from eartest.bank.facts import GENDERS, Country, Facts, Line, Speaker, Thing
-from eartest.files import write_file
+from eartest.files import read_text, write_file
 from eartest.languages import language_named
-from eartest.tables import Row, as_cell, format_table, read_table
+from eartest.tables import Row, as_cell, format_table, read_table, update_table
+
+Record = TypeVar("Record", Thing, Country, Line, Speaker)
 
 _CONFUSABLE_FILE = "confusable.csv"
 _THING_KINDS = ("animal", "vehicle", "place", "other")
@@ -27,6 +31,99 @@ _LINE_USES = (
     "foreign",
 )
 _SPLITS = (*SPLITS, RETIRED)
+
+
+class FactTable(Generic[Record]):
+    """One CSV file, which both its owner and eartest edit. It has a column for each field.
+
+    The first column names the row, and the others may be absent or empty. Format 2 added the
+    `later_columns`. A name that resembles one is not taken for a misspelling, because an older
+    table may hold its owner's notes under it.
+    """
+
+    def __init__(
+        self,
+        file: str,
+        kind: type[Record],
+        parse: Callable[[Row], Record],
+        later_columns: tuple[str, ...],
+    ) -> None:
+        self.file = file
+        self._parse: Callable[[Row], Record] = parse
+        self._header = [field.name for field in fields(kind)]
+        self._key = self._header[0]
+        self._columns = [name for name in self._header[1:] if name not in later_columns]
+
+    def read(self, folder: Path) -> dict[str, Record]:
+        return self._records(self._rows(folder / self.file))
+
+    def read_changes(self, path: Path, folder: Path) -> dict[str, Record]:
+        """Read a file of rows for a bank. Where it lacks a column, the bank's own cell holds."""
+        held = {row.label(self._key): row.cells for row in self._rows(folder / self.file)}
+        return self._records(
+            replace(row, cells={**held.get(row.label(self._key), {}), **row.cells})
+            for row in self._rows(path)
+        )
+
+    def write(self, folder: Path, records: Iterable[Record]) -> None:
+        write_file(folder / self.file, self._as_text(records))
+
+    def add(self, folder: Path, added: dict[str, Record]) -> list[str]:
+        """Add records or change them, and keep every other cell, column and line of the file.
+
+        Returns:
+            Each fact that was overwritten, as in `the flies of bat was yes`.
+        """
+        path = folder / self.file
+        held = self.read(folder)
+        if held | added == held:
+            return []
+        if not path.exists():
+            self.write(folder, added.values())
+            return []
+
+        backup = path.with_suffix(".csv.bak")
+        if not backup.exists() and read_text(path) != self._as_text(held.values()):
+            write_file(backup, path.read_bytes())
+        changed, overwritten = {}, []
+        for row in self._rows(path):
+            old = self._parse(row)
+            name = getattr(old, self._key)
+            before, after = self._cells(old), self._cells(added.get(name, old))
+            columns = [column for column in after if after[column] != before[column]]
+            changed[row.line] = {column: after[column] for column in columns}
+            overwritten += [f"the {c} of {name} was {row.text(c)}" for c in columns if row.text(c)]
+        appended = [self._filled_cells(added[name]) for name in added if name not in held]
+        update_table(path, [self._key], self._columns, changed=changed, appended=appended)
+        return overwritten
+
+    def remove(self, folder: Path, is_removed: Callable[[Row], bool]) -> None:
+        """Take some rows out, and keep the rest of the file as it is."""
+        path = folder / self.file
+        if lines := {row.line for row in self._rows(path) if is_removed(row)}:
+            update_table(path, [self._key], self._columns, changed={}, appended=(), removed=lines)
+
+    def _rows(self, path: Path) -> list[Row]:
+        return read_table(path, [self._key], optional=self._columns) if path.exists() else []
+
+    def _records(self, rows: Iterable[Row]) -> dict[str, Record]:
+        records: dict[str, Record] = {}
+        for row in rows:
+            record = self._parse(row)
+            name = getattr(record, self._key)
+            if name in records and records[name] != record:
+                raise row.error(f"{name!r} is listed twice, with different facts.")
+            records[name] = record
+        return records
+
+    def _cells(self, record: Record) -> dict[str, object]:
+        return {column: as_cell(getattr(record, column)) for column in self._header}
+
+    def _filled_cells(self, record: Record) -> dict[str, object]:
+        return {name: cell for name, cell in self._cells(record).items() if cell not in (None, "")}
+
+    def _as_text(self, records: Iterable[Record]) -> str:
+        return format_table(self._header, (list(self._cells(each).values()) for each in records))
 
 
 def _thing_from(row: Row) -> Thing:
@@ -129,49 +226,11 @@ def speaker_from(row: Row) -> Speaker:
     )
 
 
-THINGS = FactTable(
-    file="things.csv",
-    key="label",
-    columns=(
-        "name",
-        "kind",
-        "events",
-        "min_kg",
-        "max_kg",
-        "yardstick",
-        "animal_class",
-        "flies",
-        "ridden",
-        "setting",
-        "weather",
-        "where",
-        "occasion",
-        "heard_at",
-        "never_at",
-    ),
-    later_columns=("audioset", "aliases"),
-    parse=_thing_from,
-)
-COUNTRIES = FactTable(
-    file="countries.csv",
-    key="country",
-    columns=("name", "language", "capital", "borders", "arguable_borders"),
-    later_columns=("well_known",),
-    parse=_country_from,
-)
-LINES = FactTable(
-    file="lines.csv",
-    key="text",
-    columns=("use", "about", "dialogue"),
-    later_columns=("split", "said_by"),
-    parse=_line_from,
-)
+THINGS = FactTable("things.csv", Thing, _thing_from, later_columns=("audioset", "aliases"))
+COUNTRIES = FactTable("countries.csv", Country, _country_from, later_columns=("well_known",))
+LINES = FactTable("lines.csv", Line, _line_from, later_columns=("split", "said_by"))
 SPEAKERS = FactTable(
-    file="speakers.csv",
-    key="speaker",
-    columns=("use", "gender", "age", "accent", "language", "voice", "author", "licence"),
-    later_columns=("split", "default_cast", "corpus"),
-    parse=speaker_from,
+    "speakers.csv", Speaker, speaker_from, later_columns=("split", "default_cast", "corpus")
 )
 
 
