@@ -2,36 +2,46 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import combinations
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from eartest.audio.io import SAMPLE_RATE, Seconds, read_audio, to_frames
-from eartest.authoring.conflicts import require_one_meaning_each
+from eartest.audio.io import SAMPLE_RATE, Samples, Seconds, decode_vorbis, read_audio, to_frames
 from eartest.authoring.editing import adding_to, open_or_blank
-from eartest.authoring.encode import Credit, NewClip, encode_clip, mark_of, sound_id, speech_id
-from eartest.authoring.prepare import LONGEST_SOUND, prepare
+from eartest.authoring.making import (
+    LONGEST_SOUND,
+    NewClip,
+    encode_clip,
+    file_mark,
+    mark_of,
+    prepare,
+    sound_id,
+    speech_id,
+)
 from eartest.authoring.sources import Listing, Offer, list_offers
-from eartest.bank.clips import SPLITS, Clip
+from eartest.bank.clips import SPLITS, Clip, digest
 from eartest.bank.fact_tables import LINES, SPEAKERS, THINGS
-from eartest.bank.facts import Line, Speaker, Thing
+from eartest.bank.facts import TRAITS, Line, Speaker, Thing
 from eartest.bank.store import Bank, open_bank
 from eartest.errors import EartestError
 from eartest.files import PathLike
+from eartest.notes import Note
+from eartest.ordering import grouped
 from eartest.tables import composed
 from eartest.tasks.registry import all_templates
 
 _LONGEST_SCENE_OR_TUNE_FILE: Seconds = 300
 _LONGEST_OTHER_FILE: Seconds = 30
 _MOST_FILES_NAMED = 20
-_SPEAKER_TRAITS = ("gender", "age", "accent", "language")
 
 
 class Added(NamedTuple):
     """How many clips were new to the bank, and what its owner should know."""
 
     clips: int
-    notices: list[str]
+    notices: list[Note]
 
 
 class _Accepted(NamedTuple):
@@ -87,13 +97,13 @@ def add_to_bank(
     _speakers_of(before, offers)  # Nor should a contradiction.
     accepted = _accept_all(offers)
     new_clips = [each.new for each in accepted]
-    require_one_meaning_each(before, new_clips)
+    _require_one_meaning_each(before, new_clips)
 
     with adding_to(folder, replaces=replace) as editor:
         # Another process may have changed the bank meanwhile, so it is read and checked again.
         current = open_bank(folder)
         speakers = _speakers_of(current, offers)
-        require_one_meaning_each(current, new_clips)
+        _require_one_meaning_each(current, new_clips)
         described = _read_things(facts, folder)
         undescribed = _things_without_facts(offers, known=current.facts.things | described)
         overwritten = THINGS.add(folder, described | undescribed)
@@ -110,7 +120,7 @@ def add_to_bank(
         *_notices_of_facts(folder, undescribed=list(undescribed), overwritten=overwritten),
         *_notices_of_files(listing, accepted),
     ]
-    return Added(clips=len(fresh), notices=notices)
+    return Added(clips=len(fresh), notices=list(map(Note, notices)))
 
 
 def _read_things(facts: PathLike | None, folder: Path) -> dict[str, Thing]:
@@ -166,7 +176,7 @@ def _filled_in(known: Speaker, *, told: Speaker, path: Path) -> Speaker:
     if (known.use == "questions") != (told.use == "questions"):
         raise EartestError(f"{path}: {name!r} cannot both ask questions and speak evidence.")
     traits = {}
-    for trait in _SPEAKER_TRAITS:
+    for trait in (*TRAITS, "language"):
         old, new = getattr(known, trait), getattr(told, trait)
         if old and new and old != new:
             raise EartestError(f"{path}: the {trait} of {name!r} is both {old} and {new}.")
@@ -200,11 +210,11 @@ def _accept(offer: Offer) -> _Accepted:
     speaker = offer.speaker.speaker if offer.speaker else ""
     new = encode_clip(
         prepared,
-        clip_id=speech_id(speaker, offer.text or mark) if speaker else sound_id(offer.label, mark),
-        kind=offer.kind,
-        credit=Credit(
-            source=f"{offer.path.name} ({mark})", author=offer.author, licence=offer.licence
-        ),
+        offer.kind,
+        id=speech_id(speaker, offer.text or mark) if speaker else sound_id(offer.label, mark),
+        source=f"{offer.path.name} ({mark})",
+        author=offer.author,
+        licence=offer.licence,
         label=offer.label,
         countable=offer.countable,
         speaker=speaker,
@@ -213,6 +223,52 @@ def _accept(offer: Offer) -> _Accepted:
     is_full_length = offer.kind == "sound" and new.clip.frames >= to_frames(LONGEST_SOUND)
     seconds_lost = (len(recorded) - new.clip.frames) / SAMPLE_RATE
     return _Accepted(offer, new, was_shortened=is_full_length and seconds_lost > 1)
+
+
+def _require_one_meaning_each(bank: Bank, new_clips: Sequence[NewClip]) -> None:
+    """Raise if a new clip shares its recording with one of another label, speaker or text.
+
+    A recording is known by its file's bytes, or by its samples where it was saved twice.
+    """
+    contents = {new.clip: new.content for new in new_clips}
+    replaced = {clip.id for clip in contents}
+    clips = [*(clip for clip in bank.clips.values() if clip.id not in replaced), *contents]
+
+    def samples_of(clip: Clip) -> Samples:
+        return decode_vorbis(contents[clip]) if clip in contents else bank.samples(clip)
+
+    for same_file in grouped(clips, file_mark).values():
+        _require_agreement(same_file, new=contents)
+    # Few clips measure the same, so few have to be decoded.
+    for alike in grouped(clips, lambda clip: (clip.frames, clip.rms, clip.peak)).values():
+        if len(alike) > 1 and alike[-1] in contents:
+            for same in grouped(alike, lambda clip: digest(samples_of(clip).tobytes())).values():
+                _require_agreement(same, new=contents)
+
+
+def _require_agreement(clips: Sequence[Clip], new: Container[Clip]) -> None:
+    """`clips` hold one recording. A conflict that the bank had already is let be."""
+    by_meaning = {(clip.label, clip.speaker, clip.text): clip for clip in clips}
+    for first, second in combinations(by_meaning.values(), 2):
+        if (first in new or second in new) and (conflict := _conflict(first, second)):
+            raise EartestError(f"{_named(first, second)} {conflict}. Nothing was added.")
+
+
+def _conflict(first: Clip, second: Clip) -> str | None:
+    if first.speaker and second.speaker:
+        if first.speaker != second.speaker:
+            return f"is listed under two speakers, {first.speaker} and {second.speaker}"
+        if first.text and second.text and first.text != second.text:
+            return f"is said to hold both {first.text!r} and {second.text!r}"
+    elif first.label != second.label:
+        return f"is labelled both {first.label or 'speech'} and {second.label or 'speech'}"
+    return None
+
+
+def _named(first: Clip, second: Clip) -> str:
+    if first.source == second.source:
+        return second.source
+    return f"{second.source}, the same recording as {first.source},"
 
 
 def _things_without_facts(offers: Iterable[Offer], known: dict[str, Thing]) -> dict[str, Thing]:
@@ -227,14 +283,8 @@ def _unlisted_lines(bank: Bank, offers: Iterable[Offer]) -> dict[str, Line]:
 
 
 def _is_same_take(clip: Clip, *, held: Clip | None) -> bool:
-    return (
-        held is not None
-        and held.kind == clip.kind
-        and held.countable == clip.countable
-        and held.source == clip.source
-        and held.author == clip.author
-        and held.licence == clip.licence
-    )
+    take = attrgetter("kind", "countable", "source", "author", "licence")
+    return held is not None and take(held) == take(clip)
 
 
 def _notices_of_facts(

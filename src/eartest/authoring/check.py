@@ -11,6 +11,7 @@ from eartest.bank.store import Bank, open_bank
 from eartest.files import PathLike
 from eartest.languages import language_named
 from eartest.models.asr.whisper import Whisper
+from eartest.ordering import grouped
 from eartest.progress import progress
 
 _BATCH_SIZE = 8
@@ -64,34 +65,29 @@ def check_bank(
 def _batches(bank: Bank, clips: Sequence[Clip]) -> Iterator[list[Clip]]:
     """Clips of like length, which decode in like time. A batch is all English, or has none."""
     by_length = sorted(clips, key=lambda clip: clip.frames)
-    foreign = [clip for clip in by_length if not _is_english(bank, clip)]
-    english = [clip for clip in by_length if _is_english(bank, clip)]
-    for group in (foreign, english):
+    for group in grouped(by_length, lambda clip: bank.speaker(clip).is_foreign).values():
         for start in range(0, len(group), _BATCH_SIZE):
             yield group[start : start + _BATCH_SIZE]
 
 
 def _listen(bank: Bank, whisper: Whisper, batch: Sequence[Clip]) -> list[Clip]:
     """The clips, with what Whisper heard. It is told the language only if that is English."""
-    is_english = _is_english(bank, batch[0])
+    is_foreign = bank.speaker(batch[0]).is_foreign
     audio = [bank.samples(clip) for clip in batch]
-    transcripts = whisper.transcribe(audio, "english" if is_english else None)
-    heard = []
-    for clip, transcript in zip(batch, transcripts, strict=True):
-        detected = None if is_english else transcript.language
-        heard.append(
-            replace(
-                clip,
-                heard=transcript.text,
-                heard_language=detected or "",
-                checked_by=Path(whisper.repo).name,
-            )
+    transcripts = whisper.transcribe(audio, None if is_foreign else "english")
+    return [
+        replace(
+            clip,
+            heard=transcript.text,
+            heard_language=(transcript.language or "") if is_foreign else "",
+            checked_by=Path(whisper.repo).name,
         )
-    return heard
+        for clip, transcript in zip(batch, transcripts, strict=True)
+    ]
 
 
 def _is_right(bank: Bank, whisper: Whisper, clip: Clip) -> bool:
-    if not _is_english(bank, clip):
+    if bank.speaker(clip).is_foreign:
         return language_named(clip.heard_language) == bank.speaker(clip).language
     return _as_it_sounds(whisper, clip.heard) == _as_it_sounds(whisper, clip.text)
 
@@ -100,7 +96,3 @@ def _as_it_sounds(whisper: Whisper, text: str) -> str:
     """No ear can tell "sand castle" from "sandcastle", or "their" from "there"."""
     spelt_alike = whisper.normalise(text).replace("their", "there").replace("kiev", "kyiv")
     return spelt_alike.replace(" ", "")
-
-
-def _is_english(bank: Bank, clip: Clip) -> bool:
-    return bank.speaker(clip).language == "english"

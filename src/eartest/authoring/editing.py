@@ -1,14 +1,14 @@
 """Changing a bank folder safely: one writer at a time, and the index always last."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from eartest.authoring.encode import NewClip
+from eartest.authoring.making import NewClip
 from eartest.bank import codec
-from eartest.bank.clips import Clip
+from eartest.bank.clips import AFTER_CORPUS, Clip
 from eartest.bank.fact_tables import THINGS, read_facts
 from eartest.bank.store import Bank, inherited_facts, open_bank
 from eartest.errors import EartestError
@@ -45,26 +45,29 @@ class BankEditor:
         for file in files_before - self._files():
             (self.folder / file).unlink(missing_ok=True)
 
+    def remove_leftovers(self) -> None:
+        """Delete the files that a killed import wrote and never listed."""
+        listed = {self.folder / file for file in self._files()}
+        for path in set(self.folder.glob(f"clips/*/*{AFTER_CORPUS}*")) - listed:
+            path.unlink()
+
     def _files(self) -> set[str]:
         return {clip.file for clip in self.clips.values()}
 
 
 @contextmanager
-def editing(folder: Path) -> Iterator[BankEditor]:
-    """Be the only one to change a bank, or raise at once if another process is doing so."""
+def editing(folder: Path, wait_seconds: float = 0) -> Iterator[BankEditor]:
+    """Be the only one to change a bank, or raise if another process is doing so."""
     codec.read_inheritance(folder)  # Leave no lock file in a folder that is not a bank.
-    with _locked(folder, wait_seconds=0):
+    with _locked(folder, wait_seconds):
         codec.upgrade_manifest(folder)
         yield BankEditor(folder)
 
 
-@contextmanager
-def adding_to(folder: Path, *, replaces: bool) -> Iterator[BankEditor]:
+def adding_to(folder: Path, *, replaces: bool) -> AbstractContextManager[BankEditor]:
     """As `editing`, but it makes the bank if need be, and waits for its turn."""
     create_bank(folder, replaces=replaces)
-    with _locked(folder, _LONGEST_WAIT_SECONDS):
-        codec.upgrade_manifest(folder)
-        yield BankEditor(folder)
+    return editing(folder, _LONGEST_WAIT_SECONDS)
 
 
 @contextmanager

@@ -35,7 +35,7 @@ def _should_say(speaker: Speaker, line: Line, own_split: str) -> bool:
         return False
     if speaker.speaker in line.said_by:
         return True
-    if speaker.language != "english" or line.use == "foreign":
+    if speaker.is_foreign or line.use == "foreign":
         return False
     if speaker.use == "accent" and line.use != "neutral":
         return False

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from eartest.authoring.corpora.converting import remove_leftovers
 from eartest.authoring.corpora.finding import corpus_name
 from eartest.authoring.editing import editing
 from eartest.bank import codec
@@ -69,7 +68,7 @@ def remove_from_bank(
         with editing(folder) as editor:
             removal = _find(editor.clips, SPEAKERS.read(folder), written, corpus)
             editor.update(removed=removal.clips)
-            remove_leftovers(editor)
+            editor.remove_leftovers()
             _tidy_tables(folder, removal, kept=editor.clips.values())
     by_name = dict.fromkeys(removal.speakers, 0) | Counter(map(_name_of, removal.clips))
     return Removed(len(removal.clips), dict(sorted(by_name.items())))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from eartest.audio.io import to_frames
 from eartest.authoring.editing import create_bank
-from eartest.authoring.encode import speech_id
+from eartest.authoring.making import speech_id
 from eartest.authoring.missing import Cue, missing_lines, missing_questions
 from eartest.authoring.sources import ASKER, COLUMNS
 from eartest.bank.clips import Clip

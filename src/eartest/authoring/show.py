@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from eartest.authoring.missing import missing_lines, missing_questions, unchecked_speech
-from eartest.bank.facts import Thing
 from eartest.bank.store import Bank, open_bank
 from eartest.files import PathLike
 from eartest.generation.drawing import shortfall, voiced_families
@@ -99,7 +98,8 @@ def _to_do(bank: Bank) -> list[str]:
         to_do.append(f"{len(lines):,} lines are not recorded: `eartest bank script` lists them")
     if unchecked := unchecked_speech(bank, bank.clips.values()):
         to_do.append(f"{len(unchecked):,} spoken clips are unchecked: `eartest bank check`")
-    if labels := _labels_without_facts(bank):
+    heard = {clip.label for clip in bank.of_kind("sound", "scene")}
+    if labels := sorted(label for label in heard if not bank.facts.describes(label)):
         to_do.append(f"{len(labels):,} labels have no facts in things.csv: {', '.join(labels)}")
     if languages := bank.facts.unknown_languages():
         to_do.append(
@@ -107,9 +107,3 @@ def _to_do(bank: Bank) -> list[str]:
             "Correct them in speakers.csv, or give each a country in countries.csv"
         )
     return to_do
-
-
-def _labels_without_facts(bank: Bank) -> list[str]:
-    labels = {clip.label for clip in bank.of_kind("sound", "scene")}
-    things = bank.facts.things
-    return sorted(label for label in labels if label not in things or things[label] == Thing(label))

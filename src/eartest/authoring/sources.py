@@ -58,7 +58,7 @@ class Offer(NamedTuple):
 
     @property
     def is_foreign(self) -> bool:
-        return self.speaker is not None and self.speaker.language != "english"
+        return self.speaker is not None and self.speaker.is_foreign
 
 
 class Listing(NamedTuple):
@@ -146,7 +146,7 @@ def _from_row(row: Row, default_kind: str, own_languages: Collection[str]) -> Of
             f"{_language_as_written(row)!r} is not a known language. "
             "Write its English name or its code, such as French or fr-FR."
         )
-    text = row.required("text") if speaker.language == "english" else row.text("text")
+    text = row.text("text") if speaker.is_foreign else row.required("text")
     return offer._replace(speaker=speaker, text=text)
 
 

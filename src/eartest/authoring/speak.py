@@ -5,9 +5,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from eartest.authoring.editing import BankEditor, editing
-from eartest.authoring.encode import Credit, NewClip, encode_clip, speech_id
+from eartest.authoring.making import NewClip, encode_clip, prepare, speech_id
 from eartest.authoring.missing import Cue, missing_lines, missing_questions
-from eartest.authoring.prepare import prepare
 from eartest.authoring.voices import Voice, load_voice
 from eartest.bank.fact_tables import SPEAKERS
 from eartest.bank.facts import Speaker
@@ -93,13 +92,11 @@ def _synthesise(cue: Cue, voice: Voice) -> NewClip:
     speaker = cue.speaker
     return encode_clip(
         prepare(voice(cue.text), cue.kind, name=repr(cue.text)),
-        clip_id=speech_id(speaker.speaker, cue.text),
-        kind=cue.kind,
-        credit=Credit(
-            source=f"synthesised with {Path(speaker.voice).name}",
-            author=speaker.author,
-            licence=speaker.licence,
-        ),
+        cue.kind,
+        id=speech_id(speaker.speaker, cue.text),
+        source=f"synthesised with {Path(speaker.voice).name}",
+        author=speaker.author,
+        licence=speaker.licence,
         speaker=speaker.speaker,
         text=cue.text,
         split=speaker.split,

@@ -12,9 +12,8 @@ from typing import NamedTuple
 from unicodedata import east_asian_width
 
 from eartest.authoring.corpora.entries import FAULTY_ROW, Entry, freesound_take
-from eartest.authoring.corpora.omissions import Omissions
 from eartest.bank.clips import ClipKind
-from eartest.bank.facts import Facts, Speaker
+from eartest.bank.facts import TRAITS, Facts, Speaker
 from eartest.bank.labels import LeftOut, match_labels
 from eartest.bank.store import open_bank
 from eartest.bank.wording import words_of
@@ -22,7 +21,6 @@ from eartest.errors import EartestError
 from eartest.ordering import grouped, in_turn, rank
 
 MOST_CLIPS = 100_000
-_TRAITS = ("gender", "age", "accent")
 _ENOUGH_UTTERANCES = 10
 # About 2 to 6 s. A length in letters is the same for everyone who reads the text.
 _HANDY_LETTERS = range(25, 91)
@@ -46,6 +44,32 @@ class Wanted(NamedTuple):
 
 
 Queues = dict[str, list[Wanted]]  # For each label or speaker, the best files first.
+
+
+class Omission(NamedTuple):
+    """So many `files` were left out for one `reason`. The `example` names the first."""
+
+    reason: str
+    files: int
+    example: str
+
+
+class Omissions:
+    """Counts what an import leaves out, by reason."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+
+    def add(self, reason: str, example: str, files: int = 1) -> None:
+        self._counts[reason] += files
+        self._examples.setdefault(reason, example)
+
+    def commonest_first(self) -> list[Omission]:
+        return [
+            Omission(reason, files, self._examples[reason])
+            for reason, files in self._counts.most_common()
+        ]
 
 
 def choose_sounds(
@@ -180,7 +204,7 @@ def _chosen_speakers(
     chosen = []
     for speakers in grouped(everyone, lambda speaker: speaker.language).values():
         tiers = grouped(speakers, tier).values()
-        in_order = (speaker for alike in tiers for speaker in _varied(alike, _TRAITS))
+        in_order = (speaker for alike in tiers for speaker in _varied(alike, TRAITS))
         chosen += sorted(in_order, key=lambda speaker: speaker.speaker not in imported)[:most]
     return {speaker.speaker: speaker for speaker in chosen}
 

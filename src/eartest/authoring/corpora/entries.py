@@ -123,11 +123,18 @@ def unlisted_files(folder: Path, listed: Collection[str]) -> Iterator[Entry]:
             yield Entry(folder, name, fault=_UNLISTED)
 
 
-def nobody_credited(credits: Path) -> str:
-    return (
-        f"{credits} is missing or credits nobody, so the clips have no author. "
-        "Restore it and import again."
-    )
+def credits_in(path: Path, pattern: re.Pattern[str]) -> dict[str, re.Match[str]]:
+    """The lines of a file of credits, by the Freesound id that `pattern` finds as `sound`."""
+    lines = lines_of(path) if path.is_file() else ()
+    return {credit["sound"]: credit for credit in map(pattern.search, lines) if credit}
+
+
+def nobody_credited(path: Path, pattern: re.Pattern[str]) -> Iterator[str]:
+    if not credits_in(path, pattern):
+        yield (
+            f"{path} is missing or credits nobody, so the clips have no author. "
+            "Restore it and import again."
+        )
 
 
 def freesound_take(sound_id: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+import msgspec
 
 from eartest.authoring.corpora.entries import (
     FAULTY_ROW,
@@ -17,7 +17,7 @@ from eartest.authoring.corpora.entries import (
     unlisted_files,
 )
 from eartest.errors import EartestError
-from eartest.files import read_text
+from eartest.records import as_record, read_json
 from eartest.tables import read_table
 
 T = TypeVar("T")
@@ -39,17 +39,17 @@ _LICENCES = {
 }
 
 
-class _Upload(BaseModel):
+class _Upload(msgspec.Struct):
     uploader: str = ""
     license: str = ""
 
 
 def _read(root: Path) -> Iterator[Entry]:
-    ratings = _by_clip(_ratings_file(root), TypeAdapter(dict[str, Ratings]))
+    ratings = _by_clip(_ratings_file(root), dict[str, Ratings])
     for part in _PARTS:
         audio, table = _audio_folder(root, part), root / _TABLES / f"{part}.csv"
         if table.is_file():
-            uploads = _by_clip(_uploads_file(root, part), TypeAdapter(dict[str, _Upload]))
+            uploads = _by_clip(_uploads_file(root, part), dict[str, _Upload])
             yield from _read_part(audio, table, uploads, ratings)
         elif audio.is_dir():
             raise EartestError(
@@ -91,10 +91,10 @@ def _licence_at(address: str) -> str:
     return _LICENCES.get(address.partition("creativecommons.org/")[2].strip("/"), address)
 
 
-def _by_clip(path: Path, shape: TypeAdapter[dict[str, T]]) -> dict[str, T]:
+def _by_clip(path: Path, shape: type[dict[str, T]]) -> dict[str, T]:
     try:
-        return shape.validate_json(read_text(path)) if path.is_file() else {}
-    except ValidationError as error:
+        return as_record(shape, read_json(path), path) if path.is_file() else {}
+    except EartestError as error:
         raise EartestError(f"{path} is damaged. Unpack {_METADATA}.zip again.") from error
 
 
@@ -108,12 +108,8 @@ def _uploads_file(root: Path, part: str) -> Path:
 
 def _ratings_file(root: Path) -> Path:
     """The corpus's README gives the file a shorter name than it has."""
-    as_documented = root / _METADATA / "pp_pnp_ratings.json"
-    return (
-        as_documented
-        if as_documented.is_file()
-        else as_documented.with_stem("pp_pnp_ratings_FSD50K")
-    )
+    documented = root / _METADATA / "pp_pnp_ratings.json"
+    return documented if documented.is_file() else documented.with_stem("pp_pnp_ratings_FSD50K")
 
 
 def _is_root(folder: Path) -> bool:

@@ -5,20 +5,24 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from eartest.authoring.add import some_of
-from eartest.authoring.corpora.choosing import Queues, Wanted, choose_sounds, choose_speech
-from eartest.authoring.corpora.converting import remove_leftovers
+from eartest.authoring.corpora.choosing import (
+    Omission,
+    Omissions,
+    Queues,
+    Wanted,
+    choose_sounds,
+    choose_speech,
+)
 from eartest.authoring.corpora.entries import Entry, Layout
 from eartest.authoring.corpora.finding import Copy, find_corpus
 from eartest.authoring.corpora.intake import Filler, Intake
-from eartest.authoring.corpora.omissions import Omission, Omissions
 from eartest.authoring.editing import adding_to, open_or_blank
 from eartest.authoring.show import own_tasks
 from eartest.bank.fact_tables import SPEAKERS, THINGS
-from eartest.bank.facts import Thing
 from eartest.bank.store import Bank, open_bank
 from eartest.errors import EartestError
 from eartest.files import PathLike
-from eartest.printable import say
+from eartest.notes import Note, tell
 from eartest.progress import progress
 
 
@@ -30,7 +34,7 @@ class Imported:
     added: dict[str, int]
     already_there: int
     left_out: list[Omission]
-    notices: list[str]
+    notices: list[Note]
     tasks: list[str] | None
 
     @property
@@ -85,8 +89,7 @@ def import_corpus(
     corpus = copies[0].layout
     cap = _cap_for(corpus, per_label=per_label, per_speaker=per_speaker, max_speakers=max_speakers)
     before = open_or_blank(bank_folder, replaces=replace)
-    if show_progress:
-        say(f"Reading the tables of {corpus.title}.")
+    tell(Note(f"Reading the tables of {corpus.title}."), show_progress=show_progress)
     queues = _choose(copies, before, omissions, cap=cap, max_speakers=max_speakers)
     if not queues:
         raise _nothing_serves(folder, omissions)
@@ -99,7 +102,7 @@ def import_corpus(
         with adding_to(bank_folder, replaces=replace) as editor:
             filler = Filler(corpus, editor.clips.values(), cap, omissions)
             intake = Intake(editor, corpus, before.facts)
-            remove_leftovers(editor)
+            editor.remove_leftovers()
             intake.mend_credits(queues)
             try:
                 with progress("Importing", filler.steps(queues), show_progress) as advance:
@@ -118,7 +121,7 @@ def import_corpus(
         added=filler.added,
         already_there=filler.already_there,
         left_out=omissions.commonest_first(),
-        notices=notices,
+        notices=list(map(Note, notices)),
         tasks=None if dry_run else own_tasks(open_bank(bank_folder)),
     )
 
@@ -189,9 +192,8 @@ def _notices_of_credits(files: Sequence[Wanted]) -> Iterator[str]:
 
 def _notices_of_facts(folder: Path, bank: Bank, files: Sequence[Wanted]) -> Iterator[str]:
     labels = {wanted.label for wanted in files if wanted.kind in ("sound", "scene")}
-    things = bank.facts.things
-    if bare := sorted(name for name in labels if things.get(name, Thing(name)) == Thing(name)):
-        yield (f"No facts are known about {some_of(bare)}. Fill them in at {folder / THINGS.file}.")
+    if bare := sorted(name for name in labels if not bank.facts.describes(name)):
+        yield f"No facts are known about {some_of(bare)}. Fill them in at {folder / THINGS.file}."
     newcomers = {wanted.entry.speaker for wanted in files if wanted.entry.speaker}
     if unsaid := sorted(
         each.speaker for each in newcomers if not bank.facts.speakers.get(each.speaker, each).gender

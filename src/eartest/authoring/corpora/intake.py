@@ -1,23 +1,28 @@
 """Taking the chosen files into a bank, so that the work can stop at any moment and go on."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 
-from eartest.authoring.conflicts import file_mark
-from eartest.authoring.corpora.choosing import Queues, Wanted
-from eartest.authoring.corpora.converting import (
-    Unusable,
-    convert,
-    imported_id,
-    require_fitting_length,
-)
+from eartest.audio.io import Seconds, read_audio
+from eartest.authoring.corpora.choosing import Omissions, Queues, Wanted
 from eartest.authoring.corpora.entries import Layout
-from eartest.authoring.corpora.omissions import Omissions
 from eartest.authoring.editing import BankEditor
-from eartest.bank.clips import Clip, corpus_of
+from eartest.authoring.making import (
+    LONGEST_SPEECH,
+    SHORTEST,
+    NewClip,
+    encode_clip,
+    file_mark,
+    mark_of,
+    prepare,
+)
+from eartest.bank.clips import AFTER_CORPUS, Clip, corpus_of
 from eartest.bank.fact_tables import SPEAKERS, THINGS
 from eartest.bank.facts import Facts, Speaker, Thing
 from eartest.bank.wording import words_of
+from eartest.errors import EartestError
 from eartest.files import write_file
 from eartest.ordering import grouped
 from eartest.progress import Advance
@@ -26,10 +31,24 @@ from eartest.signals import uninterrupted
 # Saving rewrites the whole index, so saves grow rarer as it grows, and time stays linear.
 _FEWEST_UNSAVED = 50
 _UNSAVED_SHARE = 0.1
+_LONGEST_FILE: Seconds = 60
+_LONGEST_NAME = 80
 
+_DAMAGED = "damaged or unusable audio"
+_NOTHING_TO_HEAR = "silent, or too short once trimmed"
+_TOO_LONG = f"speech of over {LONGEST_SPEECH:g} s"
 _SAME_FILE = "a copy of another clip's file"
 _SAME_NAME = "listed twice"
 _SAME_WORDS = "words that the speaker has said already"
+
+
+class _Unusable(Exception):
+    """A file cannot become a clip. The `reason` is one that other files may share."""
+
+    def __init__(self, reason: str, example: str) -> None:
+        super().__init__(reason, example)
+        self.reason = reason
+        self.example = example
 
 
 class Intake:
@@ -47,7 +66,7 @@ class Intake:
     def mend_credits(self, queues: Queues) -> None:
         """Fill in what an earlier import lacked, because the corpus's credits were missing."""
         for wanted in (each for queue in queues.values() for each in queue):
-            if held := self._editor.clips.get(imported_id(self._layout, wanted)):
+            if held := self._editor.clips.get(_imported_id(self._layout, wanted)):
                 entry = wanted.entry
                 if (entry.author and not held.author) or (entry.licence and not held.licence):
                     self._unsaved.append(replace(held, author=entry.author, licence=entry.licence))
@@ -55,7 +74,7 @@ class Intake:
     def take(self, wanted: Wanted) -> None:
         clip, content = convert(self._layout, wanted)
         if file_mark(clip) in self._marks:
-            raise Unusable(_SAME_FILE, wanted.entry.name)
+            raise _Unusable(_SAME_FILE, wanted.entry.name)
         self._marks.add(file_mark(clip))
         if (speaker := wanted.entry.speaker) and speaker.speaker not in self._facts.speakers:
             self._new_speakers[speaker.speaker] = speaker
@@ -115,7 +134,7 @@ class Filler:
                 self.added[name] = added
 
     def _room(self, name: str, queue: list[Wanted]) -> int:
-        lacking = sum(imported_id(self._layout, wanted) not in self._held for wanted in queue)
+        lacking = sum(_imported_id(self._layout, wanted) not in self._held for wanted in queue)
         if self._cap is None:
             return lacking
         return min(lacking, max(0, self._cap - len(self._held_by_name.get(name, ()))))
@@ -127,7 +146,7 @@ class Filler:
         said = {words_of(clip.text) for clip in self._held_by_name.get(name, ())}
         room, added = self._room(name, queue), 0
         for wanted in queue:
-            clip_id, words = imported_id(self._layout, wanted), words_of(wanted.entry.text)
+            clip_id, words = _imported_id(self._layout, wanted), words_of(wanted.entry.text)
             if clip_id in self._ids_met:
                 self._omissions.add(_SAME_NAME, wanted.entry.name)
             elif clip_id in self._held:
@@ -146,9 +165,60 @@ class Filler:
     def _took(self, wanted: Wanted, take: Callable[[Wanted], None]) -> bool:
         try:
             with uninterrupted():
-                require_fitting_length(wanted)
+                _require_fitting_length(wanted)
                 take(wanted)
-        except Unusable as unusable:
+        except _Unusable as unusable:
             self._omissions.add(unusable.reason, unusable.example)
             return False
         return True
+
+
+def _imported_id(layout: Layout, wanted: Wanted) -> str:
+    """Known before the file is read, so that an import resumes without reading it again."""
+    name = re.sub(r"[^a-z0-9]+", "_", Path(wanted.entry.name).stem.casefold())
+    return f"{layout.name}{AFTER_CORPUS}{name[-_LONGEST_NAME:]}"
+
+
+def _require_fitting_length(wanted: Wanted) -> None:
+    """Go by the file's header, which is all that a dry run reads."""
+    from eartest.audio.decoding import stated_seconds  # FFmpeg is slow to load.
+
+    name = wanted.entry.name
+    try:
+        with wanted.entry.path.open("rb") as file:
+            seconds = stated_seconds(file, name)
+    except (EartestError, OSError) as error:
+        raise _Unusable(_DAMAGED, name) from error
+    if seconds is None:
+        return
+    if wanted.kind == "speech" and seconds > LONGEST_SPEECH:
+        raise _Unusable(_TOO_LONG, name)  # Cutting it would make its text wrong.
+    if seconds < (shortest := SHORTEST.get(wanted.kind, 0)):
+        raise _Unusable(f"a {wanted.kind} of under {shortest:g} s", name)
+
+
+def convert(layout: Layout, wanted: Wanted) -> NewClip:
+    entry = wanted.entry
+    try:
+        content = entry.path.read_bytes()
+        recorded = read_audio(content, entry.name, max_seconds=_LONGEST_FILE)
+    except (EartestError, OSError) as error:
+        raise _Unusable(_DAMAGED, entry.name) from error
+    is_foreign = entry.speaker is not None and entry.speaker.is_foreign
+    try:
+        prepared = prepare(recorded, wanted.kind, entry.name, foreign=is_foreign)
+    except EartestError as error:
+        raise _Unusable(_NOTHING_TO_HEAR, entry.name) from error
+    origin = f"{layout.title}, {entry.name}" + (f", from {entry.address}" if entry.address else "")
+    return encode_clip(
+        prepared,
+        wanted.kind,
+        id=_imported_id(layout, wanted),
+        source=f"{origin}; trimmed and levelled ({mark_of(content)})",
+        author=entry.author,
+        licence=entry.licence,
+        label=wanted.label,
+        speaker=entry.speaker.speaker if entry.speaker else "",
+        text=entry.text,
+        take_of=entry.take_of,
+    )

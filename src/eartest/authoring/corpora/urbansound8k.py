@@ -9,10 +9,10 @@ from eartest.authoring.corpora.entries import (
     IN_THE_BACKGROUND,
     Entry,
     Layout,
+    credits_in,
     file_name,
     freesound_address,
     freesound_take,
-    lines_of,
     nobody_credited,
     subfolders,
     unlisted_files,
@@ -22,12 +22,12 @@ from eartest.tables import Row, read_table
 _TABLE = "metadata/UrbanSound8K.csv"
 _COLUMNS = ("slice_file_name", "fsid", "salience", "fold", "class")
 _CREDITS = "FREESOUNDCREDITS.txt"
-_CREDIT = re.compile(r"\s*(?P<sound>\d+) by (?P<author>.+?)\s*")
+_CREDIT = re.compile(r"^\s*(?P<sound>\d+) by (?P<author>.+?)\s*$")
 _FOREGROUND = "1"
 
 
 def _read(root: Path) -> Iterator[Entry]:
-    authors = _authors(root)
+    credits = credits_in(root / _CREDITS, _CREDIT)
     listed = set()
     for row in read_table(root / _TABLE, _COLUMNS):
         name = file_name(row.text("slice_file_name"))
@@ -36,7 +36,7 @@ def _read(root: Path) -> Iterator[Entry]:
         yield Entry(
             root / "audio" / file_name(f"fold{row.text('fold')}"),
             name,
-            author=authors.get(sound_id, ""),
+            author=credits[sound_id]["author"] if sound_id in credits else "",
             licence="CC-BY-NC-3.0",
             address=freesound_address(sound_id),
             take_of=freesound_take(sound_id),
@@ -53,18 +53,6 @@ def _fault(row: Row) -> str:
     return "" if row.text("salience") == _FOREGROUND else IN_THE_BACKGROUND
 
 
-def _authors(root: Path) -> dict[str, str]:
-    """Who uploaded each source recording, by its Freesound id."""
-    lines = lines_of(root / _CREDITS) if (root / _CREDITS).is_file() else ()
-    credits = filter(None, map(_CREDIT.fullmatch, lines))
-    return {credit["sound"]: credit["author"] for credit in credits}
-
-
-def _notices(root: Path) -> Iterator[str]:
-    if not _authors(root):
-        yield nobody_credited(root / _CREDITS)
-
-
 LAYOUT = Layout(
     name="urbansound8k",
     title="UrbanSound8K",
@@ -76,5 +64,5 @@ LAYOUT = Layout(
     audio_file=r"fold\d+/\d+-\d+-\d+-\d+\.wav",
     columns=frozenset(_COLUMNS),
     read=_read,
-    notices=_notices,
+    notices=lambda root: nobody_credited(root / _CREDITS, _CREDIT),
 )

@@ -1,10 +1,11 @@
-"""Making a recording fit for a bank: trim it, check its length, fade it and level it."""
+"""Making a clip of a recording: trim it, check it, level it, encode it and name it."""
 
-from typing import NamedTuple
+import re
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from eartest.audio.io import SAMPLE_RATE, Decibels, Samples, Seconds
+from eartest.audio.io import SAMPLE_RATE, Decibels, Samples, Seconds, decode_vorbis, encode_vorbis
 from eartest.audio.level import (
     amplitude,
     count_onsets,
@@ -12,26 +13,30 @@ from eartest.audio.level import (
     fullest_stretch,
     level,
     loopable,
+    loudness_db,
+    peak_db,
+    rms_db,
     strongest_stretch,
     swings,
     trim,
     trim_room_noise,
 )
-from eartest.bank.clips import ClipKind
+from eartest.bank.clips import Clip, ClipKind, digest
 from eartest.errors import EartestError
 
 LONGEST_SOUND: Seconds = 5
 _LONGEST_EVENT: Seconds = 2.2  # Eight events and a question must fit in an item.
 LONGEST_SPEECH: Seconds = 12
-_SHORTEST_SCENE: Seconds = 2
 _LONGEST_SCENE: Seconds = 12
-_SHORTEST_TUNE: Seconds = 4
 _LONGEST_TUNE: Seconds = 5
-SHORTEST: dict[ClipKind, Seconds] = {"scene": _SHORTEST_SCENE, "tune": _SHORTEST_TUNE}
+SHORTEST: dict[ClipKind, Seconds] = {"scene": 2, "tune": 4}
 _SILENT: Decibels = -60
 _STILL_SOUNDING: Decibels = -30  # Against the loudest moment.
 _FEWEST_MILLISECONDS = 10
 _TELEPHONE_BAND_HZ = (300, 3400)
+_MARK_LENGTH = 10
+# A clip's source ends with the mark of the user's file: "one.mp3 (e6d24ee628)".
+_MARK_IN_SOURCE = re.compile(r"\(([0-9a-f]{10})\)$")
 
 
 class _Level(NamedTuple):
@@ -44,6 +49,29 @@ _LEVELS = {
     "scene": _Level(rms=-25, peak=-4),
     "tune": _Level(rms=-27, peak=-13),  # Leaves room to be made 10 dB louder.
 }
+
+
+class NewClip(NamedTuple):
+    """A clip that is not in a bank yet, and the content of its file."""
+
+    clip: Clip
+    content: bytes
+
+
+def encode_clip(prepared: Samples, kind: ClipKind, **described: Any) -> NewClip:
+    """`described` holds the fields of `Clip` that cannot be measured, such as its id and label."""
+    content = encode_vorbis(prepared)
+    decoded = decode_vorbis(content)  # Encoding changes the level, so measure what is heard.
+    clip = Clip(
+        kind=kind,
+        frames=len(decoded),
+        rms=round(rms_db(decoded), 2),
+        peak=round(peak_db(decoded), 2),
+        sha256=digest(content),
+        loudness=round(loudness_db(decoded), 2) if kind == "scene" else None,
+        **described,
+    )
+    return NewClip(clip, content)
 
 
 def prepare(
@@ -59,15 +87,7 @@ def prepare(
         samples = trim_room_noise(samples)
     if countable:
         _require_one_event(samples, name)
-    match kind:
-        case "scene":
-            samples = _as_scene(samples, name)
-        case "tune":
-            samples = _as_tune(samples, name)
-        case "sound":
-            samples = _as_sound(samples)
-        case "speech" | "question":
-            samples = _as_speech(samples, name)
+    samples = _cut_and_faded(samples, kind, name)
     target = _LEVELS.get(kind, _USUAL_LEVEL)
     return level(samples, rms=target.rms, peak=target.peak)
 
@@ -85,29 +105,20 @@ def _require_sound(samples: Samples, name: str) -> None:
         )
 
 
-def _as_scene(samples: Samples, name: str) -> Samples:
+def _cut_and_faded(samples: Samples, kind: ClipKind, name: str) -> Samples:
     seconds = _seconds(samples)
-    if seconds < _SHORTEST_SCENE:
-        raise EartestError(f"{name} lasts {seconds:.1f} s; a scene needs {_SHORTEST_SCENE:g} s.")
-    return loopable(fullest_stretch(samples, _LONGEST_SCENE))
-
-
-def _as_tune(samples: Samples, name: str) -> Samples:
-    seconds = _seconds(samples)
-    if seconds < _SHORTEST_TUNE:
-        raise EartestError(f"{name} lasts {seconds:.1f} s; a tune needs {_SHORTEST_TUNE:g} s.")
-    return fade(fullest_stretch(samples, _LONGEST_TUNE), start=0.01, end=0.05)
-
-
-def _as_sound(samples: Samples) -> Samples:
-    if _seconds(samples) <= LONGEST_SOUND:
-        return fade(samples, start=0.003, end=0.02)
-    stretch = strongest_stretch(samples, LONGEST_SOUND)
-    return fade(trim_room_noise(trim(stretch)), start=0.003, end=0.3)
-
-
-def _as_speech(samples: Samples, name: str) -> Samples:
-    seconds = _seconds(samples)
+    if seconds < SHORTEST.get(kind, 0):
+        raise EartestError(f"{name} lasts {seconds:.1f} s; a {kind} needs {SHORTEST[kind]:g} s.")
+    match kind:
+        case "scene":
+            return loopable(fullest_stretch(samples, _LONGEST_SCENE))
+        case "tune":
+            return fade(fullest_stretch(samples, _LONGEST_TUNE), start=0.01, end=0.05)
+        case "sound" if seconds <= LONGEST_SOUND:
+            return fade(samples, start=0.003, end=0.02)
+        case "sound":
+            stretch = strongest_stretch(samples, LONGEST_SOUND)
+            return fade(trim_room_noise(trim(stretch)), start=0.003, end=0.3)
     if seconds > LONGEST_SPEECH:
         raise EartestError(f"{name} lasts {seconds:.0f} s; speech may last {LONGEST_SPEECH:g} s.")
     return fade(samples, start=0.005, end=0.01)
@@ -134,3 +145,28 @@ def _band_limited(samples: Samples) -> Samples:
 
 def _seconds(samples: Samples) -> Seconds:
     return len(samples) / SAMPLE_RATE
+
+
+def mark_of(content: bytes) -> str:
+    """Ten hexadecimal digits by which the same content is known again."""
+    return digest(content)[:_MARK_LENGTH]
+
+
+def file_mark(clip: Clip) -> str:
+    """The mark of the file that a clip was made from, or else its id."""
+    mark = _MARK_IN_SOURCE.search(clip.source)
+    return mark[1] if mark else clip.id
+
+
+def sound_id(label: str, mark: str) -> str:
+    return f"{_id_prefix(label)}-{mark}"
+
+
+def speech_id(speaker: str, text: str) -> str:
+    """The same for every take of a speaker's line, so that a new take replaces the old."""
+    return f"{_id_prefix(speaker)}-{mark_of(f'{speaker}:{text}'.encode())}"
+
+
+def _id_prefix(name: str) -> str:
+    """As much of a name as is safe in a file name everywhere."""
+    return re.sub(r"[^a-z0-9]+", "_", name.casefold()).strip("_")[:40] or "clip"
