@@ -16,6 +16,7 @@ from helpers import DATA, Coin, pitch, tone
 
 import eartest
 from eartest import EartestError
+from eartest.audio.decoding import stated_seconds
 from eartest.audio.io import encode_wav, read_audio, resample
 from eartest.audio.level import peak_db, rms_db
 
@@ -81,6 +82,20 @@ def test_valid_audio_is_read_whole(form, piped):
     samples = read_audio(encoded(form, piped=piped))
     assert len(samples) / 16_000 == pytest.approx(3, abs=0.07)
     assert pitch(samples[-20_000:-4000]) == 440
+
+
+@pytest.mark.parametrize(
+    ("form", "piped", "seconds"),
+    [
+        ("wav", False, 3),
+        ("wav", True, 3),
+        ("mp3", False, 3),
+        ("flac", False, 3),
+        ("flac", True, None),
+    ],
+)
+def test_a_header_gives_the_length_if_it_can(form, piped, seconds):
+    assert stated_seconds(io.BytesIO(encoded(form, piped=piped)), "take") == seconds
 
 
 @pytest.mark.parametrize("frames", [800, 5000, 16_000, 100_000])

@@ -159,6 +159,7 @@ def test_a_partial_fsd50k_is_imported_and_its_credits_can_follow():
     result = take(root)
     assert (result.added, reasons(result)) == ({"dog": 1, "frog": 1}, {"listed but not on disk": 5})
     assert "no licence or author" in result.notices[0]
+    assert result.notices[0].level == "info"
     assert {clip.licence for clip in clips()} == {""}
 
     Path("aside").rename(root / "FSD50K.metadata")

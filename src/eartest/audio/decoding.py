@@ -21,10 +21,11 @@ _OPTIONS = {
     # FFmpeg also knows playlists and scripts, which would have it open other files and addresses.
     "format_whitelist": "aac,aiff,amr,asf,au,caf,flac,matroska,mov,mp3,nistsphere,ogg,w64,wav,wv",
     "protocol_whitelist": "none",
-    # A WAV file is read three times as fast in large packets that are not searched for formats.
-    "max_size": "65536",
     "max_probe_packets": "1",
 }
+# FFmpeg searches a WAV file's first packet for other formats, and is then fastest with large ones.
+_PACKETS_FOR_A_HEADER = {"max_size": "1024"}
+_PACKETS_FOR_DECODING = {"max_size": "65536"}
 _LOWEST_RATE = 1000
 _MOST_PADDING = 2048  # The samples with which a codec may fill up its last block.
 _WINDOW_SECONDS = 0.25
@@ -48,7 +49,7 @@ class Passage(NamedTuple):
 
 def decode(file: BinaryIO, name: str, max_seconds: float) -> list[Passage]:
     """Decode the audio track that a player would play. `name` is for errors."""
-    with _track_in(file, name) as (content, stream):
+    with _track_in(file, name, _PACKETS_FOR_DECODING) as (content, stream):
         decoded = _decode_track(stream, name, max_seconds)
         if decoded.packets and lacks_audio(content, stream, decoded):
             raise _cut_short(name)
@@ -66,21 +67,23 @@ def decode(file: BinaryIO, name: str, max_seconds: float) -> list[Passage]:
 
 def stated_seconds(file: BinaryIO, name: str) -> Fraction | None:
     """A file's length by its header, which is quick to read. None if it does not say."""
-    with _track_in(file, name) as (_, stream):
+    with _track_in(file, name, _PACKETS_FOR_A_HEADER) as (_, stream):
         return _seconds_of(stream)
 
 
 @contextmanager
-def _track_in(file: BinaryIO, name: str) -> Iterator[tuple[Content, av.AudioStream]]:
+def _track_in(
+    file: BinaryIO, name: str, packets: dict[str, str]
+) -> Iterator[tuple[Content, av.AudioStream]]:
     content = Content(file)
     _require_audio(content, name)
     content = with_true_length(content)
     if ends_early(content):
         raise _cut_short(name)
     content.file.seek(0)
+    nameless, options = _Nameless(content.file), _OPTIONS | packets
     try:
-        nameless = _Nameless(content.file)
-        with av.open(nameless, "r", options=_OPTIONS, metadata_errors="ignore") as container:
+        with av.open(nameless, "r", options=options, metadata_errors="ignore") as container:
             yield content, _played_track(container.streams.audio, name)
     except av.FFmpegError as error:
         raise EartestError(
