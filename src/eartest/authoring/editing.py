@@ -1,22 +1,23 @@
 """Changing a bank folder safely: one writer at a time, and the index always last."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from eartest.authoring.encode import NewClip
+from eartest.authoring.making import NewClip
 from eartest.bank import codec
-from eartest.bank.clips import Clip
-from eartest.bank.store import Bank, inherited_facts, open_bank, write_credits
+from eartest.bank.clips import AFTER_CORPUS, Clip
+from eartest.bank.fact_tables import THINGS, read_facts
+from eartest.bank.store import Bank, inherited_facts, open_bank
 from eartest.errors import EartestError
 from eartest.files import entries_of, in_the_way, is_draft, write_file
 
 _LOCK_FILE = ".lock"
 _LONGEST_WAIT_SECONDS = 30
 # Facts decide which labels an import gives, so a user may write them before there is a bank.
-_MAY_COME_FIRST = (_LOCK_FILE, codec.THINGS.file)
+_MAY_COME_FIRST = (_LOCK_FILE, THINGS.file)
 
 
 class BankEditor:
@@ -39,31 +40,34 @@ class BankEditor:
             del self.clips[clip.id]
         for clip in added:
             self.clips[clip.id] = clip
-        write_credits(self.folder, self.clips.values())
+        codec.write_credits(self.folder, self.clips.values())
         codec.write_index(self.folder, self.clips.values())
         for file in files_before - self._files():
             (self.folder / file).unlink(missing_ok=True)
+
+    def remove_leftovers(self) -> None:
+        """Delete the files that a killed import wrote and never listed."""
+        listed = {self.folder / file for file in self._files()}
+        for path in set(self.folder.glob(f"clips/*/*{AFTER_CORPUS}*")) - listed:
+            path.unlink()
 
     def _files(self) -> set[str]:
         return {clip.file for clip in self.clips.values()}
 
 
 @contextmanager
-def editing(folder: Path) -> Iterator[BankEditor]:
-    """Be the only one to change a bank, or raise at once if another process is doing so."""
+def editing(folder: Path, wait_seconds: float = 0) -> Iterator[BankEditor]:
+    """Be the only one to change a bank, or raise if another process is doing so."""
     codec.read_inheritance(folder)  # Leave no lock file in a folder that is not a bank.
-    with _locked(folder, wait_seconds=0):
+    with _locked(folder, wait_seconds):
         codec.upgrade_manifest(folder)
         yield BankEditor(folder)
 
 
-@contextmanager
-def adding_to(folder: Path, *, replaces: bool) -> Iterator[BankEditor]:
+def adding_to(folder: Path, *, replaces: bool) -> AbstractContextManager[BankEditor]:
     """As `editing`, but it makes the bank if need be, and waits for its turn."""
     create_bank(folder, replaces=replaces)
-    with _locked(folder, _LONGEST_WAIT_SECONDS):
-        codec.upgrade_manifest(folder)
-        yield BankEditor(folder)
+    return editing(folder, _LONGEST_WAIT_SECONDS)
 
 
 @contextmanager
@@ -94,7 +98,7 @@ def open_or_blank(folder: Path, *, replaces: bool) -> Bank:
     if _is_bank(folder):
         return open_bank(folder)
     blank = Bank(clips={}, facts=inherited_facts(), folders={}) if replaces else open_bank()
-    return Bank(blank.clips, blank.facts.extended_by(codec.read_facts(folder)), blank.folders)
+    return Bank(blank.clips, blank.facts.extended_by(read_facts(folder)), blank.folders)
 
 
 def _is_bank(folder: Path) -> bool:
