@@ -1,5 +1,6 @@
 """Generating and rendering, and how they scale to a larger bank."""
 
+import os
 import sys
 import tempfile
 import time
@@ -19,6 +20,7 @@ def rendering(folder: Path) -> None:
     import eartest
     from eartest.datasets.recipes import Recipes
 
+    os.environ["EARTEST_CACHE"] = str(folder.parent / "cache")  # So that it begins empty.
     dataset = eartest.open_dataset(folder)
     renderer = Recipes(dataset.bank, cache_megabytes=2000)
     for label in ("decoding as it goes", "already decoded"):

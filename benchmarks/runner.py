@@ -1,5 +1,6 @@
 """The runner against a loopback server: CPU and memory beside inspect_ai, and throughput."""
 
+import compileall
 import json
 import sys
 import tempfile
@@ -80,42 +81,41 @@ def main(folder: Path, server: Server) -> None:
     sys.stdout.reconfigure(line_buffering=True)
     url = f"http://127.0.0.1:{server.server_port}/v1"
 
-    def ours(*options: object) -> Cost:
+    def ours(dataset: str, *options: object) -> Cost:
         server.times = []
-        return measure(
-            BIN / "eartest",
-            "run",
-            "openai:m",
-            "--base-url",
-            url,
-            "--fresh",
-            *options,
-            cwd=folder,
-            EARTEST_CACHE=str(folder / "cache"),
-        )
+        command = [BIN / "eartest", "run", "openai:m", "--base-url", url, "--dataset", dataset]
+        # Each set has a cache of its own, so that its first run finds nothing there.
+        cache = str(folder / f"cache-{dataset}")
+        return measure(*command, "--fresh", *options, cwd=folder, EARTEST_CACHE=cache)
 
-    measure(sys.executable, "-c", WRITE_WAVS, cwd=folder)
+    # pip has compiled inspect_ai, and would have compiled an installed eartest.
+    compileall.compile_dir(Path(__file__).parent.parent / "src", quiet=1)
+    measure(sys.executable, "-c", WRITE_WAVS, cwd=folder, EARTEST_CACHE=str(folder / "cache"))
+    measure(BIN / "eartest", "generate", "generated", "--seed", 7, cwd=folder)
+    costs = {}
+    for dataset in ("edition-2", "generated"):
+        for turn in ("first", "second"):
+            costs[f"{dataset}, {turn} run"] = ours(dataset, "--limit", 1000, "--concurrency", 32)
+            assert len(server.times) == 1000
+
     (folder / "peer.py").write_text(PEER_TASK)
-    cold = ours("--limit", 1000, "--concurrency", 32)
-    mine = ours("--limit", 1000, "--concurrency", 32)
     model = ["--model", "openai-api/local/m", "--model-base-url", url, "--max-connections", 32]
     tuning = ["--no-log-images", "--no-log-realtime", "--display", "none"]
     peer = measure(
         BIN / "inspect", "eval", "peer.py", *model, *tuning, cwd=folder, LOCAL_API_KEY="none"
     )
     assert len(server.times) == 2000
-    for name, cost in {"eartest, empty cache": cold, "eartest": mine, "inspect_ai": peer}.items():
+    for name, cost in {"inspect_ai": peer, **costs}.items():
         print(
-            f"{name}: {cost.cpu_seconds:.1f} ms of CPU an item, "
+            f"{name}: {cost.cpu_seconds:.1f} ms of CPU an item "
+            f"(1/{peer.cpu_seconds / cost.cpu_seconds:.1f} of inspect_ai's), "
             f"{cost.megabytes:.0f} MB, {cost.seconds:.1f} s"
         )
-    warm_ratio, cold_ratio = (peer.cpu_seconds / cost.cpu_seconds for cost in (mine, cold))
-    print(f"inspect_ai takes {warm_ratio:.1f} times the CPU, or {cold_ratio:.1f} on an empty cache")
     if sys.argv[1:] == ["--cpu-only"]:
         return
 
     server.delay = 0.2
-    whole, ideal = ours("--limit", 2000, "--concurrency", 16), 2000 * 0.2 / 16
+    whole, ideal = ours("edition-2", "--limit", 2000, "--concurrency", 16), 2000 * 0.2 / 16
     asking = server.times[-1] + 0.2 - server.times[0]
     print(
         f"At 200 ms and concurrency 16: {ideal / asking:.1%} of ideal; "

@@ -9,9 +9,11 @@ import numpy as np
 from eartest.audio import mix
 from eartest.audio.effects import Effect, Rotate
 from eartest.audio.io import Samples
+from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
 from eartest.datasets.sample_cache import SampleCache
 from eartest.errors import EartestError, MissingAudioError
+from eartest.files import cache_folder
 from eartest.items import Track
 from eartest.ordering import grouped
 from eartest.tasks.template import Evidence, Recording
@@ -20,13 +22,12 @@ from eartest.tasks.template import Evidence, Recording
 class Recipes:
     """Mixes recipes from a bank. It keeps the clips it used last, up to `cache_megabytes`."""
 
-    def __init__(
-        self, bank: Bank, cache_megabytes: int = 40, on_disk: SampleCache | None = None
-    ) -> None:
-        self._on_disk = on_disk
+    def __init__(self, bank: Bank, cache_megabytes: int = 20) -> None:
         self.bank = bank
         self._free_bytes = cache_megabytes * 1_000_000
         self._recent: OrderedDict[tuple[str, tuple[Effect, ...]], Samples] = OrderedDict()
+        self._on_disk = SampleCache(cache_folder() / "samples")
+        self._checked: set[Clip] = set()
         self._lock = threading.RLock()
 
     def render(self, tracks: Iterable[Track], frames: int) -> Samples:
@@ -60,14 +61,15 @@ class Recipes:
             return samples
 
     def _stored(self, clip_id: str, effects: tuple[Effect, ...]) -> Samples:
-        clip = self.bank.clips.get(clip_id)
-        if self._on_disk is None or clip is None:
-            return self._made(clip_id, effects)
-        return self._on_disk.get(f"{clip.sha256} {effects}", lambda: self._made(clip_id, effects))
-
-    def _made(self, clip_id: str, effects: tuple[Effect, ...]) -> Samples:
         if clip_id not in self.bank.clips:
             raise MissingAudioError(f"The clip {clip_id} is missing from the dataset's bank.")
+        clip = self.bank.clips[clip_id]
+        if clip not in self._checked:
+            self.bank.encoded(clip)  # The cache must not hide that its file is missing or changed.
+            self._checked.add(clip)
+        return self._on_disk.get(clip, effects, lambda: self._made(clip_id, effects))
+
+    def _made(self, clip_id: str, effects: tuple[Effect, ...]) -> Samples:
         if not effects:
             return self.bank.samples(self.bank.clips[clip_id])
         samples = self._cached(clip_id, ())

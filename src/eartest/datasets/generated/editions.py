@@ -15,8 +15,6 @@ from filelock import FileLock
 from eartest.bank.store import BUNDLED, NOTICES_FILE, open_bank
 from eartest.datasets.generated.codec import BANK_FOLDER
 from eartest.datasets.generated.dataset import GeneratedDataset, open_generated
-from eartest.datasets.recipes import Recipes
-from eartest.datasets.sample_cache import SampleCache
 from eartest.files import cache_folder, new_folder, write_file
 
 _ARCHIVES = Path(__file__).parent / "frozen"
@@ -55,11 +53,7 @@ def open_edition(edition: Edition) -> GeneratedDataset:
         with FileLock(f"{folder}.lock"):
             if not folder.exists():  # Another process may have unpacked it meanwhile.
                 _unpack(edition, folder)
-    dataset = open_generated(folder)
-    # Only an edition's audio is kept on disk: it is public, and is run again and again.
-    on_disk = SampleCache(cache_folder() / "samples")
-    dataset.recipes = Recipes(dataset.bank, cache_megabytes=20, on_disk=on_disk)
-    return dataset
+    return open_generated(folder)
 
 
 def _unpack(edition: Edition, folder: Path) -> None:
