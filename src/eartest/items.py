@@ -1,7 +1,8 @@
 """An item, and the recipe from which its audio is mixed."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from eartest.audio.changes import Change
@@ -18,7 +19,6 @@ MAX_SECONDS: Seconds = 30
 DIFFERENT_WORDS: Mapping[str, str] = {"twin_words": "different"}
 """The slot of twins whose speakers had no words in common. A slot is kept by every export."""
 _NOTHING: Mapping[str, Any] = {}  # Shared, because runs hold many thousands of items.
-_RELEASED_TRACK = ("clip", "role", "recording", "start", "frames", "gain", "change")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,20 +50,6 @@ class Track:
             if effect.change:
                 return effect.change
         return None
-
-    # A track was released as a named tuple, and programs may still treat it as one.
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._asdict().values())
-
-    def __getitem__(self, index: int | slice) -> Any:
-        return tuple(self)[index]
-
-    def _asdict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _RELEASED_TRACK}
-
-    def _replace(self, **fields: Any) -> "Track":
-        return replace(self, **fields)
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,3 +111,21 @@ def checked_answer(value: object, item_id: str) -> Answer:
         case "no":
             return "no"
     raise EartestError(f"The item {item_id} has the answer {value!r}; it must be yes or no.")
+
+
+def slot_values(item: Item, *prefixes: str) -> list[str]:
+    """The values of the slots whose names begin with one of `prefixes`, in the order of names."""
+    return [str(value) for key, value in sorted(item.slots.items()) if key.startswith(prefixes)]
+
+
+def other_words_notice(items: Iterable[Item]) -> str | None:
+    """What a set and its audit say of twins that could not share their words."""
+    counts = Counter(item.task for item in items if item.has_other_words_than_twin)
+    if not counts:
+        return None
+    where = ", ".join(f"{count:,} of {task}" for task, count in counts.items())
+    return (
+        f"Some items ({where}) have twins that say other words, because their speakers have no "
+        "sentence in common. A system that only reads the words is not held to 50% on them. "
+        "Their slot `twin_words` marks them."
+    )

@@ -117,7 +117,7 @@ def test_the_guesser_finds_a_planted_leak(full, view):
         if view == "all_but_words":
             return replace(
                 item,
-                tracks=(*item.tracks, item.tracks[-1]._replace(clip="cat-2" if yes else "crow-1")),
+                tracks=(*item.tracks, replace(item.tracks[-1], clip="cat-2" if yes else "crow-1")),
             )
         return item
 

@@ -66,7 +66,7 @@ def test_the_decoders_cause_reaches_the_user(module, monkeypatch, cli):
     def refuse(*_):
         raise EartestError("It is cut short.")
 
-    monkeypatch.setattr(f"eartest.datasets.{module}.read_audio", refuse)
+    monkeypatch.setattr(f"eartest.datasets.imported.{module}.read_audio", refuse)
     dataset = RELEASED / {"official": "official", "parquet": "download"}[module]
     run = ["run", "python:helpers:Fixed", "--dataset", dataset, "--limit", 2]
     for command in (run, [*run, "--dry-run"], ["export", dataset, "out"]):

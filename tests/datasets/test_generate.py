@@ -179,7 +179,7 @@ def test_every_scene_plays_alone_then_lies_about_six_decibels_under_the_speech(f
         _, speech, scene = item.tracks
         assert speech.start - scene.start == scene.ducking.at == 2 * 16_000
         front, behind = (
-            loudness_db(full.render([track], item.frames)[speech.start : speech.end])
+            loudness_db(full.recipes.render([track], item.frames)[speech.start : speech.end])
             for track in (speech, scene)
         )
         gaps.setdefault(scene.clip, []).append(front - behind)

@@ -12,8 +12,7 @@ from made_up_banks import readers, takes, utterances, write_bank
 import eartest
 from eartest import EartestError
 from eartest.datasets.audit.defects import check_records
-from eartest.datasets.generated.codec import MANIFEST_FILE
-from eartest.datasets.generated.own_share import OwnShare
+from eartest.datasets.generated.dataset import MANIFEST_FILE, OwnShare
 from eartest.tasks.registry import all_templates
 
 ANIMALS = ["dog", "cat", "rooster"]

@@ -36,11 +36,12 @@ from eartest.items import Item, Track
 HEAR = """
 import eartest, hashlib, json, sys
 from eartest.datasets.describe import describe
-dataset = eartest.open_dataset(sys.argv[1]) if sys.argv[1:] else eartest.open_dataset()
-items = [item for item in dataset.items if item.task in ("atd", "ttlr")]
-items = items[:: len(items) // 60]
-sounds = [hashlib.sha256(dataset.audio(item).tobytes()).hexdigest() for item in items]
-print(json.dumps([dataset.fingerprint, sounds, [describe(dataset.bank, item) for item in items]]))
+def heard(dataset):
+    items = [item for item in dataset.items if item.task in ("atd", "ttlr")]
+    items = items[:: len(items) // 60]
+    sounds = [hashlib.sha256(dataset.audio(item).tobytes()).hexdigest() for item in items]
+    return [dataset.fingerprint, sounds, [describe(dataset.bank, item) for item in items]]
+print(json.dumps([heard(eartest.open_dataset(saved)) for saved in sys.argv[1:]]))
 """
 GENERATE = "import eartest, sys; eartest.generate(sys.argv[1], per_task=30, tasks=['atd', 'ttlr'])"
 
@@ -60,10 +61,10 @@ def test_editing_the_amounts_in_the_source_changes_new_sets_and_no_saved_one(tmp
 
     run_with(original, GENERATE, "before")
     run_with(edited, GENERATE, "after")
-    for saved in (["before"], ["after"], []):
-        assert run_with(edited, HEAR, *saved) == run_with(original, HEAR, *saved)
+    saved = ("before", "after", "edition-2")
+    before, after, edition = run_with(original, HEAR, *saved)
+    assert run_with(edited, HEAR, *saved) == [before, after, edition]
 
-    before, after = (run_with(original, HEAR, saved) for saved in ("before", "after"))
     assert before[0] != after[0]
     assert sum(one != other for one, other in zip(before[1], after[1], strict=True)) > 50
     assert "at 200% of its original speed" in " ".join(after[2])
@@ -129,7 +130,7 @@ def test_any_recipe_is_read_as_it_was_written(small, tmp_path_factory, recipe):
         (None, {"effects": [["echo", 2]]}, "echo"),
         (None, {"effects": [["rotate", 2.5]]}, "out of range"),
         (None, {"ducking": [10, -8, 20]}, "out of range"),
-        (None, {"reverb": 1}, "cannot have 'reverb'"),
+        (None, {"reverb": 1}, "unknown field `reverb`"),
     ],
 )
 def test_a_recipe_that_cannot_be_mixed_as_written_is_refused(small, change, stated, named):
@@ -137,7 +138,8 @@ def test_a_recipe_that_cannot_be_mixed_as_written_is_refused(small, change, stat
     first, *rest = read_lines("set/items.jsonl")
     first["tracks"][1][6:] = [change, stated]
     write_lines("set/items.jsonl", [first, *rest])
-    with pytest.raises(eartest.EartestError, match=f"line 1 is damaged.*{named}"):
+    place = f"(line 1|the item {first['id']})"
+    with pytest.raises(eartest.EartestError, match=f"damaged at {place}: .*{named}"):
         eartest.open_dataset("set")
 
 
@@ -161,10 +163,11 @@ def test_an_edition_is_unpacked_under_its_fingerprint(edition):
 @pytest.mark.parametrize(
     ("spoil", "named"),
     [
-        (lambda item: item.update(frames=item["frames"] + 0.5), "length is impossible"),
+        (lambda item: item.update(frames=item["frames"] + 0.5), "line 1: Expected `int`.*frames"),
+        (lambda item: item.update(frames=0), "line 1: Expected `int` >= 1.*frames"),
         (lambda item: item["tracks"][1].__setitem__(5, float("nan")), "is nan"),
-        (lambda item: item["tracks"][1].__setitem__(6, "fastr"), "'fastr' is not a change"),
-        (lambda item: item.pop("four_id"), "it has no 'four_id'"),
+        (lambda item: item["tracks"][1].__setitem__(6, "fastr"), "line 1: Invalid .* 'fastr'"),
+        (lambda item: item.pop("four_id"), "line 1: .* missing .* `four_id`"),
     ],
 )
 def test_a_damaged_line_is_refused_with_its_cause(small, spoil, named):

@@ -34,8 +34,8 @@ def own_template():
 @pytest.mark.parametrize(
     "asked",
     [
-        {"seed": 3, "per_task": np.int64(4), "tasks": ["sr", "AA"]},
-        {"per_task": 4, "tasks": ["sti"], "split": "train"},
+        {"seed": np.int64(3), "per_task": np.int64(4), "tasks": ["sr", "AA"]},
+        {"seed": "spring", "per_task": 4, "tasks": ["sti"], "split": "train"},
         {"only": ["atd_0"], "dials": ["pitch=1"]},
     ],
 )

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -36,31 +37,11 @@ from eartest.cli.parsing import PATH
     multiple=True,
     help="Fix a dial: events, pitch, speed, level or scene. May be repeated.",
 )
-def generate(
-    out: Path,
-    seed: int,
-    per_task: int | None,
-    tasks: tuple[str, ...],
-    bank: Path | None,
-    split: str | None,
-    only_own: bool,
-    only: tuple[str, ...],
-    dials: tuple[str, ...],
-) -> None:
+def generate(out: Path, **options: Any) -> None:
     """Generate a set of twins from a bank. Needs no model and no network."""
     from eartest.generation.generate import generate
 
-    dataset = generate(
-        out,
-        seed=seed,
-        per_task=per_task,
-        tasks=tasks,
-        bank=bank,
-        split=split,
-        only_own=only_own,
-        only=only,
-        dials=dials,
-    )
+    dataset = generate(out, **options)
     for notice in dataset.notices:
         say(f"Notice: {notice}")
     print_result(f"Wrote {len(dataset):,} items to {out} (fingerprint {dataset.fingerprint})")

@@ -1,11 +1,11 @@
 """The command that writes a dataset for other tools."""
 
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import click
 
-from eartest.cli.options import SelectionFlags, dataset_argument, out_argument, selection_flags
+from eartest.cli.options import dataset_argument, out_argument, selection_flags
 from eartest.cli.output import print_result
 
 
@@ -22,14 +22,7 @@ from eartest.cli.output import print_result
     "--rationale", is_flag=True, help="For chat, describe the evidence before each answer."
 )
 @selection_flags
-def export(
-    dataset: str,
-    out: Path,
-    format: str,
-    prompt: str | None,
-    rationale: bool,
-    **flags: Unpack[SelectionFlags],
-) -> None:
+def export(dataset: str, out: Path, **options: Any) -> None:
     """Write a dataset with its audio mixed, for training or for other tools.
 
     \b
@@ -39,15 +32,5 @@ def export(
     """
     from eartest.exports.export import export
 
-    count = export(
-        dataset,
-        out,
-        format=format,
-        limit=flags["limit"],
-        tasks=flags["tasks"],
-        subset=flags["subset"],
-        prompt=prompt,
-        rationale=rationale,
-        show_progress=True,
-    )
+    count = export(dataset, out, show_progress=True, **options)
     print_result(f"Wrote {count:,} items to {out}")

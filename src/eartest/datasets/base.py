@@ -10,10 +10,9 @@ from typing import Literal, NamedTuple
 from eartest.audio.io import Samples
 from eartest.datasets.licences import UNSTATED, joined, licensing_of
 from eartest.datasets.recipes import Recipes
-from eartest.datasets.slots import slot_values
 from eartest.datasets.spec import GenerationSpec
 from eartest.errors import EartestError
-from eartest.items import Item
+from eartest.items import Item, slot_values
 from eartest.tasks.names import TASK_FOLDERS
 
 Origin = Literal["generated", "official", "imported"]

@@ -6,8 +6,12 @@ from pathlib import Path
 
 from eartest.bank.clips import TEST
 from eartest.datasets.base import Dataset
-from eartest.datasets.generated.codec import BANK_FOLDER, ITEMS_FILE, MANIFEST_FILE
-from eartest.datasets.generated.dataset import open_generated
+from eartest.datasets.generated.dataset import (
+    BANK_FOLDER,
+    ITEMS_FILE,
+    MANIFEST_FILE,
+    open_generated,
+)
 from eartest.datasets.generated.editions import (
     DEFAULT_EDITION,
     EDITIONS,
@@ -18,7 +22,7 @@ from eartest.datasets.generated.editions import (
 from eartest.datasets.imported.fingerprints import same_dataset
 from eartest.datasets.imported.official import FolderDataset, metadata_files
 from eartest.datasets.imported.splits import without_split
-from eartest.datasets.imported.transfers import composed, is_macos_litter, refuse_lfs_pointer
+from eartest.datasets.imported.transfers import composed, lies_in_litter, refuse_lfs_pointer
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike
 
@@ -113,5 +117,5 @@ def _parquet_files(path: Path) -> list[Path]:
         return [path]
     else:
         folder, found = path.parent, path.parent.glob(path.name)
-    real = (file for file in found if not is_macos_litter(file.relative_to(folder)))
+    real = (file for file in found if not lies_in_litter(file.relative_to(folder)))
     return sorted(real, key=lambda file: [composed(part) for part in file.parts])

@@ -1,6 +1,7 @@
 """What a generated set was asked for. A dataset stores it, so that it can be made again."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -9,6 +10,7 @@ class GenerationSpec:
 
     Attributes:
         version: The release of eartest that made the set.
+        seed: Usually a whole number, but only its text counts.
         per_task: None if no size was given.
         bank: The folder of the user's bank, or None for the bundled one.
         templates: The ids of the user's own and plug-in templates that took part.
@@ -16,7 +18,7 @@ class GenerationSpec:
     """
 
     version: str
-    seed: int
+    seed: Any
     per_task: int | None = None
     tasks: tuple[str, ...] = ()
     only: tuple[str, ...] = ()

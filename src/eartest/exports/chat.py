@@ -4,8 +4,7 @@ import re
 from pathlib import Path
 
 from eartest.errors import EartestError
-from eartest.exports.job import Job
-from eartest.exports.layout import audio_path, write_layout
+from eartest.exports.job import Job, audio_path, write_layout
 from eartest.exports.rationale import rationale
 from eartest.files import write_file, write_lines
 from eartest.items import Item

@@ -1,6 +1,5 @@
 """Writing a dataset with its audio mixed, for other tools."""
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,10 +11,11 @@ from eartest.datasets.licences import UNSTATED, Licensing, licensing_of
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.datasets.subsets import select
 from eartest.errors import EartestError, unknown
-from eartest.exports import chat, layout, lmms, parquet
+from eartest.exports import chat, lmms, parquet
 from eartest.exports.card import write_card
-from eartest.exports.job import Job
+from eartest.exports.job import Job, write_layout
 from eartest.files import PathLike, new_folder
+from eartest.notes import tell, warning
 from eartest.progress import Advance, progress
 from eartest.runs.condition import DESCRIPTIVE_PROMPT, YESNO_PROMPT
 
@@ -31,7 +31,7 @@ class _Format(NamedTuple):
 
 
 _FORMATS = {
-    "art": _Format(layout.write_layout),
+    "art": _Format(write_layout),
     "parquet": _Format(parquet.write_parquet, configs=parquet.configs),
     "chat": _Format(chat.write_chat, chat.usage, holds_prompt=True, is_for_training=True),
     "lmms-eval": _Format(lmms.write_lmms_task, lmms.usage, holds_prompt=True),
@@ -98,9 +98,9 @@ def export(
 
     with new_folder(Path(out)) as folder:
         if chosen.is_for_training and job.split == TEST:
-            warnings.warn(_why_not_to_train(opened), stacklevel=2)
-        for warning in licensing.warnings:
-            warnings.warn(warning, stacklevel=2)
+            tell(warning(_why_not_to_train(opened)))
+        for restriction in licensing.warnings:
+            tell(warning(restriction))
         with progress("Exporting", len(job.items), show_progress) as advance:
             chosen.write(job, folder, advance)
         opened.write_credits(folder, job.items)

@@ -4,8 +4,7 @@ import json
 from pathlib import Path
 
 from eartest.bank.clips import TEST
-from eartest.exports.job import Job
-from eartest.exports.layout import audio_path, write_layout
+from eartest.exports.job import Job, audio_path, write_layout
 from eartest.files import write_file, write_lines
 from eartest.items import Item
 from eartest.models.interface import Decoding

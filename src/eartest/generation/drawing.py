@@ -1,16 +1,21 @@
-"""Filling a task with families, so that its templates share it evenly."""
+"""Filling each task with families, evenly over its templates, as far as the bank goes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from eartest.bank.store import Bank
+from eartest.errors import EartestError
 from eartest.generation.pairing import Family, families, has_items
 from eartest.tasks.template import Template
 
-NOT_VOICED = "its questions are not voiced yet (`eartest bank speak`)"
+USUAL_SIZE = 1000
+_MOST_PER_TASK = 100_000
+_QUICKLY_COUNTED = 6_000
+_SOONEST_USED_UP = ("atd", "sr", "tsr")  # They are drawn first, so that a refusal comes soon.
+_NOT_VOICED = "its questions are not voiced yet (`eartest bank speak`)"
 _CROSSED_SHARE = 0.62
 """The share of a task that its crossed templates fill together, if it has both kinds."""
 
@@ -35,6 +40,64 @@ class Drawn(NamedTuple):
     @property
     def size(self) -> int:
         return sum(family.size for family in self.families)
+
+    @property
+    def why_empty(self) -> str:
+        """The reason that is easiest to mend, or else that of the task's first template."""
+        reasons = list(self.left_out.values())
+        return _NOT_VOICED if _NOT_VOICED in reasons else reasons[0]
+
+
+def draw_tasks(
+    bank: Bank,
+    templates_of: Mapping[str, Sequence[Template]],
+    seed: int,
+    per_task: int | None,
+    *,
+    were_named: bool,
+) -> dict[str, Drawn]:
+    """A task that has no items is passed over, unless tasks or templates were named."""
+    wanted = per_task or USUAL_SIZE
+    if wanted > _MOST_PER_TASK:
+        _refuse_too_many(bank, templates_of, seed, wanted)
+    of_task: dict[str, Drawn] = {}
+    size, smallest = wanted, None
+    for task in sorted(templates_of, key=lambda code: code not in _SOONEST_USED_UP):
+        drawn = of_task[task] = draw_task(bank, templates_of[task], seed, size)
+        if not drawn.families and were_named:
+            raise EartestError(
+                f"The task {task} has 0 distinct items in this bank: {drawn.why_empty}."
+            )
+        # Once a task falls short, the rest are drawn only to find a size that suits them all.
+        if per_task and 0 < drawn.size < size:
+            size, smallest = drawn.size, task
+    if smallest:
+        raise _too_few(smallest, size, wanted)
+    if not any(drawn.families for drawn in of_task.values()):
+        reasons = "; ".join(f"{task}: {of_task[task].why_empty}" for task in templates_of)
+        raise EartestError(f"These clips support no task ({reasons}).")
+    return {task: of_task[task] for task in templates_of}
+
+
+def _refuse_too_many(
+    bank: Bank, templates_of: Mapping[str, Sequence[Template]], seed: int, per_task: int
+) -> NoReturn:
+    task, *others = templates_of
+    if not others and task in _SOONEST_USED_UP:  # It may be able to say how many.
+        size = draw_task(bank, templates_of[task], seed, _QUICKLY_COUNTED).size
+        if 0 < size < _QUICKLY_COUNTED:
+            raise _too_few(task, size, per_task)
+    raise EartestError(
+        f"A set has at most {_MOST_PER_TASK:,} items a task, and {per_task:,} were asked for."
+    )
+
+
+def _too_few(task: str, size: int, asked: int) -> EartestError:
+    return EartestError(
+        f"The task {task} has {size:,} distinct items in this bank, and {asked:,} were asked for. "
+        f"Use --per-task {size}, which every task can fill, or leave out --per-task to fill each "
+        f"as far as it goes, up to {USUAL_SIZE:,}."
+    )
 
 
 def draw_task(bank: Bank, templates: Sequence[Template], seed: int, wanted: int) -> Drawn:
@@ -64,7 +127,7 @@ def open_supply(bank: Bank, template: Template, seed: int) -> Supply | None:
 def shortfall(bank: Bank, template: Template) -> str:
     """Why a template yields no items from a bank."""
     if any(has_items(bank, template, question) for question in template.questions(bank)):
-        return NOT_VOICED
+        return _NOT_VOICED
     return f"it needs {template.needs}"
 
 

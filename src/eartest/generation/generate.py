@@ -5,26 +5,24 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
+from numbers import Integral
 from pathlib import Path
 from random import Random
 
 from eartest.bank.store import BUNDLED, Bank, open_bank
 from eartest.datasets.generated.dataset import GeneratedDataset
 from eartest.datasets.generated.facets import RecipeFacets
-from eartest.datasets.generated.own_share import own_share
-from eartest.datasets.generated.twin_words import other_words_notice
 from eartest.datasets.recipes import evidence_of
 from eartest.datasets.spec import GenerationSpec
 from eartest.dials import DIALS, Dials, recipe_settings
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike, require_unused
-from eartest.generation.drawing import Drawn
+from eartest.generation.drawing import USUAL_SIZE, Drawn, draw_tasks
 from eartest.generation.layout import Recipe, lay_out
 from eartest.generation.notices import notices_of
-from eartest.generation.own_clips import has_own_clips, own_part, record_split
+from eartest.generation.own_clips import has_own_clips, own_part, own_share, record_split
 from eartest.generation.pairing import Family
-from eartest.generation.sizing import USUAL_SIZE, draw_tasks
-from eartest.items import DIFFERENT_WORDS, Answer, Item
+from eartest.items import DIFFERENT_WORDS, Answer, Item, other_words_notice
 from eartest.notes import Note
 from eartest.ordering import grouped
 from eartest.tasks.names import select_tasks
@@ -87,8 +85,9 @@ def generate(
     opened = bank if isinstance(bank, Bank) else open_bank(bank)
     spec = GenerationSpec(
         version=version("eartest"),
-        seed=seed,
-        per_task=per_task and int(per_task),  # It may be one of NumPy's, which JSON cannot hold.
+        # JSON cannot hold NumPy's whole numbers.
+        seed=int(seed) if isinstance(seed, Integral) else seed,
+        per_task=per_task and int(per_task),
         tasks=tuple(tasks),
         only=tuple(only),
         split=opened.split if split is None else split,
@@ -158,6 +157,16 @@ def _named(templates: Mapping[str, Template], ids: Sequence[str]) -> list[Templa
     return [templates[name] for lower, name in spellings.items() if lower in wanted or not wanted]
 
 
+def _require_distinct(items: Sequence[Item]) -> None:
+    uses = Counter(item.id for item in items)
+    for item in items:
+        if uses[item.id] > 1:
+            raise EartestError(
+                f"The template {item.template} offers the same evidence in two pools. "
+                "Pools must not overlap."
+            )
+
+
 def _require_effect(dials: Dials, items: Sequence[Item]) -> None:
     for name in dials:
         if not any(DIALS[name].alters(item) for item in items):
@@ -224,16 +233,6 @@ def _require_label(bank: Bank, family: Family, recipe: Recipe, label: Answer) ->
 def _transcript(bank: Bank, recipe: Recipe) -> str:
     texts = (bank.clips[track.clip].text for track in recipe.tracks)
     return " ".join(text for text in texts if text)
-
-
-def _require_distinct(items: Sequence[Item]) -> None:
-    uses = Counter(item.id for item in items)
-    for item in items:
-        if uses[item.id] > 1:
-            raise EartestError(
-                f"The template {item.template} offers the same evidence in two pools. "
-                "Pools must not overlap."
-            )
 
 
 def _hash(*parts: object) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from eartest.generation.drawing import NOT_VOICED, Drawn
+from eartest.generation.drawing import Drawn
 from eartest.generation.pairing import Family
 from eartest.ordering import grouped
 from eartest.tasks.template import Evidence
@@ -19,7 +19,7 @@ def notices_of(of_task: Mapping[str, Drawn], wanted: int) -> list[str]:
         if drawn.families:
             notices += [*_left_out_templates(drawn), *_lopsided(task, drawn.families)]
         else:
-            notices.append(f"The task {task} is left out: {why_empty(drawn)}.")
+            notices.append(f"The task {task} is left out: {drawn.why_empty}.")
     short = [f"{task} has {d.size:,}" for task, d in of_task.items() if 0 < d.size < wanted]
     if short:
         notices.append(
@@ -28,12 +28,6 @@ def notices_of(of_task: Mapping[str, Drawn], wanted: int) -> list[str]:
     if "crsi" in of_task:
         notices += _from_one_session(of_task["crsi"].families)
     return notices
-
-
-def why_empty(drawn: Drawn) -> str:
-    """The reason that is easiest to mend, or else that of the task's first template."""
-    reasons = list(drawn.left_out.values())
-    return NOT_VOICED if NOT_VOICED in reasons else reasons[0]
 
 
 def _left_out_templates(drawn: Drawn) -> Iterator[str]:

@@ -1,9 +1,14 @@
-"""The user's own part of a bank, and what they are told when it is divided."""
+"""The user's own part of a bank: its share of a set, and what they are told of its division."""
+
+from collections.abc import Sequence
 
 from eartest.bank.clips import TEST, TRAIN, Clip
 from eartest.bank.division import SPLITS_FILE
+from eartest.bank.origins import corpus_of
 from eartest.bank.store import Bank
+from eartest.datasets.generated.dataset import OwnShare
 from eartest.errors import EartestError
+from eartest.items import Item
 
 
 def has_own_clips(bank: Bank) -> bool:
@@ -24,6 +29,18 @@ def own_part(view: Bank) -> Bank:
             "`eartest bank import` has filled, or leave out --only-own."
         )
     return view.with_only([*own, *view.of_kind("question")])
+
+
+def own_share(bank: Bank, items: Sequence[Item]) -> OwnShare:
+    frames = own_frames = imported_frames = own_items = 0
+    for item in items:
+        evidence = [track for track in item.tracks if track.role != "question"]
+        own = [track for track in evidence if bank.is_own(bank.clips[track.clip])]
+        frames += sum(track.frames for track in evidence)
+        own_frames += sum(track.frames for track in own)
+        imported_frames += sum(t.frames for t in own if corpus_of(bank.clips[t.clip]))
+        own_items += len(own) == len(evidence)
+    return OwnShare(own_frames / frames, own_items / len(items), imported_frames / frames)
 
 
 def record_split(bank: Bank, split: str) -> list[str]:

@@ -86,16 +86,16 @@ def _of_every_source(
     bank: Bank, template: Template, question: Question, random: Random
 ) -> Iterator[Family]:
     """One in turn from the candidates that it lists, and from each corpus of free speech."""
+    spoken = bank.question(question.text)
     if not is_built_in(template):  # A plug-in may look any clip up.
-        return _all_families(bank, template, question, random)
+        return _all_families(bank, template, question, spoken, random)
     scripted, all_voices = parts_of(bank)
     list_families = _sampled_families if is_sampled(scripted, template) else _all_families
-    listed = list_families(scripted, template, question, random)
+    listed = list_families(scripted, template, question, spoken, random)
     if not all_voices or not isinstance(template, TakesFreeSpeech):
         return listed
 
     def match(candidates: Iterable[Candidate]) -> Iterator[Family]:
-        spoken = bank.question(question.text)
         labels = _labelled(bank, template, question, spoken, candidates)
         return _matched(bank, template, question, labels, random, by_words=False)
 
@@ -103,22 +103,15 @@ def _of_every_source(
     return in_turn([listed, *of_voices])
 
 
-def _all_families(
-    bank: Bank, template: Template, question: Question, random: Random
-) -> Iterator[Family]:
-    return _families_of_question(bank, template, question, bank.question(question.text), random)
-
-
 def _sampled_families(
-    bank: Bank, template: Template, question: Question, random: Random
+    bank: Bank, template: Template, question: Question, spoken: Clip | None, random: Random
 ) -> Iterator[Family]:
     """A few from each of many small samples of the bank, until samples bring nothing new."""
-    spoken = bank.question(question.text)
     used: set[Evidence] = set()
     barren_samples = 0
     while barren_samples < _PATIENCE:
         sample = sample_for(bank, template, random)
-        offered = _families_of_question(sample, template, question, spoken, random)
+        offered = _all_families(sample, template, question, spoken, random)
         new: list[Family] = []
         for family in offered:
             evidence = [twin for twins in family.pairs for twin in twins]
@@ -131,30 +124,21 @@ def _sampled_families(
         yield from new
 
 
-def _families_of_question(
+def _all_families(
     bank: Bank, template: Template, question: Question, spoken: Clip | None, random: Random
 ) -> Iterator[Family]:
     """One from each of the question's pools in turn. Twins always come from the same pool.
 
     The template names each pool with a value of its own choice, which it gets back as `pool`.
     """
-    pools = shuffled(template.pools(bank, question.slots), random)
-    return in_turn(
-        _families_of_pool(bank, template, question, spoken, pool, random) for pool in pools
-    )
 
+    def of_pool(pool: Any) -> Iterator[Family]:
+        candidates = template.candidates(bank, question.slots, pool)
+        labels = _labelled(bank, template, question, spoken, candidates)
+        by_words = template.twins_share_words
+        return _matched(bank, template, question, labels, random, by_words=by_words)
 
-def _families_of_pool(
-    bank: Bank,
-    template: Template,
-    question: Question,
-    spoken: Clip | None,
-    pool: Any,
-    random: Random,
-) -> Iterator[Family]:
-    candidates = template.candidates(bank, question.slots, pool)
-    labels = _labelled(bank, template, question, spoken, candidates)
-    return _matched(bank, template, question, labels, random, by_words=template.twins_share_words)
+    return in_turn(map(of_pool, shuffled(template.pools(bank, question.slots), random)))
 
 
 def _matched(

@@ -17,7 +17,7 @@ from eartest.datasets.subsets import select
 from eartest.dials import Dial, Dials
 from eartest.errors import EartestError
 from eartest.generation.drawing import open_supply
-from eartest.generation.generate import generate
+from eartest.generation.generate import draw_set
 from eartest.generation.layout import lay_out
 from eartest.items import MAX_SECONDS, Item
 from eartest.ordering import grouped, in_turn
@@ -116,5 +116,8 @@ def _counting_set(
     size = sum(family.size for family in families)
     if not size:
         return GeneratedDataset([], bank, seed)
-    only = [supply.template.id for supply in supplies]
-    return generate(seed=seed, per_task=size, bank=bank, only=only, dials=events, plug_ins=False)
+    supplying = {supply.template.id for supply in supplies}
+    spec = GenerationSpec(
+        version=version("eartest"), seed=seed, per_task=size, split=bank.split, dials=events
+    )
+    return draw_set(spec, bank, [t for t in aa.TEMPLATES if t.id in supplying])

@@ -6,8 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from eartest.datasets.base import Dataset
-from eartest.datasets.imported.checksums import checksum
-from eartest.datasets.imported.fingerprints import quick_part, same_dataset
+from eartest.datasets.imported.fingerprints import checksum, quick_part, same_dataset
 from eartest.notes import Note, warning
 from eartest.runs.condition import Condition
 from eartest.runs.controls import TEXT_ONLY, has_question_slot

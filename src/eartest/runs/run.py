@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from eartest.datasets.base import Dataset
 from eartest.datasets.generated.editions import DEFAULT_EDITION, EDITIONS, Edition
 from eartest.datasets.imported.fingerprints import same_dataset
-from eartest.datasets.imported.transfers import is_macos_litter
+from eartest.datasets.imported.transfers import lies_in_litter
 from eartest.datasets.sources import DatasetSource, find_dataset
 from eartest.errors import EartestError
 from eartest.files import PathLike, write_lines
@@ -249,7 +249,7 @@ def require_run_or_empty(folder: Path) -> None:
 
 
 def _is_users(name: str) -> bool:
-    return not name.startswith(".") and not is_macos_litter(name)
+    return not name.startswith(".") and not lies_in_litter(name)
 
 
 def was_set_aside(folder: Path) -> bool:
@@ -266,6 +266,6 @@ def set_aside(folder: Path) -> Path:
     # The manifest goes last: if this is cut short, what is left is still a run.
     for entry in sorted(folder.iterdir(), key=lambda entry: entry.name == MANIFEST_FILE):
         # macOS moves `._x` along with `x`.
-        if entry.name != LOCK_FILE and not is_macos_litter(entry.name):
+        if entry.name != LOCK_FILE and not lies_in_litter(entry.name):
             entry.rename(old / entry.name)
     return old

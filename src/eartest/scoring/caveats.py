@@ -6,7 +6,7 @@ import numpy as np
 
 from eartest.datasets.base import Origin
 from eartest.datasets.generated.editions import DEFAULT_EDITION, Edition
-from eartest.datasets.imported.provenance import were_generated
+from eartest.datasets.imported.dataset import were_generated
 from eartest.models.asr.transcribed import WRITTEN_DETAIL
 from eartest.notes import Note, incomplete, warning
 from eartest.reader import read_answer

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from eartest.bank.wording import words_of
 from eartest.datasets.audit.cues import Measure
 from eartest.datasets.base import Dataset
-from eartest.datasets.slots import slot_values
+from eartest.items import slot_values
 
 KINDS = ("items", "clips", "source_recordings", "voices", "lines")
 

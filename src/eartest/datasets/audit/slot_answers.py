@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 
 from eartest.bank.facts import Facts
-from eartest.datasets.slots import slot_values
-from eartest.items import Item
+from eartest.items import Item, slot_values
 from eartest.tables import as_label
 
 _COUNTING: dict[str, Callable[[int, int], bool]] = {

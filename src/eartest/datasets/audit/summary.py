@@ -11,10 +11,9 @@ from eartest.datasets.audit.shortcuts import Guess, accuracies, guess_across, gu
 from eartest.datasets.audit.views import Sample
 from eartest.datasets.base import Dataset
 from eartest.datasets.generated.dataset import GeneratedDataset
-from eartest.datasets.generated.twin_words import other_words_notice
-from eartest.datasets.slots import slot_values
 from eartest.datasets.sources import DatasetSource, open_dataset
-from eartest.items import Item
+from eartest.items import Item, other_words_notice, slot_values
+from eartest.notes import Note
 from eartest.ordering import grouped
 from eartest.progress import progress
 from eartest.tasks.names import in_task_order, in_template_order
@@ -59,7 +58,7 @@ class Audit:
     tasks: dict[str, Properties]
     templates: dict[str, Properties]
     defects: list[Defect]
-    notices: list[str]
+    notices: list[Note]
     against: Against | None = None
 
     def to_json(self) -> dict[str, Any]:
@@ -163,7 +162,7 @@ def _against(
     )
 
 
-def _notices(dataset: Dataset, audio: bool, unknown_templates: Iterable[str]) -> list[str]:
+def _notices(dataset: Dataset, audio: bool, unknown_templates: Iterable[str]) -> list[Note]:
     notices = [] if audio else ["The audio was not checked."]
     if in_other_words := other_words_notice(dataset.items):
         notices.append(in_other_words)
@@ -171,10 +170,10 @@ def _notices(dataset: Dataset, audio: bool, unknown_templates: Iterable[str]) ->
         notices.append(str(dataset.own_share))
     if dataset.recipes is None:
         notices.append("Labels are checked only where the slots settle them. No label was changed.")
-        return notices
-    for name in sorted(unknown_templates):
-        notices.append(f"The labels of {name} are unchecked: its plug-in is not installed.")
-    return notices
+    else:
+        for name in sorted(unknown_templates):
+            notices.append(f"The labels of {name} are unchecked: its plug-in is not installed.")
+    return [Note(notice) for notice in notices]
 
 
 def _properties(

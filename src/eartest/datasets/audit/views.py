@@ -15,8 +15,7 @@ from eartest.bank.store import Bank
 from eartest.bank.wording import words_of
 from eartest.datasets.audit.cues import Measure
 from eartest.datasets.base import Dataset
-from eartest.datasets.slots import slot_values
-from eartest.items import Item
+from eartest.items import Item, slot_values
 from eartest.languages import language_chances
 from eartest.ordering import grouped
 

@@ -1,4 +1,4 @@
-"""The stored form of a generated dataset: its manifest, and one line for each item.
+"""The stored form of a generated item: one line of JSON.
 
 The fingerprint is a hash of these lines, so they are spelt out here and never derived from a
 class. A field that is added later must be left out wherever it has its default.
@@ -7,16 +7,16 @@ A track is `[clip, role, recording, start, frames, gain, change]`. In format 1 t
 role implied the amounts. Format 2 adds an eighth element, for amounts other than the implied ones.
 """
 
-import json
 import math
 import struct
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Annotated, Any, NamedTuple, overload
 
 import msgspec
 
+from eartest.audio.changes import Change
 from eartest.audio.effects import (
     Effect,
     Excerpt,
@@ -33,27 +33,11 @@ from eartest.audio.io import SAMPLE_RATE
 from eartest.audio.mix import Ducking
 from eartest.bank.store import Bank
 from eartest.datasets.generated.facets import RecipeFacets
-from eartest.datasets.generated.own_share import OwnShare
-from eartest.datasets.generated.packed import PLACING, PackedTracks, Part
-from eartest.datasets.spec import GenerationSpec
 from eartest.errors import EartestError
 from eartest.items import Item, Role, Track, checked_answer
-from eartest.records import as_record, json_line, read_versioned
+from eartest.records import json_line, read_lines
 
-FORMAT = 2
-MANIFEST_FILE = "dataset.json"
-ITEMS_FILE = "items.jsonl"
-BANK_FOLDER = "bank"
 _LONGEST_FRAMES = 600 * SAMPLE_RATE
-# Always written, but a set can be opened without them.
-_UNSTATED = {
-    "eartest": "",
-    "seed": 0,
-    "items": 0,
-    "fingerprint": None,
-    "licence": "",
-    "notices": [],
-}
 
 # These two define format 1, and must never be edited. New sets take theirs from `generation`.
 _IMPLIED_EFFECTS: dict[str | None, tuple[Effect, ...]] = {
@@ -91,27 +75,6 @@ _EFFECTS = {
 _EFFECT_NAMES = {stored.kind: name for name, stored in _EFFECTS.items()}
 
 
-class Manifest(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """The content of dataset.json. A field that has its default is left out of the file."""
-
-    format: int
-    eartest: str
-    seed: int
-    items: int
-    fingerprint: str | None
-    licence: str
-    notices: list[str]
-    split: str | None = None
-    dials: dict[str, int | float] = {}  # A whole number stays one, since recipes spell it out.
-    own_share: OwnShare | None = None
-    generation: GenerationSpec | None = None
-
-
-def read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST_FILE
-    return as_record(Manifest, _UNSTATED | read_versioned(path, FORMAT), path)
-
-
 def encode_item(item: Item) -> str:
     record = {
         "id": item.id,
@@ -145,90 +108,149 @@ def _encode_effect(effect: Effect) -> list[object]:
     return [name, *(getattr(effect, amount) for amount in _EFFECTS[name].amounts)]
 
 
+class _Amounts(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Those that are unset are the implied ones."""
+
+    effects: tuple[tuple[str | int | float, ...], ...] | msgspec.UnsetType = msgspec.UNSET
+    ducking: Ducking | msgspec.UnsetType | None = msgspec.UNSET
+
+
+class _StoredTrack(msgspec.Struct, array_like=True):
+    clip: str
+    role: Role
+    recording: int
+    start: int
+    frames: int
+    gain: float
+    change: Change | None
+    stated: _Amounts = _Amounts()
+
+
+class _StoredItem(msgspec.Struct):
+    id: str
+    task: str
+    template: str
+    question: str
+    answer: str
+    slots: dict[str, Any]
+    pair_id: str | None
+    four_id: str | None
+    transcript: str | None
+    frames: Annotated[int, msgspec.Meta(gt=0, le=_LONGEST_FRAMES)]
+    tracks: list[_StoredTrack]
+
+
+_PLACING = struct.Struct("<IBIId")
+"""One packed track: the number of its `_Part`, then its recording, start, frames and gain."""
+
+
+class _Part(NamedTuple):
+    """What many tracks have in common. A dataset holds each part once."""
+
+    clip: str
+    role: Role
+    effects: tuple[Effect, ...]
+    ducking: Ducking | None
+
+
+class _PackedTracks(Sequence[Track]):
+    """Tracks packed into bytes. As objects they would be most of a large dataset's memory."""
+
+    __slots__ = ("_packed", "_parts")
+
+    def __init__(self, packed: bytes, parts: Sequence[_Part]) -> None:
+        self._packed = packed
+        self._parts = parts
+
+    def __len__(self) -> int:
+        return len(self._packed) // _PLACING.size
+
+    def __iter__(self) -> Iterator[Track]:
+        for number, recording, start, frames, gain in _PLACING.iter_unpack(self._packed):
+            clip, role, effects, ducking = self._parts[number]
+            yield Track(clip, role, recording, start, frames, gain, effects, ducking)
+
+    @overload
+    def __getitem__(self, index: int) -> Track: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Track, ...]: ...
+    def __getitem__(self, index: int | slice) -> Track | tuple[Track, ...]:
+        return tuple(self)[index]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and tuple(self) == tuple(other)
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
+
+
 def read_items(path: Path, bank: Bank) -> Iterator[Item]:
     decoder = _ItemDecoder(bank)
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if not line.strip():
-                continue
-            try:
-                yield decoder.item(json.loads(line.decode("utf-8-sig")))
-            except (ValueError, TypeError, KeyError, struct.error) as error:
-                cause = f"it has no {error}" if isinstance(error, KeyError) else error
-                raise EartestError(
-                    f"{path}, line {number} is damaged ({cause}). Restore the file."
-                ) from error
+    for stored in read_lines(_StoredItem, path):
+        try:
+            yield decoder.item(stored)
+        except (ValueError, TypeError, struct.error) as error:
+            raise EartestError(
+                f"{path} is damaged at the item {stored.id}: {error}. Restore the file."
+            ) from error
 
 
 class _ItemDecoder:
-    """Holds once whatever items have in common: texts, slots and the `Part` of a track.
-
-    Its checks are written out, because every run waits for them before its first request.
-    """
+    """Holds once whatever items have in common: texts, slots and the `_Part` of a track."""
 
     def __init__(self, bank: Bank) -> None:
         self._bank = bank
         self._slots: dict[str, dict[str, Any]] = {}
-        self._parts: list[Part] = []
+        self._parts: list[_Part] = []
         self._part_numbers: dict[tuple[object, ...], int] = {}
 
-    def item(self, record: dict[str, Any]) -> Item:
-        task, frames = sys.intern(record["task"]), record["frames"]
-        if not isinstance(frames, int) or not 0 < frames <= _LONGEST_FRAMES:
-            raise ValueError("its length is impossible")
-        tracks = PackedTracks(b"".join(map(self._packed, record["tracks"])), self._parts)
+    def item(self, stored: _StoredItem) -> Item:
+        task = sys.intern(stored.task)
+        tracks = _PackedTracks(b"".join(map(self._packed, stored.tracks)), self._parts)
         return Item(
-            id=record["id"],
+            id=stored.id,
             task=task,
-            template=sys.intern(record["template"]),
-            question=sys.intern(record["question"]),
-            answer=checked_answer(record["answer"], record["id"]),
-            slots=self._slots.setdefault(repr(record["slots"]), record["slots"]),
-            pair_id=interned(record["pair_id"]),
-            four_id=interned(record["four_id"]),
-            transcript=interned(record["transcript"]),
-            frames=frames,
+            template=sys.intern(stored.template),
+            question=sys.intern(stored.question),
+            answer=checked_answer(stored.answer, stored.id),
+            slots=self._slots.setdefault(repr(stored.slots), stored.slots),
+            pair_id=interned(stored.pair_id),
+            four_id=interned(stored.four_id),
+            transcript=interned(stored.transcript),
+            frames=stored.frames,
             tracks=tracks,
-            facets=RecipeFacets(self._bank, task, tracks, frames),
+            facets=RecipeFacets(self._bank, task, tracks, stored.frames),
         )
 
-    def _packed(self, row: list[Any]) -> bytes:
-        """A track in the form that `PackedTracks` holds: its part's number, and its placing."""
-        clip, role, recording, start, frames, gain, change = row[:7]
-        stated = row[7] if len(row) > 7 else {}
-        if not math.isfinite(gain):
-            raise ValueError(f"the gain of {clip} is {gain}")
-        key = (clip, role, change, repr(stated) if stated else None)
+    def _packed(self, track: _StoredTrack) -> bytes:
+        if not math.isfinite(track.gain):
+            raise ValueError(f"the gain of {track.clip} is {track.gain}")
+        key = (track.clip, track.role, track.change, track.stated)
         number = self._part_numbers.get(key)
         if number is None:
             number = self._part_numbers[key] = len(self._parts)
-            self._parts.append(_decode_part(clip, role, change, dict(stated)))
-        return PLACING.pack(number, recording, start, frames, gain)
+            self._parts.append(_decode_part(track))
+        return _PLACING.pack(number, track.recording, track.start, track.frames, track.gain)
 
 
 def interned(text: str | None) -> str | None:
     return text and sys.intern(text)
 
 
-def _decode_part(clip: str, role: Role, change: str | None, stated: dict[str, Any]) -> Part:
-    if role not in get_args(Role):
-        raise ValueError(f"{role!r} is not a role")
-    if change not in _IMPLIED_EFFECTS:
-        raise ValueError(f"{change!r} is not a change")
-    if unknown := stated.keys() - {"effects", "ducking"}:
-        raise ValueError(f"a track cannot have {min(unknown)!r}")
-    effects, ducking = _IMPLIED_EFFECTS[change], _IMPLIED_DUCKING.get(role)
-    if "effects" in stated:
-        effects = tuple(_decode_effect(*effect) for effect in stated["effects"])
-        made = {effect.change for effect in effects} - {None}
-        if made != {change} - {None}:
-            raise ValueError(f"the effects on {clip} do not make its change")
-    if "ducking" in stated:
-        ducking = _decode_ducking(*stated["ducking"]) if stated["ducking"] else None
-    return Part(sys.intern(clip), role, effects, ducking)
+def _decode_part(track: _StoredTrack) -> _Part:
+    effects, ducking = _IMPLIED_EFFECTS[track.change], track.stated.ducking
+    if track.stated.effects is not msgspec.UNSET:
+        effects = tuple(_decode_effect(*effect) for effect in track.stated.effects)
+        if {effect.change for effect in effects} - {None} != {track.change} - {None}:
+            raise ValueError(f"the effects on {track.clip} do not make its change")
+    if ducking is msgspec.UNSET:
+        ducking = _IMPLIED_DUCKING.get(track.role)
+    elif ducking and not _is_possible(ducking):
+        raise ValueError("a track's ducking is out of range")
+    return _Part(sys.intern(track.clip), track.role, effects, ducking)
 
 
-def _decode_effect(name: str, *amounts: float) -> Effect:
+def _decode_effect(name: Any, *amounts: Any) -> Effect:
     if name not in _EFFECTS:
         raise ValueError(f"{name!r} is not an effect")
     stored = _EFFECTS[name]
@@ -240,7 +262,5 @@ def _decode_effect(name: str, *amounts: float) -> Effect:
     return stored.kind(**dict(zip(stored.amounts, amounts, strict=True)))
 
 
-def _decode_ducking(at: int, gain: float, ramp: int) -> Ducking:
-    if not 0 <= ramp <= at <= _LONGEST_FRAMES or not math.isfinite(gain):
-        raise ValueError("a track's ducking is out of range")
-    return Ducking(int(at), gain, int(ramp))
+def _is_possible(ducking: Ducking) -> bool:
+    return 0 <= ducking.ramp <= ducking.at <= _LONGEST_FRAMES and math.isfinite(ducking.gain)

@@ -2,25 +2,93 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from eartest.audio.io import Samples
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank, open_bank, write_credits
 from eartest.datasets.base import PAPER, Dataset, Terms, require_unique_ids
-from eartest.datasets.generated import codec
-from eartest.datasets.generated.own_share import OwnShare
-from eartest.datasets.generated.twin_words import other_words_notice
+from eartest.datasets.generated.codec import encode_item, read_items
 from eartest.datasets.licences import licensing_of
 from eartest.datasets.recipes import Recipes
 from eartest.datasets.spec import GenerationSpec
 from eartest.errors import EartestError
 from eartest.files import PathLike, new_folder
-from eartest.items import Item, Track
+from eartest.items import Item, other_words_notice
 from eartest.notes import Note
-from eartest.records import write_json
+from eartest.records import as_record, read_versioned, write_json
+
+FORMAT = 2
+MANIFEST_FILE = "dataset.json"
+ITEMS_FILE = "items.jsonl"
+BANK_FOLDER = "bank"
+# Always written, but a set can be opened without them.
+_UNSTATED = {
+    "eartest": "",
+    "seed": 0,
+    "items": 0,
+    "fingerprint": None,
+    "licence": "",
+    "notices": [],
+}
+
+
+@dataclass(frozen=True)
+class OwnShare:
+    """Shares from 0 to 1. The spoken questions are not counted.
+
+    Attributes:
+        audio: Of the evidence's length, what is the user's own.
+        items: Of the items, those whose evidence is all the user's own.
+        imported: Of the evidence's length, what is the user's own but from a public corpus.
+    """
+
+    audio: float
+    items: float
+    imported: float
+
+    def __str__(self) -> str:
+        text = (
+            f"Your own clips are {_percent(self.audio)} of the evidence audio, and all of the "
+            f"evidence in {_percent(self.items)} of the items."
+        )
+        if self.audio < 1:
+            text += " The rest is bundled audio, which is public; --only-own leaves it out."
+        if self.imported:
+            text += (
+                f" Imported corpora, which are {_percent(self.imported)} of the evidence audio, "
+                "count as yours but are not private."
+            )
+        return text
+
+
+def _percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if 0 < share < 0.01:
+        return "under 1%"
+    return "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+class _Manifest(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """The content of dataset.json. A field that has its default is left out of the file."""
+
+    format: int
+    eartest: str
+    seed: Any
+    items: int
+    fingerprint: str | None
+    licence: str
+    notices: list[str]
+    split: str | None = None
+    dials: dict[str, int | float] = {}  # A whole number stays one, since recipes spell it out.
+    own_share: OwnShare | None = None
+    generation: GenerationSpec | None = None
 
 
 class GeneratedDataset(Dataset):
@@ -54,7 +122,7 @@ class GeneratedDataset(Dataset):
 
     @cached_property
     def fingerprint(self) -> str:  # type: ignore[override]
-        lines = (codec.encode_item(item).encode() for item in self.items)
+        lines = (encode_item(item).encode() for item in self.items)
         return _fingerprint(lines, self.clips())
 
     @property
@@ -67,10 +135,7 @@ class GeneratedDataset(Dataset):
         return self._clips_of(self.items)
 
     def audio(self, item: Item) -> Samples:
-        return self.render(item.tracks, item.frames or 0)
-
-    def render(self, tracks: Iterable[Track], frames: int) -> Samples:
-        return self.recipes.render(tracks, frames)
+        return self.recipes.render(item.tracks, item.frames or 0)
 
     def was_edited(self) -> bool:
         return self.stated_fingerprint not in (None, self.fingerprint)
@@ -99,17 +164,17 @@ class GeneratedDataset(Dataset):
         """Write a folder that stands alone."""
         clips = self.clips()
         with new_folder(Path(out)) as folder:
-            items_file = folder / codec.ITEMS_FILE
+            items_file = folder / ITEMS_FILE
             with items_file.open("w", encoding="ascii", newline="\n") as file:
-                file.writelines(map(codec.encode_item, self.items))
-            self.bank.save_copy(folder / codec.BANK_FOLDER, clips)
+                file.writelines(map(encode_item, self.items))
+            self.bank.save_copy(folder / BANK_FOLDER, clips)
             self.fingerprint = _file_fingerprint(items_file, clips)
-            write_json(folder / codec.MANIFEST_FILE, self._manifest())
+            write_json(folder / MANIFEST_FILE, self._manifest())
         self.location = str(Path(out).resolve())
 
-    def _manifest(self) -> codec.Manifest:
-        return codec.Manifest(
-            format=codec.FORMAT,
+    def _manifest(self) -> _Manifest:
+        return _Manifest(
+            format=FORMAT,
             eartest=version("eartest"),
             seed=self.seed,
             items=len(self),
@@ -128,12 +193,13 @@ class GeneratedDataset(Dataset):
 
 
 def open_generated(folder: Path) -> GeneratedDataset:
-    manifest = codec.read_manifest(folder)
-    path = folder / codec.ITEMS_FILE
+    stored = read_versioned(folder / MANIFEST_FILE, FORMAT)
+    manifest = as_record(_Manifest, _UNSTATED | stored, folder / MANIFEST_FILE)
+    path = folder / ITEMS_FILE
     if not path.is_file():
         raise EartestError(f"{path} is missing. Restore it, or generate the dataset again.")
-    bank = open_bank(folder / codec.BANK_FOLDER)
-    items = list(codec.read_items(path, bank))
+    bank = open_bank(folder / BANK_FOLDER)
+    items = list(read_items(path, bank))
     if not items:
         raise EartestError(f"{path} holds no items.")
     require_unique_ids(items, str(path))

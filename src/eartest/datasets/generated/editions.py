@@ -13,8 +13,7 @@ from zipfile import ZIP_LZMA, ZipFile, ZipInfo
 from filelock import FileLock
 
 from eartest.bank.store import BUNDLED, NOTICES_FILE, open_bank
-from eartest.datasets.generated.codec import BANK_FOLDER
-from eartest.datasets.generated.dataset import GeneratedDataset, open_generated
+from eartest.datasets.generated.dataset import BANK_FOLDER, GeneratedDataset, open_generated
 from eartest.files import cache_folder, new_folder, write_file
 
 _ARCHIVES = Path(__file__).parent / "frozen"

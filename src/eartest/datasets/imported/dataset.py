@@ -11,7 +11,6 @@ from eartest.bank.clips import TEST
 from eartest.bank.store import CREDITS_FILE, NOTICES_FILE
 from eartest.datasets.base import Dataset, Origin
 from eartest.datasets.imported.official_codec import Record
-from eartest.datasets.imported.provenance import were_generated
 from eartest.datasets.imported.splits import PathSplit, choose_split, files_to_read
 from eartest.errors import EartestError
 from eartest.files import read_text, write_file
@@ -20,6 +19,7 @@ from eartest.tasks.names import TASK_FOLDERS
 
 OFFICIAL_ITEMS = 9000
 _OFFICIAL_SHAPE = {(task, answer): 500 for task in TASK_FOLDERS for answer in ("yes", "no")}
+_OWN_PAIR_ID = re.compile(r"pair_[0-9a-f]{12}")
 
 
 class Found(NamedTuple):
@@ -82,6 +82,11 @@ class ImportedDataset(Dataset):
             write_file(folder / CREDITS_FILE, "".join([first, *rows_of_others]))
         if notices := _texts(roots, NOTICES_FILE):
             write_file(folder / NOTICES_FILE, "\n".join(notices))
+
+
+def were_generated(items: Iterable[Item]) -> bool:
+    """Other sets have pairs too, so it is the form of the pairs' ids that counts."""
+    return any(_OWN_PAIR_ID.fullmatch(item.pair_id or "") for item in items)
 
 
 def _origin_of(items: Sequence[Item]) -> Origin:

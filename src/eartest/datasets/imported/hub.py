@@ -11,9 +11,9 @@ from eartest.datasets.imported.dataset import OFFICIAL_ITEMS
 from eartest.datasets.imported.official import OFFICIAL_ID
 from eartest.datasets.imported.parquet import ParquetDataset
 from eartest.datasets.imported.splits import files_to_read, path_splits, without_split
-from eartest.datasets.imported.transfers import is_macos_litter, refuse_lfs_pointer
+from eartest.datasets.imported.transfers import lies_in_litter, refuse_lfs_pointer
 from eartest.errors import EartestError
-from eartest.files import PathLike
+from eartest.files import PathLike, entries_of
 from eartest.records import as_record, read_versioned, write_json
 
 FORMAT = 1
@@ -27,6 +27,7 @@ class Download(NamedTuple):
 
 @dataclass(frozen=True)
 class _Manifest:
+    format: int
     repo: str
     revision: str
     items: int
@@ -54,11 +55,11 @@ def download(out: PathLike, *, repo: str = OFFICIAL_ID, revision: str | None = N
                 f"{folder} holds {earlier.repo} at {earlier.revision}. Choose another folder."
             )
         revision = earlier.revision
-    elif folder.exists() and not (folder / ".cache").exists() and _holds_files(folder):
+    elif folder.exists() and not (folder / ".cache").exists() and entries_of(folder):
         raise EartestError(f"{folder} already holds other files. Choose another folder.")
     name, split = without_split(repo)
     dataset, revision = _fetch(name, split, revision, folder)
-    _write_manifest(folder, _Manifest(repo, revision, len(dataset)))
+    write_json(folder / _MANIFEST_FILE, _Manifest(FORMAT, repo, revision, len(dataset)))
     return Download(revision, len(dataset))
 
 
@@ -81,24 +82,10 @@ def open_parquet(path: Path, files: Sequence[Path], split: str | None = None) ->
     return dataset
 
 
-def _holds_files(folder: Path) -> bool:
-    return any(not is_macos_litter(entry.name) for entry in folder.iterdir())
-
-
 def _read_manifest(folder: Path) -> _Manifest | None:
     path = folder / _MANIFEST_FILE
     refuse_lfs_pointer(path)
-    return as_record(_Manifest, read_versioned(path, FORMAT), str(path)) if path.is_file() else None
-
-
-def _write_manifest(folder: Path, manifest: _Manifest) -> None:
-    record = {
-        "format": FORMAT,
-        "repo": manifest.repo,
-        "revision": manifest.revision,
-        "items": manifest.items,
-    }
-    write_json(folder / _MANIFEST_FILE, record)
+    return as_record(_Manifest, read_versioned(path, FORMAT), path) if path.is_file() else None
 
 
 def _fetch(
@@ -136,7 +123,7 @@ def _fetch(
 def _wanted_files(repo: str, names: Sequence[str]) -> list[str]:
     """The Parquet files of the config `all`, which the others repeat, or else every one."""
     parquet = sorted(
-        name for name in names if name.endswith(".parquet") and not is_macos_litter(name)
+        name for name in names if name.endswith(".parquet") and not lies_in_litter(name)
     )
     if not parquet:
         raise EartestError(f"The hub dataset {repo} has no Parquet files.")

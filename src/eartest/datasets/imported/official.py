@@ -7,12 +7,17 @@ from typing import NamedTuple
 
 from eartest.audio.io import Samples, read_audio
 from eartest.datasets.base import require_unique_ids
-from eartest.datasets.imported.checksums import checksum, file_checksum, remembered
 from eartest.datasets.imported.dataset import ImportedDataset
-from eartest.datasets.imported.fingerprints import quick_part, with_audio_part
+from eartest.datasets.imported.fingerprints import (
+    checksum,
+    file_checksum,
+    quick_part,
+    remembered,
+    with_audio_part,
+)
 from eartest.datasets.imported.official_codec import Record, decode_record
 from eartest.datasets.imported.splits import path_splits, split_named
-from eartest.datasets.imported.transfers import composed, is_macos_litter, refuse_lfs_pointer
+from eartest.datasets.imported.transfers import composed, lies_in_litter, refuse_lfs_pointer
 from eartest.errors import EartestError
 from eartest.items import Item
 from eartest.records import read_json
@@ -39,7 +44,7 @@ def metadata_files(path: Path) -> list[Path]:
         return [path] if path.suffix.lower() == ".json" else []
     if files := _matching(path, METADATA_FILE) or _matching(path, f"dataset/*/{METADATA_FILE}"):
         return files
-    folders = [folder for folder in path.glob("*/") if not is_macos_litter(folder.name)]
+    folders = [folder for folder in path.glob("*/") if not lies_in_litter(folder.name)]
     if any(split_named(folder.name) and metadata_files(folder) for folder in folders):
         folders.sort(key=lambda folder: composed(folder.name))
         return [file for folder in folders for file in metadata_files(folder)]
@@ -47,7 +52,7 @@ def metadata_files(path: Path) -> list[Path]:
 
 
 def _matching(folder: Path, pattern: str) -> list[Path]:
-    files = (file for file in folder.glob(pattern) if not is_macos_litter(file.relative_to(folder)))
+    files = (file for file in folder.glob(pattern) if not lies_in_litter(file.relative_to(folder)))
     return sorted(files, key=lambda file: composed(file.parent.name))
 
 

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 from eartest.datasets.imported.splits import split_named
 from eartest.datasets.imported.transfers import composed
-from eartest.datasets.slots import slots_as_facets
 from eartest.errors import EartestError
 from eartest.items import Facets, Item, checked_answer
 
@@ -86,7 +85,7 @@ def decode_record(record: object, source: str) -> Record:
         pair_id=_optional_text(fields.get("pair_id")),
         four_id=_optional_text(fields.get("four_id")),
         transcript=_optional_text(fields.get("transcript")),
-        facets=_facets(fields.get("facets"), item_id) or slots_as_facets(slots),
+        facets=_facets(fields.get("facets"), item_id) or _as_facets(slots),
     )
     licence = _optional_text(fields.get("licence") or fields.get("license"))
     return Record(item, split_named(fields.get("split")), licence and sys.intern(licence))
@@ -108,6 +107,15 @@ def _object(value: Any, what: str, item_id: str) -> dict[str, Any]:
 
 def _facets(value: Any, item_id: str) -> Facets:
     try:
-        return slots_as_facets(_object(value, "facets", item_id))
+        return _as_facets(_object(value, "facets", item_id))
     except EartestError:
         return {}  # Another tool's column of the same name, which means something else.
+
+
+def _as_facets(slots: Mapping[str, Any]) -> Facets:
+    facets = {}
+    for name, value in slots.items():
+        values = value if isinstance(value, list) else [value]
+        if values:
+            facets[name] = tuple(map(str, values))
+    return facets

@@ -11,9 +11,8 @@ import pyarrow.parquet
 
 from eartest.audio.io import Samples, read_audio
 from eartest.datasets.base import require_unique_ids
-from eartest.datasets.imported.checksums import checksum, remembered
 from eartest.datasets.imported.dataset import ImportedDataset
-from eartest.datasets.imported.fingerprints import quick_part, with_audio_part
+from eartest.datasets.imported.fingerprints import checksum, quick_part, remembered, with_audio_part
 from eartest.datasets.imported.official_codec import FIELDS, REQUIRED_FIELDS, Record, decode_record
 from eartest.datasets.imported.splits import PathSplit
 from eartest.datasets.imported.transfers import refuse_lfs_pointer
@@ -69,7 +68,23 @@ class ParquetDataset(ImportedDataset):
         self._quick_part = quick_part(self.items, (b"%d," % size for size in group_sizes))
 
     def _records_in(self, file: Path) -> list[Record]:
-        return _read_records(file)
+        refuse_lfs_pointer(file)
+        records = []
+        try:
+            with pyarrow.parquet.ParquetFile(file) as table:
+                columns = _columns(file, table, REQUIRED_FIELDS)
+                wanted = [columns[name] for name in FIELDS if name in columns]
+                class_names = _class_names(table)
+                for number in range(table.num_row_groups):
+                    for row in table.read_row_group(number, wanted).to_pylist():
+                        for column in row.keys() & class_names.keys():
+                            row[column] = class_names[column].get(row[column])
+                        records.append(decode_record(row, str(file)))
+        except (pyarrow.ArrowException, OSError) as error:
+            raise EartestError(
+                f"{file} is not readable Parquet ({error}). Download it again."
+            ) from error
+        return records
 
     def refresh(self) -> None:
         self._open_group: _RowGroup | None = None
@@ -148,26 +163,6 @@ def _layout_of(file: Path) -> _Layout:
         layout.places.extend(_Place(group, row) for row in range(about.num_rows))
         layout.group_sizes.append(about.total_byte_size)
     return layout
-
-
-def _read_records(file: Path) -> list[Record]:
-    refuse_lfs_pointer(file)
-    records = []
-    try:
-        with pyarrow.parquet.ParquetFile(file) as table:
-            columns = _columns(file, table, REQUIRED_FIELDS)
-            wanted = [columns[name] for name in FIELDS if name in columns]
-            class_names = _class_names(table)
-            for number in range(table.num_row_groups):
-                for row in table.read_row_group(number, wanted).to_pylist():
-                    for column in row.keys() & class_names.keys():
-                        row[column] = class_names[column].get(row[column])
-                    records.append(decode_record(row, str(file)))
-    except (pyarrow.ArrowException, OSError) as error:
-        raise EartestError(
-            f"{file} is not readable Parquet ({error}). Download it again."
-        ) from error
-    return records
 
 
 def _columns(file: Path, table: Any, required: Sequence[str]) -> dict[str, str]:

@@ -1,13 +1,13 @@
 """Which split the items of an imported dataset are in, and opening only one of them."""
 
 import re
-import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple, TypeVar
 
 from eartest.bank.clips import TEST, TRAIN
 from eartest.errors import EartestError
+from eartest.notes import tell, warning
 
 File = TypeVar("File", bound=PurePath)
 
@@ -92,8 +92,7 @@ def choose_split(found: Collection[str], wanted: str | None, source: str) -> str
     other = next(name for name in names if name != TEST)
     if TEST not in names:
         raise EartestError(f"{holds}. Name the one to open, as in {source}:{other}")
-    message = f"{holds}, and only test is opened. To choose, write {source}:test or :{other}"
-    warnings.warn(message, stacklevel=2)
+    tell(warning(f"{holds}, and only test is opened. To choose, write {source}:test or :{other}"))
     return TEST
 
 

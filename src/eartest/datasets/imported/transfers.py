@@ -4,14 +4,14 @@ import unicodedata
 from pathlib import Path, PurePath
 
 from eartest.errors import EartestError
+from eartest.files import is_litter
 
-_MACOS_NAMES = {".DS_Store", "__MACOSX", "Icon\r", ".AppleDouble", ".Trashes"}
 _LFS_POINTER = b"version https://git-lfs"
 
 
-def is_macos_litter(relative_path: PurePath | str) -> bool:
-    parts = PurePath(relative_path).parts
-    return any(part in _MACOS_NAMES or part.startswith("._") for part in parts)
+def lies_in_litter(relative_path: PurePath | str) -> bool:
+    """Whether a file, or any folder above it, was put there by macOS or Windows."""
+    return any(is_litter(Path(part)) for part in PurePath(relative_path).parts)
 
 
 def composed(name: str) -> str:
