@@ -155,8 +155,8 @@ def test_a_planted_defect_in_a_recipe_is_named(small, kind, spoil):
     )
 
 
-def test_the_command_names_an_edited_label_and_a_lost_clip(small, cli):
-    shutil.copytree(small.location, "set")
+def test_the_command_names_an_edited_label_and_a_lost_clip(cli):
+    eartest.generate("set", tasks=["aa", "atd", "ttlr"], per_task=4)
     first, *rest = read_lines("set/items.jsonl")
     write_lines("set/items.jsonl", [first | {"answer": opposite(first["answer"])}, *rest])
     next(Path("set/bank/clips/tune").iterdir()).unlink()

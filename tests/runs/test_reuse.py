@@ -130,7 +130,9 @@ def test_unchanged_audio_is_read_whole_only_once(form, reader, monkeypatch):
     time.sleep(0.05)
     first = eartest.open_dataset("set").fingerprint
     with monkeypatch.context() as patched:
-        patched.setattr(f"eartest.datasets.{reader}", lambda file: pytest.fail(f"read {file}"))
+        patched.setattr(
+            f"eartest.datasets.imported.{reader}", lambda file: pytest.fail(f"read {file}")
+        )
         assert eartest.open_dataset("set").fingerprint == first
     monkeypatch.setenv("EARTEST_CACHE", "set/test.parquet" if form == "parquet" else "set/qa_0.wav")
     assert eartest.open_dataset("set").fingerprint == first  # That cache cannot be written.
