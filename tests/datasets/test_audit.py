@@ -117,7 +117,7 @@ def test_the_guesser_finds_a_planted_leak(full, view):
         if view == "all_but_words":
             return replace(
                 item,
-                tracks=(*item.tracks, item.tracks[-1]._replace(clip="cat-2" if yes else "crow-1")),
+                tracks=(*item.tracks, replace(item.tracks[-1], clip="cat-2" if yes else "crow-1")),
             )
         return item
 
@@ -155,8 +155,8 @@ def test_a_planted_defect_in_a_recipe_is_named(small, kind, spoil):
     )
 
 
-def test_the_command_names_an_edited_label_and_a_lost_clip(small, cli):
-    shutil.copytree(small.location, "set")
+def test_the_command_names_an_edited_label_and_a_lost_clip(cli):
+    eartest.generate("set", tasks=["aa", "atd", "ttlr"], per_task=4)
     first, *rest = read_lines("set/items.jsonl")
     write_lines("set/items.jsonl", [first | {"answer": opposite(first["answer"])}, *rest])
     next(Path("set/bank/clips/tune").iterdir()).unlink()

@@ -49,7 +49,10 @@ def test_a_finished_run_is_left_alone_and_the_command_asks_anew(small, server):
 
 def test_only_the_latest_run_is_continued_and_only_while_it_has_something_to_ask(small, server):
     first = break_off(ask(server, small))
-    assert eartest.dry_run("openai:fake", small, limit=4, options=first.score.run.spec.options).reused == 2
+    assert (
+        eartest.dry_run("openai:fake", small, limit=4, options=first.score.run.spec.options).reused
+        == 2
+    )
     smaller = ask(server, small, limit=2)
     assert (smaller.reused, smaller.folder != first.folder) == (0, True)
     third = break_off(ask(server, small))
@@ -80,9 +83,7 @@ def test_any_part_of_the_address_counts(small, server, other_server, monkeypatch
         eartest.evaluate("openai:fake", small, limit=2, out="run")
 
 
-def test_a_name_vouches_for_another_address_but_not_for_other_weights(
-    small, server, other_server
-):
+def test_a_name_vouches_for_another_address_but_not_for_other_weights(small, server, other_server):
     ask(server, small, name="step-1")
     assert ask(other_server, small, name="step-1", limit=6).reused == 4
     other_server.listing = lambda: {"data": [{"id": "fake", "root": "/checkpoints/2"}]}
@@ -121,7 +122,8 @@ def own_module(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("file", "reused"), [("mine.py", 0), ("parts/words.py", 0), ("parts/deep.py", 0), ("unrelated.py", 2)]
+    ("file", "reused"),
+    [("mine.py", 0), ("parts/words.py", 0), ("parts/deep.py", 0), ("unrelated.py", 2)],
 )
 def test_an_edited_module_is_another_model(small, own_module, file, reused):
     break_off(eartest.evaluate("python:mine:f", small, limit=4))
@@ -306,7 +308,9 @@ def test_a_run_keeps_its_extent_while_a_goal_is_pursued_beyond_it(small):
 
 def test_a_run_grows_by_another_task(small):
     for task in ("aa", "sr"):
-        assert eartest.evaluate(Coin(), small, tasks=[task], limit=4, out="run").score.overall.n == 4
+        assert (
+            eartest.evaluate(Coin(), small, tasks=[task], limit=4, out="run").score.overall.n == 4
+        )
     stored = eartest.score("run")
     assert (set(stored.tasks), stored.overall.n, stored.complete) == ({"aa", "sr"}, 8, True)
     assert eartest.rerun("run", model=Coin()).score.signature == stored.signature

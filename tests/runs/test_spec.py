@@ -90,7 +90,7 @@ def test_no_key_reaches_a_stored_spec(server, monkeypatch):
     for path in Path().rglob("*"):
         assert KEY not in str(path)
         assert path.is_dir() or KEY.encode() not in path.read_bytes()
-    with pytest.raises(EartestError, match="was not stored.*--model"):
+    with pytest.raises(EartestError, match=r"was not stored.*--model"):
         eartest.rerun("b")
 
 
@@ -132,7 +132,9 @@ def test_a_signature_differs_whenever_two_scores_are_not_comparable(small, full)
 
 
 def test_a_signature_names_missing_replies_and_stands_with_every_score(small, cli):
-    stored_run("run", small, lambda item, _: None if item is small[0] else "Yes", items=small.items[:8])
+    stored_run(
+        "run", small, lambda item, _: None if item is small[0] else "Yes", items=small.items[:8]
+    )
     line = json.loads(cli("score", "run", "--json")[1])["signature"]
     assert "|missing:1|" in line
     assert f"\nSignature: {line}\n" in cli("score", "run")[1]
@@ -165,7 +167,10 @@ def test_a_run_is_repeated_from_its_spec_alone_on_another_machine(server, cli):
     assert sorted(map(json.dumps, server.requests)) == sorted(map(json.dumps, sent))
     assert cli("rerun", "theirs")[0] == 0
     assert len(server.requests) == 2 * len(sent)
-    assert sorted(path.name for path in Path("runs").iterdir()) == ["theirs-rerun", "theirs-rerun-2"]
+    assert sorted(path.name for path in Path("runs").iterdir()) == [
+        "theirs-rerun",
+        "theirs-rerun-2",
+    ]
     assert [path.name for path in Path("theirs").iterdir()] == ["run.json"]
 
 
@@ -194,7 +199,14 @@ def test_rerun_says_what_it_cannot_restore(small, server, cli, monkeypatch):
     eartest.evaluate("openai:fake", small, limit=2, out="keyed", options=keyed)
     eartest.evaluate(Coin(), small, limit=2, out="object")
     eartest.evaluate(COIN, "set", out="imported")
-    stored_run("trusting", small, lambda *_: "Yes", name="hf:lab/net", items=small.items[:2], options=ModelOptions(trust_remote_code=True))
+    stored_run(
+        "trusting",
+        small,
+        lambda *_: "Yes",
+        name="hf:lab/net",
+        items=small.items[:2],
+        options=ModelOptions(trust_remote_code=True),
+    )
     monkeypatch.delenv("MY_KEY")
     Path("set").rename("moved")
     for arguments, cause in {

@@ -7,8 +7,7 @@ from typing import Self
 
 from eartest.asking.cluster import RayBackend
 from eartest.datasets.base import Dataset
-from eartest.datasets.imported.checksums import checksum
-from eartest.datasets.imported.fingerprints import quick_part
+from eartest.datasets.imported.fingerprints import checksum, quick_part
 from eartest.datasets.subsets import select
 from eartest.errors import EartestError
 from eartest.items import Item
