@@ -9,7 +9,7 @@ import warnings
 
 import click
 
-from eartest.cli import bank, datasets, exporting, judging, people, results, running
+from eartest.cli import bank, datasets, judging, people, results, running
 from eartest.cli.output import say
 from eartest.cli.parsing import Group
 from eartest.errors import EartestError
@@ -31,7 +31,7 @@ from eartest.signals import unwinding_on_termination
         results.predictions,
         results.responses,
         datasets.generate,
-        exporting.export,
+        datasets.export,
         datasets.audit,
         datasets.download,
         people.listen,

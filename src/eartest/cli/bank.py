@@ -4,7 +4,7 @@ import shlex
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -40,29 +40,11 @@ def bank() -> None:
 @click.option("--author", default="", help="Where the source does not say.")
 @_replace_flag
 @click.option("--skip-missing", is_flag=True, help="Pass over rows that are not recorded yet.")
-def add(
-    folder: Path,
-    source: Path,
-    kind: str | None,
-    facts: Path | None,
-    licence: str,
-    author: str,
-    replace: bool,
-    skip_missing: bool,
-) -> None:
+def add(folder: Path, source: Path, **options: Any) -> None:
     """Add recordings, making the bank if it is new. If any file is bad, nothing is added."""
     from eartest.authoring.add import add_to_bank
 
-    result = add_to_bank(
-        folder,
-        source,
-        kind=kind,
-        facts=facts,
-        licence=licence,
-        author=author,
-        replace=replace,
-        skip_missing=skip_missing,
-    )
+    result = add_to_bank(folder, source, **options)
     for notice in result.notices:
         say(f"Notice: {notice}")
     print_result(f"Added {_clips(result.clips)} to {folder}")
@@ -82,30 +64,11 @@ def add(
 @click.option("--max-speakers", type=_CAP, help="For speech, the most speakers of one language.")
 @_replace_flag
 @click.option("--dry-run", is_flag=True, help="Say what would be imported, and write nothing.")
-def import_(
-    folder: Path,
-    source: Path,
-    layout: str | None,
-    per_label: int | None,
-    per_speaker: int | None,
-    max_speakers: int | None,
-    replace: bool,
-    dry_run: bool,
-) -> None:
+def import_(folder: Path, source: Path, dry_run: bool, **options: Any) -> None:
     """Add a public corpus as it is published, making the bank if it is new. Resumable."""
     from eartest.authoring.corpora.importing import import_corpus
 
-    result = import_corpus(
-        folder,
-        source,
-        layout=layout,
-        per_label=per_label,
-        per_speaker=per_speaker,
-        max_speakers=max_speakers,
-        replace=replace,
-        dry_run=dry_run,
-        show_progress=True,
-    )
+    result = import_corpus(folder, source, dry_run=dry_run, show_progress=True, **options)
     for notice in result.notices:
         say(f"Notice: {notice}")
     _print_import(result, folder, dry_run=dry_run)

@@ -1,6 +1,7 @@
 """Commands that serve pages to people."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -26,18 +27,11 @@ _public_host_flag = click.option(
 @_host_flag
 @click.option("--port", type=_PORT, default=8770)
 @_public_host_flag
-def listen(
-    dataset: str | None,
-    out: Path | None,
-    study: Path | None,
-    host: str,
-    port: int,
-    public_host: str | None,
-) -> None:
+def listen(dataset: str | None, **options: Any) -> None:
     """Serve the 216-item human subset as a listening test."""
     from eartest.study.serve import listen
 
-    listen(dataset, out=out, study=study, host=host, port=port, public_host=public_host)
+    listen(dataset, **options)
 
 
 @click.command()
@@ -52,18 +46,9 @@ def listen(
 @click.option("--port", type=_PORT, default=8771)
 @_public_host_flag
 @labels_flag
-def review(
-    run: Path,
-    dataset: str | None,
-    reviewer: str,
-    sample: int,
-    host: str,
-    port: int,
-    public_host: str | None,
-) -> None:
+def review(run: Path, dataset: str | None, **options: Any) -> None:
     """Label a sample of a run's replies yourself, without seeing the judges' verdicts."""
     from eartest.runs.opening import open_run
     from eartest.study.serve import review
 
-    opened = open_run(run, dataset=dataset)
-    review(opened, reviewer=reviewer, sample=sample, host=host, port=port, public_host=public_host)
+    review(open_run(run, dataset=dataset), **options)
