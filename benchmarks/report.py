@@ -53,6 +53,6 @@ if __name__ == "__main__":
         page.goto((root / "report/index.html").as_uri())
         page.wait_for_selector(".unit")
         print(
-            f"Built in {cost.seconds:.1f} s, {size:.1f} MB, opens in "
-            f"{time.perf_counter() - started:.2f} s"
+            f"Built in {cost.seconds:.1f} s with {cost.cpu_seconds:.1f} s of CPU, {size:.1f} MB, "
+            f"opens in {time.perf_counter() - started:.2f} s"
         )

@@ -1,12 +1,16 @@
 import csv
+import io
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+import soundfile
 from helpers import right_with, stored_run
 
 import eartest
 from eartest.datasets.subsets import select
+from eartest.report.browser import encode_mp3
 
 HOSTILE = ["</script><script>window.hacked=1</script>", "=cmd()", r"\input{x} 50% a_b & $ # | ~ ^"]
 NAME = "=<b>m_1</b>"
@@ -96,3 +100,10 @@ def test_a_folder_of_other_files_is_left_alone(runs):
     Path("mine/audio").mkdir(parents=True)
     with pytest.raises(eartest.EartestError, match="already exists"):
         eartest.build_report(runs, "mine")
+
+
+def test_the_audio_is_the_items_own_and_begins_at_once(small):
+    samples = small.audio(small.items[0])
+    heard, rate = soundfile.read(io.BytesIO(encode_mp3(samples)))
+    assert (len(heard), rate) == (len(samples), 16_000)
+    assert np.corrcoef(heard, samples)[0, 1] > 0.95

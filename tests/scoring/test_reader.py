@@ -121,3 +121,19 @@ def test_kinds_of_failure(reply, kind):
     assert (
         failure_kind(reply, "ok", "Is the animal that makes the following sound a mammal?") == kind
     )
+
+
+_PLAIN_WORDS = (
+    "I it is a the dog 3 so but if or not no yes nope piano isno answer final say wait cannot "
+    "can't determine audio no-one isn't enough information though user"
+)
+
+
+@given(
+    st.sampled_from(["Yes,", "no,"]),
+    st.lists(st.sampled_from([f" {w}{end}" for w in _PLAIN_WORDS.split() for end in ("", ",")])),
+)
+def test_a_plain_sentence_reads_the_same_with_markup(opening, words):
+    """Markup takes it past the reader's short cut."""
+    sentence = opening + "".join(words) + "."
+    assert read_answer(sentence) == read_answer(f"**{sentence}**")

@@ -22,6 +22,9 @@ _FILLER = (
 _SPEAKER_LABEL = r"(?:(?:assistant|model|ai|response|output|result|[ab1])[:.)] ?)?"
 _SOURCE = r"(?:(?:based on|from|judging by|according to|after|having|to answer)[^,]{0,80}, )?"
 
+_PLAIN_ANSWER = re.compile(
+    rf"(?:yes|no),(?!.*{_WORD}\b)(?: [a-z0-9]++(?:['-][a-z]++)?,?)++\.?", re.I | re.ASCII
+)
 _LEADING = re.compile(rf"\W*{_SPEAKER_LABEL}{_SOURCE}{_FILLER}{_WORD}(?:{_ALONE}|{_THEN_A_CLAUSE})")
 _LONE = re.compile(rf"\W*{_SPEAKER_LABEL}{_FILLER}{_WORD}[^\w?]*")
 _AGREEING = re.compile(r"(?:indeed|correct|that(?:'s| is) (?:right|correct))(?:[,.!]| it is\b)")
@@ -56,17 +59,17 @@ _DOUBT = re.compile(
 _CONDITION_FOLLOWS = re.compile(r"[ ,(]{0,3}(?:only )?(?:if|unless|provided|assuming|or)\b")
 _CONCESSION = re.compile(r"\b(?:(?:al)?though|while|even if)\b[^,]*")
 _DECLINING = re.compile(
-    r"\b(?:can ?not|can't|unable to|not able to|not possible to|impossible to|no way to|hard to)"
+    r"\b(?:(?:can ?not|can't|unable to|not able to|not possible to|impossible to|no way to|hard to)"
     r" (?:\w+ly )?"
     r"(?:(?:determine|answer|know|be sure|say|listen|access|process|analy[sz]e|infer|help|judge"
     r"|identify|assist|verify)\b|tell(?! (?:any|a|the) differen| them apart)"
     r"|(?:hear|play|understand)(?: the| any| your)? (?:audio|question|file))"
-    r"|\bi (?:do not|don't) (?:know|have (?:the ability|access|enough))\b"
-    r"|\bi(?: am|'m) not (?:sure|able)\b|\b(?:is|it's) (?:unclear|not clear)\b"
-    r"|(?:\bnot|n't) enough (?:information|evidence)\b|\bno audio\b"
-    r"|\bplease (?:provide|upload|share|send)\b|\b(?:happy|glad) to help\b"
-    r"|\bi(?: can|'ll| will) (?:help|answer|assist|hear (?:you|the audio))\b"
-    r"|\byour question\?|\bwhat would you like\b"
+    r"|i (?:do not|don't) (?:know|have (?:the ability|access|enough))\b"
+    r"|i(?: am|'m) not (?:sure|able)\b|(?:is|it's) (?:unclear|not clear)\b"
+    r"|(?:not|\w*n't) enough (?:information|evidence)\b|no audio\b"
+    r"|please (?:provide|upload|share|send)\b|(?:happy|glad) to help\b"
+    r"|i(?: can|'ll| will) (?:help|answer|assist|hear (?:you|the audio))\b"
+    r"|your question\?|what would you like\b)"
 )
 _PLEASANTRY = re.compile(r"(?:sure|okay|ok|certainly|of course|alright|(?:good|great) question)\W*")
 _SIGN_OFF = re.compile(
@@ -78,6 +81,11 @@ _SECOND_THOUGHT = re.compile(
     r"|let(?: me|'s) (?:re|double|check|verify|listen|count|think))"
 )
 _GOING_ON = re.compile(r"^\W*(?:now|next|step \d|let me|let's|i (?:still )?need|but)\b|\?$")
+
+
+def is_plain_answer(reply: str) -> bool:
+    """Whether a raw reply is one unmarked sentence, with a yes or no at its start and no other."""
+    return _PLAIN_ANSWER.fullmatch(reply) is not None
 
 
 def leading_answer(sentence: str) -> Answer | None:

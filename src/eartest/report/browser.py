@@ -1,5 +1,6 @@
 """The sample of items that a report lets one listen to."""
 
+import io
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eartest.audio.io import SAMPLE_RATE, Seconds, encode_mp3
+from eartest.audio.io import SAMPLE_RATE, Samples, Seconds
 from eartest.bank.store import Bank
 from eartest.datasets.base import Dataset
 from eartest.datasets.generated.editions import dataset_title
@@ -29,6 +30,8 @@ _OUTCOMES = {NO_ANSWER: "no answer", WRONG: "wrong", RIGHT: "right"}
 _LONGEST_REPLY = 1500
 _MOST_REPLIES_ALIKE = 5
 """For one item, run and outcome."""
+# Variable bit rate at LAME's -V5, which FFmpeg counts in 118ths, with its quick search, -q7.
+_MP3_OPTIONS = {"flags": "+qscale", "global_quality": str(5 * 118), "compression_level": "7"}
 
 
 # The page's script reads these three records as JSON.
@@ -231,6 +234,19 @@ def _add_audio(dataset: Dataset, shown: dict[str, _ShownItem], folder: Path) -> 
     except EartestError:
         return False
     return True
+
+
+def encode_mp3(samples: Samples) -> bytes:
+    """Every browser plays it."""
+    import av  # Slow to import, and a run's own report has no audio.
+
+    frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
+    frame.sample_rate = SAMPLE_RATE
+    output = io.BytesIO()
+    with av.open(output, "w", format="mp3") as file:
+        stream = file.add_stream("mp3", SAMPLE_RATE, _MP3_OPTIONS, layout="mono", bit_rate=0)
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    return output.getvalue()
 
 
 def _shown_track(bank: Bank, track: Track) -> _ShownTrack:

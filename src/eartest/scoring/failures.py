@@ -88,18 +88,23 @@ def failure_kind(reply: str, status: str, spoken: str) -> str:
         return "cut_off" if status == "cut_off" else "empty"
     if _repeats(words, heard):
         return "transcription"
-    for kind, rule in _RULES.items():
-        if rule.search(text):
-            return "cut_off" if status == "cut_off" and kind == "speculation" else kind
-    if _ANNOUNCED_TRANSCRIPT.search(text):
-        return "transcription"
-    if _is_foreign(text, words):
-        return "other_language"
+    if kind := _kind_by_wording(text):
+        return "cut_off" if status == "cut_off" and kind == "speculation" else kind
     # Predictions files carry no status, so prose that stops without a full stop counts too.
     if status == "cut_off" or (len(words) >= 8 and text[-1].isalnum()):
         return "cut_off"
     on_topic = _ABOUT_AUDIO.search(text) or {word for word in words if len(word) > 3} & set(heard)
     return "other" if on_topic or len(words) < 3 else "unrelated"
+
+
+@lru_cache(maxsize=4096)  # A model gives the same excuse on many items.
+def _kind_by_wording(text: str) -> str | None:
+    for kind, rule in _RULES.items():
+        if rule.search(text):
+            return kind
+    if _ANNOUNCED_TRANSCRIPT.search(text):
+        return "transcription"
+    return "other_language" if _is_foreign(text) else None
 
 
 def _repeats(words: list[str], heard: list[str]) -> bool:
@@ -112,8 +117,8 @@ def _repeats(words: list[str], heard: list[str]) -> bool:
     return len(heard) >= _OPENING_WORDS and opening in " ".join(words[: _OPENING_WORDS + 3])
 
 
-def _is_foreign(text: str, words: list[str]) -> bool:
-    if len(words) < 3 and text.isascii():
+def _is_foreign(text: str) -> bool:
+    if len(re.findall(r"\w+", text)) < 3 and text.isascii():
         return False  # Too short to tell.
     chances = language_chances(text)
     english = chances.get("en", 0)
