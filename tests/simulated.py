@@ -14,7 +14,7 @@ class Simulation:
         self.task_rows = self._blank.rows_by("task")
         self._templates = self._blank.rows_by("template").values()
         # Worked out once here, so that every copy has them.
-        self._blank.grouping, self._blank.twins  # noqa: B018
+        self._blank.families, self._blank.likes, self._blank.twins  # noqa: B018
 
     def outcomes(self, chances, twins_agree=0.0):
         """`twins_agree` is the share of families whose items are right or wrong together."""

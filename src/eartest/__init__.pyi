@@ -45,7 +45,7 @@ from .scoring.ranking import compare_many as compare_many
 from .scoring.responses import responses_csv as responses_csv
 from .scoring.score import Score as Score
 from .scoring.score import score as score
-from .scoring.score import subset_study as subset_study
+from .scoring.subsets import subset_study as subset_study
 from .scoring.weak_spots import WeakSpot as WeakSpot
 from .study.serve import listen as listen
 from .study.serve import review as review

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import eartest
 from eartest.models.probability import p_yes
-from eartest.scoring.discrimination import auc, d_prime
+from eartest.scoring.metrics import measure
 from eartest.scoring.outcomes import RIGHT, WRONG, Outcomes
 
 AT_THE_ANSWER = [("Yes", 0.3), (" yes", 0.1), ("No", 0.05), ("NO.", 0.05), ("not", 0.5)]
@@ -99,8 +99,8 @@ def test_the_intervals_cover_a_model_that_hears_and_leans_to_yes(small):
         signal = 1.3 * outcomes.labels + shared + random.normal(0, math.sqrt(0.5), len(small))
         outcomes.p_yes[:, 0] = norm.cdf(signal)
         outcomes.grid[:, 0] = np.where((signal > -0.5) == outcomes.labels, RIGHT, WRONG)
-        truths = {auc: norm.cdf(1.3 / math.sqrt(2)), d_prime: 1.3}
-        intervals = ((figure(outcomes, rows).ci95, truth) for figure, truth in truths.items())
+        found = measure(outcomes, rows)
+        intervals = [(found.auc_ci95, norm.cdf(1.3 / math.sqrt(2))), (found.d_prime_ci95, 1.3)]
         covered += [low <= truth <= high for (low, high), truth in intervals]
     assert covered / 300 == pytest.approx([0.95, 0.95], abs=0.035)
 

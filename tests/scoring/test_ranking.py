@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import eartest
 from eartest.datasets.subsets import select
-from eartest.scoring.ranking import _letters
+from eartest.stats.ranking import letters
 
 ACCURACIES = {"step-1000": 0.5, "step-2000": 0.5, "step-10000": 0.9}
 
@@ -24,10 +24,10 @@ def runs(small):
 
 @given(st.sets(st.sampled_from(list(combinations("uvwxyz", 2)))))
 def test_two_runs_share_a_letter_just_when_they_are_not_told_apart(apart):
-    letters = _letters("uvwxyz", apart)
-    assert all(letters.values())
+    groups = letters("uvwxyz", dict.fromkeys(apart, 0))
+    assert all(groups.values())
     for one, other in combinations("uvwxyz", 2):
-        assert set(letters[one]).isdisjoint(letters[other]) == ((one, other) in apart)
+        assert set(groups[one]).isdisjoint(groups[other]) == ((one, other) in apart)
 
 
 def test_runs_are_ranked_and_grouped_with_corrected_tests(runs, cli):

@@ -12,14 +12,15 @@ from eartest.datasets.subsets import select
 from eartest.scoring.compare import Paired
 from eartest.scoring.metrics import measure
 from eartest.scoring.outcomes import RIGHT, WRONG, Outcomes
-from eartest.stats.intervals import holm, paired_difference
+from eartest.stats.intervals import paired_difference
+from eartest.stats.ranking import holm
 
 
 def simulate(outcomes, random, accuracy, likeness):
     """With probability `likeness`, a whole family and its repeats share one fate."""
-    shape, families = outcomes.grid.shape, outcomes.clusters.max() + 1
-    shared = (random.random(families) < likeness)[outcomes.clusters, None]
-    draws = np.where(shared, random.random(families)[outcomes.clusters, None], random.random(shape))
+    shape, families = outcomes.grid.shape, outcomes.families.max() + 1
+    shared = (random.random(families) < likeness)[outcomes.families, None]
+    draws = np.where(shared, random.random(families)[outcomes.families, None], random.random(shape))
     outcomes.grid[:] = np.where(draws < accuracy, RIGHT, WRONG)
 
 

@@ -6,12 +6,12 @@ from statistics import median
 from eartest.notes import Note
 from eartest.report.tables import Cell, Table, interval, number, percent
 from eartest.runs.condition import Condition
-from eartest.scoring.agreement import JudgeScore
+from eartest.scoring.agreement import JudgeScore, Listening, Tally
 from eartest.scoring.caveats import protocol_warnings
-from eartest.scoring.listeners import Listening, Tally
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.paper import HUMAN_ACCURACY, PUBLISHED
-from eartest.scoring.score import Score, subset_study
+from eartest.scoring.score import Score
+from eartest.scoring.subsets import subset_study
 from eartest.tasks.names import TASK_FOLDERS
 
 ACCURACY_COLUMNS = ("n", "accuracy", "95% low", "95% high")

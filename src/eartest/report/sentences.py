@@ -6,10 +6,10 @@ from eartest.datasets.generated.editions import dataset_title
 from eartest.dials import DIALS
 from eartest.notes import Note, incomplete
 from eartest.runs.predictions import Predictions
+from eartest.scoring.caveats import why_it_stopped
 from eartest.scoring.curves import CRITERION, Curve, clear_points
 from eartest.scoring.diagnosis import CANNOT_TELL, NO_FAILURE, Diagnosis
 from eartest.scoring.score import Score
-from eartest.scoring.stopped import why_it_stopped
 from eartest.scoring.weak_spots import WeakSpot
 from eartest.stats.intervals import Interval
 

@@ -1,19 +1,21 @@
-"""Accuracy by each judge, and how far judges, the reader and people agree."""
+"""Accuracy by each judge, what listeners miss, and how far raters or listeners agree."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import combinations
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eartest.models.presets import PRESETS
 from eartest.notes import Note, warning
 from eartest.runs.run import Run
 from eartest.scoring.outcomes import MISSING, NO_ANSWER, RIGHT, WRONG, Outcomes
 from eartest.scoring.verdicts import Cell, Verdict, raters
+from eartest.stats.fits import agreement
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -61,10 +63,33 @@ class Judging:
     warnings: list[Note]
 
 
+@dataclass(frozen=True)
+class Tally:
+    name: str
+    answers: int
+    wrong: int
+    unclear: int
+
+    @property
+    def missed(self) -> float:
+        return (self.wrong + self.unclear) / self.answers
+
+
+@dataclass(frozen=True)
+class Listening:
+    listeners: list[Tally]
+    agreement: list[Agreement]
+    items: list[Tally]
+    """Those that anyone missed or called unclear, worst first. So are `templates`."""
+    templates: list[Tally]
+
+    def to_json(self) -> dict[str, Any]:
+        """Its items go under the key `clips`."""
+        return {"clips" if key == "items" else key: part for key, part in asdict(self).items()}
+
+
 def agreements(rulings: Mapping[str, Mapping[Key, object]]) -> list[Agreement]:
     """For each two raters, over the cases that both have ruled on."""
-    from sklearn.metrics import cohen_kappa_score
-
     found = []
     for first, second in combinations(rulings, 2):
         shared = [key for key in rulings[first] if key in rulings[second]]
@@ -72,10 +97,7 @@ def agreements(rulings: Mapping[str, Mapping[Key, object]]) -> list[Agreement]:
             continue
         ones = [str(rulings[first][key]) for key in shared]
         others = [str(rulings[second][key]) for key in shared]
-        agreed = sum(one == other for one, other in zip(ones, others, strict=True))
-        varied = len({*ones, *others}) > 1  # Kappa is undefined if there is only one ruling.
-        kappa = float(cohen_kappa_score(ones, others)) if varied else None
-        found.append(Agreement(first, second, len(shared), agreed / len(shared), kappa))
+        found.append(Agreement(first, second, len(shared), *agreement(ones, others)))
     return found
 
 
@@ -137,3 +159,46 @@ def shared_lineage(judge: str, run: Run) -> str | None:
         if re.search(sign, judge.lower()) and re.search(sign, model_names):
             return lineage
     return None
+
+
+def listening_of(run: Run, outcomes: Outcomes) -> Listening | None:
+    """None for a model's run."""
+    if run.manifest.listeners is None:
+        return None
+    grid = outcomes.grid
+    columns = dict(zip(run.manifest.listeners, grid.T, strict=False))
+    # Agreement is on what was said. Good listeners are nearly always right, so agreement on being
+    # right would leave kappa no room.
+    said = {name: _said(column, outcomes) for name, column in columns.items()}
+    items = [_tally(item.id, row) for item, row in zip(run.items, grid, strict=True)]
+    templates = [_tally(name, grid[rows]) for name, rows in outcomes.rows_by("template").items()]
+    return Listening(
+        listeners=[_tally(name, column) for name, column in columns.items() if said[name]],
+        agreement=agreements(said),
+        items=_worst_first(items),
+        templates=_worst_first(templates),
+    )
+
+
+def _said(column: NDArray[np.int8], outcomes: Outcomes) -> dict[int, str]:
+    """One listener's answer in each row that they heard."""
+    said = {}
+    for row in np.flatnonzero(column != MISSING).tolist():
+        label = outcomes.items[row].answer
+        opposite = "no" if label == "yes" else "yes"
+        said[row] = {RIGHT: label, WRONG: opposite, NO_ANSWER: "unclear"}[column[row]]
+    return said
+
+
+def _tally(name: str, cells: NDArray[np.int8]) -> Tally:
+    return Tally(
+        name,
+        answers=int((cells != MISSING).sum()),
+        wrong=int((cells == WRONG).sum()),
+        unclear=int((cells == NO_ANSWER).sum()),
+    )
+
+
+def _worst_first(tallies: list[Tally]) -> list[Tally]:
+    missed = (tally for tally in tallies if tally.wrong or tally.unclear)
+    return sorted(missed, key=lambda tally: (-tally.missed, -tally.answers))

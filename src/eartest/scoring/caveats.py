@@ -10,16 +10,15 @@ from eartest.datasets.imported.provenance import were_generated
 from eartest.models.asr.transcribed import WRITTEN_DETAIL
 from eartest.notes import Note, incomplete, warning
 from eartest.reader import read_answer
-from eartest.runs.manifest import LoggedReply, RunIdentity
+from eartest.runs.manifest import Conclusion, LoggedReply, RunIdentity
 from eartest.runs.run import Run
 from eartest.runs.symptoms import AudioCheck, no_probabilities, wordless_warnings
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.outcomes import MISSING, NO_ANSWER, RIGHT, WRONG, Outcomes
 from eartest.scoring.paper import Standing
-from eartest.stats.intervals import family_totals
+from eartest.stats.discrimination import leaning
 
 _LEAST_LEAN = 0.03
-_SIGNIFICANT_Z = 2.576  # p < 0.01.
 _ENOUGH_ANSWERS = 18
 _MOST_MISHEARD = 0.02
 
@@ -157,11 +156,8 @@ def _one_sided(outcomes: Outcomes, overall: Metrics) -> Iterator[Note]:
     answers = wrong + (outcomes.grid == RIGHT).sum(axis=1)
     if overall.yes_rate is None or answers.sum() < _ENOUGH_ANSWERS:
         return
-    surplus_yeses = family_totals(np.where(outcomes.labels, -wrong, wrong), outcomes.families)
-    lean = surplus_yeses.sum() / answers.sum()
-    # If it leaned neither way, each family's surplus would as likely have had the other sign.
-    by_chance = np.sqrt(np.square(surplus_yeses).sum())
-    if abs(lean) < _LEAST_LEAN or abs(surplus_yeses.sum()) < _SIGNIFICANT_Z * by_chance:
+    lean = leaning(wrong, outcomes.labels, outcomes.families) / answers.sum()
+    if abs(lean) < _LEAST_LEAN:
         return
     word, share = ("yes", overall.yes_rate) if lean > 0 else ("no", 1 - overall.yes_rate)
     measure = "AUC does" if overall.auc is not None else "d′, and the AUC from --logprobs, do"
@@ -189,3 +185,32 @@ def _zero_width(rows: Mapping[str, Metrics]) -> Iterator[Note]:
             f"Zero-width intervals ({', '.join(flat)}): every pair scored alike, as "
             "when twins get one answer. That is not precision."
         )
+
+
+def why_it_stopped(conclusion: Conclusion, items: int) -> Note:
+    against, drop = conclusion.against, f"{conclusion.max_drop or 0:.1%}"
+    match conclusion.finding:
+        case None:
+            opening = "It has not reached its goal yet"
+        case "undecided":
+            opening = f"It used all {items:,} items and did not reach its goal"
+        case finding:
+            reason = {
+                "narrow": f"the interval is at most {conclusion.until_width or 0:.1%} wide",
+                "better": f"it is clearly better than {against}",
+                "worse": f"it is clearly worse than {against}",
+                "pass": f"a drop of more than {drop} from {against} is ruled out",
+                "regression": f"it is clearly more than {drop} below {against}",
+            }[finding]
+            opening = f"It stopped after {items:,} items, because {reason}"
+    difference = ""
+    if conclusion.difference is not None and conclusion.ci95:
+        low, high = conclusion.ci95
+        difference = (
+            f" Its difference from {against} is {conclusion.difference:+.1%} "
+            f"({low:+.1%} to {high:+.1%})."
+        )
+    return Note(
+        f"{opening}.{difference} The overall intervals of accuracy are sequential, so they allow "
+        "for stopping early; the others do not."
+    )

@@ -17,21 +17,20 @@ from eartest.runs.codec import differences
 from eartest.runs.goals import require_valid_drop
 from eartest.runs.predictions import Predictions, open_runs
 from eartest.runs.run import Run
-from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes, Rows
-from eartest.scoring.sources import between_sources
-from eartest.scoring.stopped import sequence_over, widened
+from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes
 from eartest.scoring.usage import Usage, usage_of
+from eartest.stats.betting import sequential_difference
 from eartest.stats.intervals import (
     Difference,
     Interval,
-    Key,
+    Rows,
     Variance,
     family_totals,
-    holm,
     paired_difference,
     ratio_variance,
 )
 from eartest.stats.likelihood import Totals
+from eartest.stats.ranking import Key, holm
 from eartest.tasks.names import in_task_order
 
 Gate = Literal["pass", "regression", "inconclusive", "incomplete"]
@@ -174,15 +173,12 @@ class Paired:
 
     def test(self, rows: Rows, further: Sequence[Variance] = ()) -> Difference:
         test = self._fixed_test(rows, further)
-        if not self._is_sequential or test.ci95 is None or test.p_value is None:
+        if not self._is_sequential:
             return test
-        sequence = sequence_over(self._smaller.items, rows, self._gains(rows), lowest=-1)
-        fixed = self._fixed_test(rows, ()).ci95 or test.ci95
-        low, high = widened(test.ci95, fixed, sequence.interval(), lowest=-1)
-        p_value = max(sequence.p_value(0), test.p_value if further else 0)
-        if low <= 0 <= high:
-            p_value = max(p_value, 0.05)
-        return Difference(test.difference, (low, high), p_value, detectable=None)
+        sequence = self._smaller.sequence(rows, self._gains(rows), lowest=-1)
+        if further:
+            return sequential_difference(sequence, self._fixed_test(rows, ()), general=test)
+        return sequential_difference(sequence, test)
 
     def _fixed_test(self, rows: Rows, further: Sequence[Variance]) -> Difference:
         families = self._smaller.families[rows]
@@ -195,7 +191,7 @@ class Paired:
 
     def general_test(self, rows: Rows) -> Difference | None:
         """For other sounds and voices, on which each model would be stronger and weaker anew."""
-        further = between_sources(self._smaller.grouping, rows, self._gains(rows))
+        further = self._smaller.between_sources(rows, self._gains(rows))
         return None if further is None else self.test(rows, further)
 
     def contrasts(self, groups: Mapping[str, Rows]) -> dict[str, Contrast]:

@@ -10,6 +10,7 @@ from eartest.ordering import grouped
 from eartest.runs.run import Run
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.score import Score
+from eartest.stats.fits import never_rising
 
 CRITERION = 0.75
 """Halfway between guessing and no error."""
@@ -80,7 +81,8 @@ def curve_of(model: str, dial: Dial, scores: Mapping[Setting, Score]) -> Curve:
     if not all(score.complete for score in scores.values()):
         return undecided
 
-    fitted = _never_rising(points)
+    metrics = [point.metrics for point in points]
+    fitted = never_rising([m.accuracy or 0 for m in metrics], weights=[m.n for m in metrics])
     first_below = next((i for i, value in enumerate(fitted) if value < CRITERION), len(points))
     if any(map(_is_below, points[:first_below])) or any(map(_is_above, points[first_below:])):
         return replace(undecided, verdict="uneven")
@@ -99,15 +101,6 @@ def curve_of(model: str, dial: Dial, scores: Mapping[Setting, Score]) -> Curve:
     above, below = fitted[first_below - 1], fitted[first_below]
     threshold = easier + (harder - easier) * (above - CRITERION) / (above - below)
     return replace(curve, verdict="falls", threshold=threshold)
-
-
-def _never_rising(points: Sequence[Point]) -> list[float]:
-    """The closest fit that does not rise as the dial gets harder, so it crosses 75% only once."""
-    from scipy.optimize import isotonic_regression
-
-    accuracies = [point.metrics.accuracy or 0 for point in points]
-    sizes = [point.metrics.n for point in points]
-    return list(isotonic_regression(accuracies, weights=sizes, increasing=False).x.tolist())
 
 
 def clear_points(points: Sequence[Point]) -> ClearPoints:

@@ -11,9 +11,8 @@ from eartest.ordering import grouped
 from eartest.runs.run import Run
 from eartest.scoring.compare import Paired
 from eartest.scoring.metrics import Metrics
-from eartest.scoring.outcomes import Rows
 from eartest.scoring.score import Score
-from eartest.stats.intervals import Difference, Interval
+from eartest.stats.intervals import Difference, Interval, Rows
 
 Step = tuple[str, str]
 """Two conditions, the harder first."""

@@ -1,22 +1,23 @@
 """The numbers for one group of items."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eartest.scoring.discrimination import auc, d_prime, twin_ranking
-from eartest.scoring.outcomes import MISSING, RIGHT, WRONG, Outcomes, Rows
-from eartest.scoring.sources import between_sources
+from eartest.scoring.outcomes import MISSING, RIGHT, WRONG, Outcomes
+from eartest.stats.betting import widened
+from eartest.stats.discrimination import auc, d_prime, twin_ranking
 from eartest.stats.intervals import (
     Interval,
+    Rows,
     Variance,
-    family_totals,
     ratio_variance,
     share_interval,
     spanning,
 )
+from eartest.stats.likelihood import Totals
 
 Cells = NDArray[np.bool_]
 
@@ -60,8 +61,8 @@ class Metrics:
 def measure(outcomes: Outcomes, rows: Rows) -> Metrics:
     grid, strictly_right = outcomes.grid[rows], outcomes.strict[rows]
     replied = grid != MISSING
-    right = grid == RIGHT
-    answered = right | (grid == WRONG)
+    right, wrong = grid == RIGHT, grid == WRONG
+    answered = right | wrong
     # A right answer to a yes item is a yes, and so is a wrong answer to a no item.
     said_yes = answered & (right == outcomes.labels[rows, None])
     if outcomes.people:
@@ -70,8 +71,11 @@ def measure(outcomes: Outcomes, rows: Rows) -> Metrics:
     else:
         expected, covered = np.ones_like(replied), replied
     ci95 = _interval(outcomes, rows, right, replied)
-    area, ranking = auc(outcomes, rows), twin_ranking(outcomes, rows)
-    sensitivity = d_prime(outcomes, rows)
+    labels, families, twins = outcomes.labels, outcomes.families, outcomes.pairs_among(rows)
+    area = auc(outcomes.p_yes[rows], labels[rows], families[rows])
+    ranking = twin_ranking(outcomes.p_yes, labels, families, twins)
+    sensitivity = d_prime(right.sum(axis=1), wrong.sum(axis=1), labels[rows], families[rows])
+    pairs = outcomes.grid[twins]  # By pair, twin and repeat.
     return Metrics(
         n=len(rows),
         coverage=float(covered.mean()),
@@ -80,7 +84,7 @@ def measure(outcomes: Outcomes, rows: Rows) -> Metrics:
         relevance=_share(answered, replied),
         relative_accuracy=_share(right, answered),
         yes_rate=_share(said_yes, answered),
-        pair_accuracy=_pair_accuracy(outcomes, rows),
+        pair_accuracy=_share((pairs == RIGHT).all(axis=1), (pairs != MISSING).all(axis=1)),
         ci95=ci95,
         strict_ci95=_interval(outcomes, rows, strictly_right, expected),
         repeat_sd=_spread_between_repeats(right, replied),
@@ -99,22 +103,12 @@ def _share(part: Cells, whole: Cells) -> float | None:
     return float(np.count_nonzero(part) / total) if total else None
 
 
-def _pair_accuracy(outcomes: Outcomes, rows: Rows) -> float | None:
-    cells = outcomes.grid[outcomes.pairs_among(rows)]  # By pair, twin and repeat.
-    return _share((cells == RIGHT).all(axis=1), (cells != MISSING).all(axis=1))
-
-
 def _interval(
     outcomes: Outcomes, rows: Rows, hits: Cells, asked: Cells, further: Sequence[Variance] = ()
 ) -> Interval | None:
-    families = outcomes.families[rows]
     if outcomes.people:
         further = [*further, ratio_variance(hits.sum(axis=0), asked.sum(axis=0))]
-    return share_interval(
-        family_totals(hits.sum(axis=1), families),
-        family_totals(asked.sum(axis=1), families),
-        further,
-    )
+    return share_interval(hits.sum(axis=1), asked.sum(axis=1), outcomes.families[rows], further)
 
 
 def _general_interval(
@@ -123,7 +117,7 @@ def _general_interval(
     replies = replied.sum(axis=1)
     asked = replies > 0
     accuracies = right.sum(axis=1)[asked] / replies[asked]
-    further = between_sources(outcomes.grouping, rows[asked], accuracies)
+    further = outcomes.between_sources(rows[asked], accuracies)
     return None if further is None else _interval(outcomes, rows, right, replied, further)
 
 
@@ -131,3 +125,19 @@ def _spread_between_repeats(right: Cells, replied: Cells) -> float | None:
     hits, asked = right.sum(axis=0), replied.sum(axis=0)
     accuracies = hits[asked > 0] / asked[asked > 0]
     return float(np.std(accuracies, ddof=1)) if len(accuracies) > 1 else None
+
+
+def allowing_for_the_stop(overall: Metrics, outcomes: Outcomes) -> Metrics:
+    """The same, with intervals that hold although the run chose when to stop."""
+    if overall.ci95 is None:
+        return overall
+    replies = (outcomes.grid != MISSING).sum(axis=1)
+    rows = np.flatnonzero(replies)
+
+    def interval(hits: Totals) -> Interval:
+        return outcomes.sequence(rows, hits[rows] / replies[rows], lowest=0).interval()
+
+    ci95 = interval((outcomes.grid == RIGHT).sum(axis=1))
+    general = overall.ci95_general and widened(overall.ci95_general, overall.ci95, ci95, lowest=0)
+    strict = interval(outcomes.strict.sum(axis=1)) if overall.coverage == 1 else overall.strict_ci95
+    return replace(overall, ci95=ci95, ci95_general=general, strict_ci95=strict)

@@ -1,7 +1,8 @@
 """What became of every item and repeat of a run, read from its log in one pass."""
 
+import re
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -12,13 +13,16 @@ from numpy.typing import NDArray
 from eartest.items import Item
 from eartest.reader import strict_reading
 from eartest.runs.manifest import CountedReply, LoggedReply
+from eartest.runs.rounds import blocks_of
 from eartest.runs.run import Run
-from eartest.scoring.facet_rows import FacetRows, facet_rows
-from eartest.scoring.facet_rows import Rows as Rows
 from eartest.scoring.failures import failure_kind
-from eartest.scoring.sources import Grouping
+from eartest.stats.betting import ConfidenceSequence
+from eartest.stats.intervals import Groups, Rows, Variance
+from eartest.stats.likelihood import Totals
+from eartest.stats.sources import between_sources
 
 MISSING, NO_ANSWER, WRONG, RIGHT = range(4)
+_KINDS_OF_SOURCE = (("sound", "scene"), ("voice",))
 _EXAMPLES = 3
 _EXAMPLE_LENGTH = 300
 
@@ -104,30 +108,32 @@ class Outcomes:
         return np.array([item.answer == "yes" for item in self.items])
 
     @cached_property
-    def families(self) -> NDArray[np.intp]:
+    def families(self) -> Groups:
         """For each item, the number of its family."""
         return _numbered(item.family for item in self.items)
 
     @cached_property
-    def likes(self) -> NDArray[np.intp]:
+    def likes(self) -> Groups:
         """For each item, a number that it shares with those of the same template and label."""
         return _numbered(f"{item.template} {item.answer}" for item in self.items)
 
     @cached_property
-    def facets(self) -> FacetRows:
-        return facet_rows(self.items)
-
-    @property
-    def grouping(self) -> Grouping:
-        return Grouping(self.families, self.likes, self.facets)
-
-    @property
-    def clusters(self) -> NDArray[np.intp]:
-        """The released name of `families`."""
-        return self.families
+    def facets(self) -> dict[str, dict[str, Rows]]:
+        """The rows that have each value of each facet. Values are in the order of their numbers."""
+        found: dict[str, dict[str, array[int]]] = defaultdict(
+            lambda: defaultdict(lambda: array("q"))
+        )
+        for row, item in enumerate(self.items):
+            for facet, values in item.facets.items():
+                for value in values:
+                    found[facet][value].append(row)
+        return {
+            facet: {value: np.array(rows[value], np.intp) for value in sorted(rows, key=_in_order)}
+            for facet, rows in found.items()
+        }
 
     @cached_property
-    def twins(self) -> NDArray[np.intp]:
+    def twins(self) -> Rows:
         """The two rows of each whole pair."""
         first_rows: dict[str, int] = {}
         rows = array("q")
@@ -138,7 +144,7 @@ class Outcomes:
                 first_rows[item.pair_id] = row
         return np.array(rows, np.intp).reshape(-1, 2)
 
-    def pairs_among(self, rows: Rows) -> NDArray[np.intp]:
+    def pairs_among(self, rows: Rows) -> Rows:
         """The two rows of each whole pair of which either twin is among `rows`."""
         is_among = np.zeros(len(self.items), bool)
         is_among[rows] = True
@@ -151,8 +157,32 @@ class Outcomes:
         distinct = dict.fromkeys(values)
         return {value: np.flatnonzero(numbers == number) for number, value in enumerate(distinct)}
 
+    def between_sources(self, rows: Rows, values: Totals) -> list[Variance] | None:
+        """What other sounds and voices would add to the variance of `values`, one for each row."""
+        places = np.full(len(self.items), -1)
+        places[rows] = np.arange(len(rows))
+        kinds = []
+        for facets in _KINDS_OF_SOURCE:
+            found = (places[own] for facet in facets for own in self.facets.get(facet, {}).values())
+            kinds.append([among[among >= 0] for among in found])
+        return between_sources(values, kinds, self.families[rows], self.likes[rows])
 
-def _numbered(names: Iterable[str]) -> NDArray[np.intp]:
+    def sequence(self, rows: Rows, values: Totals, lowest: float) -> ConfidenceSequence:
+        """Over the blocks of a run that could stop early. There is one value for each row."""
+        items = [self.items[row] for row in rows]
+        value_of = {item.id: value for item, value in zip(items, values.tolist(), strict=True)}
+        means = (
+            sum(value_of[item.id] for item in block) / len(block) for block in blocks_of(items)
+        )
+        return ConfidenceSequence(lowest, means)
+
+
+def _in_order(value: str) -> tuple[int, str]:
+    number = re.match(r"[0-9]{1,9}", value)
+    return int(number[0]) if number else -1, value
+
+
+def _numbered(names: Iterable[str]) -> Groups:
     """Each name as a number, counted from 0 in the order in which names first come."""
     numbers: dict[str, int] = {}
     return np.fromiter((numbers.setdefault(name, len(numbers)) for name in names), np.intp)

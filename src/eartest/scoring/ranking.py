@@ -1,10 +1,9 @@
 """Many runs on the same items: their order, and which of them cannot be told apart."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
-from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -25,10 +24,10 @@ from eartest.scoring.compare import (
     remarks,
     require_one_edition,
 )
-from eartest.scoring.metrics import measure
+from eartest.scoring.metrics import allowing_for_the_stop, measure
 from eartest.scoring.outcomes import Outcomes
-from eartest.scoring.stopped import allowing_for_the_stop
-from eartest.stats.intervals import Interval, holm
+from eartest.stats.intervals import Interval
+from eartest.stats.ranking import letters
 
 _WORST_FIRST: tuple[Gate, ...] = ("regression", "incomplete", "inconclusive", "pass")
 _MOST_RUNS = 100
@@ -127,9 +126,9 @@ def compare_many(
         key=lambda place: (not place.complete, -place.accuracy),
     )
     if baseline is None:
-        apart = (pair for pair, contrast in contrasts.items() if contrast.significant)
-        letters = _letters([place.name for place in places], apart)
-        places = [replace(place, groups=letters[place.name]) for place in places]
+        p_values = {pair: c.p_value for pair, c in contrasts.items() if c.p_value is not None}
+        groups = letters([place.name for place in places], p_values)
+        places = [replace(place, groups=groups[place.name]) for place in places]
     return Ranking(
         runs=places,
         pairs=[Duel(*pair, contrast) for pair, contrast in contrasts.items()],
@@ -151,7 +150,7 @@ def groups_among(outcomes: Mapping[str, Outcomes]) -> dict[str, str]:
             return {}
         p_value = paired.test(np.flatnonzero(paired.shared)).p_value
         p_values[first, second] = 1.0 if p_value is None else p_value
-    return _letters(list(outcomes), (pair for pair, p in holm(p_values).items() if p < 0.05))
+    return letters(list(outcomes), p_values)
 
 
 def _distinct_names(runs: Sequence[Run]) -> list[str]:
@@ -174,32 +173,6 @@ def _place(name: str, outcomes: Outcomes) -> Place:
     if outcomes.is_sequential:
         metrics = allowing_for_the_stop(metrics, outcomes)
     return Place(name, metrics.n, metrics.accuracy or 0, metrics.ci95, metrics.coverage == 1, "")
-
-
-def _letters(names: Sequence[str], apart: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Two names share a letter unless they are `apart`.
-
-    Each group grows from a pair that has no letter yet, by every name that fits in.
-    """
-    told_apart = {frozenset(pair) for pair in apart}
-
-    def fits(name: str, group: Iterable[str]) -> bool:
-        return all(frozenset((name, member)) not in told_apart for member in group)
-
-    groups: list[set[str]] = []
-    for place, name in enumerate(names):
-        for other in names[place:]:
-            group = {name, other}
-            if fits(name, group) and not any(group <= known for known in groups):
-                for further in names:
-                    if fits(further, group):
-                        group.add(further)
-                groups.append(group)
-    symbols = [ascii_lowercase[n % 26] + "'" * (n // 26) for n in range(len(groups))]
-    return {
-        name: "".join(s for s, group in zip(symbols, groups, strict=True) if name in group)
-        for name in names
-    }
 
 
 def _notes(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Note]:

@@ -9,7 +9,7 @@ import numpy as np
 from eartest.datasets.base import Origin
 from eartest.datasets.generated.editions import edition_with
 from eartest.datasets.generated.facets import FACETS
-from eartest.datasets.subsets import HUMAN_PER_TASK, whole_fours
+from eartest.datasets.subsets import whole_fours
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike
 from eartest.notes import Note, warning
@@ -17,22 +17,22 @@ from eartest.runs.condition import Prices
 from eartest.runs.manifest import Conclusion
 from eartest.runs.predictions import Predictions
 from eartest.runs.run import Run, open_run
-from eartest.scoring.agreement import Judging, judging_of
+from eartest.scoring.agreement import Judging, Listening, judging_of, listening_of
 from eartest.scoring.caveats import (
     caveats,
     probability_notes,
     protocol_warnings,
     run_warnings,
+    why_it_stopped,
     words_only_caveat,
 )
-from eartest.scoring.listeners import Listening, listening_of
-from eartest.scoring.metrics import Metrics, measure
-from eartest.scoring.outcomes import MISSING, RIGHT, Failure, Outcomes, Rows
+from eartest.scoring.metrics import Metrics, allowing_for_the_stop, measure
+from eartest.scoring.outcomes import Failure, Outcomes
 from eartest.scoring.paper import Standing, standing
 from eartest.scoring.responses import responses_frame
-from eartest.scoring.stopped import allowing_for_the_stop, why_it_stopped
 from eartest.scoring.usage import Usage, usage_of
 from eartest.scoring.weak_spots import WeakSpot, weak_spots
+from eartest.stats.intervals import Rows
 from eartest.tasks.names import in_task_order, in_template_order
 
 if TYPE_CHECKING:
@@ -41,18 +41,6 @@ if TYPE_CHECKING:
 _ITEM_FIELDS = {"task": "task", "template": "template", "question": "question", "label": "answer"}
 """What a score can be broken down by, besides facets."""
 _TRACKED = ("accuracy", "pair_accuracy", "auc")  # A tracker draws a chart for each, in each task.
-
-
-@dataclass(frozen=True)
-class SubsetStudy:
-    """How accuracy varies over random subsets of 24 items a task, for one repeat at a time."""
-
-    items: int
-    draws: int
-    mean: float
-    sd: float
-    low: float
-    high: float
 
 
 @dataclass
@@ -281,36 +269,3 @@ def _crossed_fours(outcomes: Outcomes, task_rows: dict[str, Rows]) -> dict[str, 
         for name, rows in groups.items()
         if in_a_four[rows].any()
     }
-
-
-def subset_study(result: Score, draws: int = 1000) -> SubsetStudy | None:
-    """Repeat the paper's study of how accuracy varies over random subsets of 24 items a task.
-
-    Args:
-        result: The score of a run.
-        draws: How many subsets to draw. They are the same on every call.
-
-    Returns:
-        The `mean` and `sd` of accuracy, and its 2.5th and 97.5th percentiles as `low` and `high`.
-        None unless the run is complete and larger than one subset.
-
-    Raises:
-        Nothing.
-    """
-    outcomes = result.outcomes
-    task_rows = list(outcomes.rows_by("task").values())
-    size = sum(min(len(rows), HUMAN_PER_TASK) for rows in task_rows)
-    if size == len(outcomes.items) or (outcomes.grid == MISSING).any():
-        return None
-    random = np.random.default_rng(0)
-    right = outcomes.grid == RIGHT
-    _, repeats = right.shape
-    accuracies = []
-    for draw in range(draws):
-        drawn = [
-            random.choice(rows, min(len(rows), HUMAN_PER_TASK), replace=False) for rows in task_rows
-        ]
-        accuracies.append(right[np.concatenate(drawn), draw % repeats].mean())
-    low, high = np.percentile(accuracies, [2.5, 97.5]).tolist()
-    mean, sd = float(np.mean(accuracies)), float(np.std(accuracies, ddof=1))
-    return SubsetStudy(items=size, draws=draws, mean=mean, sd=sd, low=low, high=high)

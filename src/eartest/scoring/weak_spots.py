@@ -1,10 +1,8 @@
 """The few facets on which a model is reliably worse than on like items.
 
 Like items have the same template and label, so neither a hard task nor a leaning towards yes makes
-a weak spot. Each candidate's shortfall is set against the worst of all candidates when the results
-of like families are shuffled (Westfall and Young's test), which corrects for the number tried.
-Once a spot is named, the search goes on without its items, so that whatever merely occurs with it
-is not named too.
+a weak spot. Once a spot is named, the search goes on without its items, so that whatever merely
+occurs with it is not named too.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,14 +14,13 @@ from numpy.typing import NDArray
 
 from eartest.items import Item
 from eartest.ordering import grouped
-from eartest.scoring.facet_rows import Rows
 from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes
+from eartest.stats.intervals import Rows
 from eartest.stats.likelihood import Totals
+from eartest.stats.shuffling import clearest_shortfall
 
 _ORDERED_FACETS = ("count", "duration")
 _FALSE_ALARM = 0.04  # Under 5%, to leave room for the luck of the shuffles.
-_SHUFFLES = 499
-_CELLS_AT_ONCE = 500_000
 _FEWEST_FAMILIES = 5
 _MOST_SPOTS = 6
 
@@ -108,26 +105,10 @@ def _clearest(
             tested.append((candidate, rows))
     if not tested:
         return None
-
-    def totals(results: Totals) -> Totals:
-        return np.array([results[rows].sum(axis=0) for _, rows in tested])
-
-    shuffles = _shuffles(accuracies, _like_families(outcomes, searched))
-    # By candidate; the first column is the real results, and each other is one shuffle.
-    table = np.hstack([totals(accuracies[:, None]), *map(totals, shuffles)])
-    spread = table.std(axis=1, keepdims=True)
-    shortfalls = (table.mean(axis=1, keepdims=True) - table) / np.where(
-        spread > 1e-9, spread, np.inf
-    )
-    worst = shortfalls.max(axis=0)
-    p_value = float(np.mean(worst >= worst[0] - 1e-9))
-    if p_value > _FALSE_ALARM:
-        return None
-    # The real results inflate their own spread, so they are left out when it comes to choosing.
-    by_chance = table[:, 1:]
-    clarity = (by_chance.mean(axis=1) - table[:, 0]) / np.maximum(by_chance.std(axis=1), 1e-3)
-    candidate, _ = tested[int(np.argmax(clarity))]
-    return candidate, p_value
+    tables = _like_families(outcomes, searched)
+    place, p_value = clearest_shortfall(accuracies, [rows for _, rows in tested], tables)
+    candidate, _ = tested[place]
+    return None if p_value > _FALSE_ALARM else (candidate, p_value)
 
 
 def _like_families(outcomes: Outcomes, searched: NDArray[np.bool_]) -> list[Rows]:
@@ -139,19 +120,6 @@ def _like_families(outcomes: Outcomes, searched: NDArray[np.bool_]) -> list[Rows
     families = grouped(in_order, lambda row: items[row].family).values()
     alike = grouped(families, lambda rows: tuple(likes[row] for row in rows))
     return [np.array(table, np.intp) for table in alike.values()]
-
-
-def _shuffles(accuracies: Totals, tables: Sequence[Rows]) -> Iterator[Totals]:
-    """The results with like families exchanged, a column for each shuffle, a few at a time."""
-    random = np.random.default_rng(0)
-    at_once = max(1, _CELLS_AT_ONCE // len(accuracies))
-    for done in range(0, _SHUFFLES, at_once):
-        count = min(at_once, _SHUFFLES - done)
-        shuffled = np.zeros((len(accuracies), count))
-        for table in tables:
-            orders = random.random((count, len(table))).argsort(axis=1)
-            shuffled[table] = accuracies[table][orders].transpose(1, 2, 0)
-        yield shuffled
 
 
 def _measured(

@@ -12,6 +12,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from eartest.stats.intervals import Difference, Interval
+
 # Shares of the gambler's wealth. Large ones find a large difference soon, and small ones a small.
 _STAKES = np.array([0.9, 0.6, 0.4, 0.25, 0.15, 0.08, 0.04])
 _ENOUGH = math.log(1 / 0.025)
@@ -37,13 +39,33 @@ class ConfidenceSequence:
     def is_below(self, mean: float) -> bool:
         return _log_wealth(self._most, mean, worst=1) >= _ENOUGH
 
-    def interval(self) -> tuple[float, float]:
+    def interval(self) -> Interval:
         return _end(self._least, self._lowest, 1), _end(self._most, 1, self._lowest)
 
     def p_value(self, mean: float) -> float:
         """Two-sided, and below 0.05 just when `interval` leaves out `mean`."""
         above = _log_wealth(self._least, mean, worst=self._lowest)
         return min(1.0, 2 * math.exp(-max(above, _log_wealth(self._most, mean, worst=1), 0)))
+
+
+def widened(general: Interval, fixed: Interval, sequential: Interval, lowest: float) -> Interval:
+    """`sequential`, with the margins by which `general` passes `fixed`."""
+    low, high = np.add(sequential, np.subtract(general, fixed)).tolist()
+    return max(lowest, low), min(1.0, high)
+
+
+def sequential_difference(
+    sequence: ConfidenceSequence, fixed: Difference, general: Difference | None = None
+) -> Difference:
+    """In place of the test `fixed`. With `general`, it is widened as much as that one is."""
+    ordinary = general or fixed
+    if fixed.ci95 is None or ordinary.ci95 is None or ordinary.p_value is None:
+        return ordinary
+    low, high = widened(ordinary.ci95, fixed.ci95, sequence.interval(), lowest=-1)
+    p_value = max(sequence.p_value(0), ordinary.p_value if general else 0)
+    if low <= 0 <= high:
+        p_value = max(p_value, 0.05)
+    return Difference(fixed.difference, (low, high), p_value, detectable=None)
 
 
 def _log_wealth(values: Counter[float], mean: float, worst: float) -> float:

@@ -1,8 +1,8 @@
 """Intervals and tests on totals per family, since its items and repeats are not independent."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,10 @@ from scipy.special import stdtr, stdtrit
 from eartest.stats.likelihood import Totals, gain_interval, gain_p_value
 
 Interval = tuple[float, float]
-Key = TypeVar("Key")
+Rows = NDArray[np.intp]
+"""Positions in an array of values."""
+Groups = NDArray[np.intp]
+"""For each value, the number of its group, such as its family."""
 
 _POWER = 0.8
 _ROUNDING = 1e-18
@@ -23,6 +26,11 @@ class Variance(NamedTuple):
     """The number of families, listeners or sources that it was estimated from."""
 
 
+class Figure(NamedTuple):
+    value: float | None = None
+    ci95: Interval | None = None
+
+
 class Difference(NamedTuple):
     difference: float
     ci95: Interval | None
@@ -31,7 +39,7 @@ class Difference(NamedTuple):
     """The smallest true difference that so many items would find four times in five, if any."""
 
 
-def family_totals(values: NDArray[np.generic], families: NDArray[np.intp]) -> Totals:
+def family_totals(values: NDArray[np.generic], families: Groups) -> Totals:
     return np.bincount(families, weights=values).astype(np.float64)
 
 
@@ -55,9 +63,10 @@ def _combined(items: Variance, further: Sequence[Variance]) -> tuple[float, floa
 
 
 def share_interval(
-    sums: Totals, counts: Totals, further: Sequence[Variance] = ()
+    hits: Totals, tries: Totals, families: Groups, further: Sequence[Variance] = ()
 ) -> Interval | None:
-    """For `sums.sum() / counts.sum()`. `further` is what varies besides, such as the listeners."""
+    """For `hits.sum() / tries.sum()`. `further` is what varies besides, such as the listeners."""
+    sums, counts = family_totals(hits, families), family_totals(tries, families)
     between_families = ratio_variance(sums, counts)
     if between_families.units < 2:
         return None
@@ -113,11 +122,11 @@ def paired_difference(sums: Totals, counts: Totals, further: Sequence[Variance] 
     )
 
 
-def holm(p_values: Mapping[Key, float]) -> dict[Key, float]:
-    """Holm's correction: the smallest p is multiplied by their number, the next by one less."""
-    adjusted = {}
-    highest = 0.0
-    for position, name in enumerate(sorted(p_values, key=lambda name: p_values[name])):
-        highest = max(highest, min(1.0, p_values[name] * (len(p_values) - position)))
-        adjusted[name] = highest
-    return adjusted
+def drawn_means(table: Totals, strata: Sequence[Rows], size: int, draws: int) -> Totals:
+    """Means over `size` random rows from each stratum, in one column of `table` after another."""
+    random = np.random.default_rng(0)
+    means = np.empty(draws)
+    for draw in range(draws):
+        drawn = [random.choice(rows, min(len(rows), size), replace=False) for rows in strata]
+        means[draw] = table[np.concatenate(drawn), draw % table.shape[1]].mean()
+    return means
