@@ -11,9 +11,9 @@ import pytest
 from fake_server import completion
 from helpers import read_lines
 
+from eartest.display.tables import Table
+from eartest.display.terminal import show
 from eartest.progress import progress
-from eartest.report.tables import Table
-from eartest.report.terminal import show
 
 # Clear the screen, set the window's title, and two ways to reorder or overwrite a line.
 ESCAPES = "\x1b[2J\x1b]0;title\x07\x9b31m\u202e\x08"

@@ -83,14 +83,15 @@ def test_only_cells_that_are_clear_of_guessing_have_colour(small):
     clear = [not m.ci95[0] <= 0.5 <= m.ci95[1] for m in eartest.score(run).tasks.values()]
     assert [float(opacity) > 0 for opacity in opacities] == clear
     assert 0 < sum(clear) < 4
-    assert table(report, "tasks") == table(report, "tasks-model")
+    assert [row["task"] for row in table(report, "tasks-model")][-1] == "overall"
 
 
-def test_tables_say_whose_they_are_and_keep_their_released_names(small):
+def test_tables_say_whose_they_are(small):
     runs = [stored_run(name, small, right_with(0.7), name=name) for name in ("a", "b")]
     report = eartest.build_report(runs, "report", items=False)
-    assert table(report, "tasks_5") == table(report, "tasks-b")
-    assert {row["run"] for row in table(report, "templates_6")} == {"b"}
+    written = {path.stem for path in Path("report/tables").glob("t*.csv")}
+    assert written == {"tasks-a", "tasks-b", "templates-a", "templates-b"}
+    assert {row["run"] for row in table(report, "templates-b")} == {"b"}
 
 
 def test_the_sample_has_every_tasks_errors_with_whole_endings_and_rulings(full, monkeypatch):

@@ -31,13 +31,19 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
-@pytest.fixture(params=["this version", "format 1"])
+@pytest.fixture(params=["this version", "format 1", "tables named by position"])
 def earlier(request):
     """A report with audio. That of format 1 has more tables, and its MP3 files were emptied."""
     if request.param == "format 1":
         shutil.copytree(RELEASED / "report", "out")
     else:
         report("out")
+    if request.param == "tables named by position":
+        listing = json.loads(Path("out/.eartest-report").read_text())
+        for name in ("tables/tasks.csv", "tables/tasks_5.csv"):
+            Path("out", name).write_text("task,n")
+            listing["files"].append(name)
+        Path("out/.eartest-report").write_text(json.dumps(listing))
     assert list(Path("out/audio").rglob("*.mp3"))
     return Path("out")
 
@@ -59,9 +65,9 @@ def test_no_empty_folder_is_left(earlier):
 
 def test_a_users_file_under_a_name_that_is_needed_stops_the_report():
     report("out", items=False)
-    Path("out/tables/listening_listeners.tex").write_text("mine")
+    Path("out/tables/listening_listeners-people.tex").write_text("mine")
     before = contents("out")
-    with pytest.raises(eartest.EartestError, match=r"listening_listeners\.tex.*Move that file"):
+    with pytest.raises(eartest.EartestError, match=r"listeners-people\.tex.*Move that file"):
         eartest.build_report([RELEASED / "listening"], "out", items=False)
     assert contents("out") == before
 

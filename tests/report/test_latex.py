@@ -51,9 +51,9 @@ def test_long_cells_wrap_and_keep_their_words(tables):
 
 
 def test_a_long_table_continues_on_another_page_with_every_row(tables):
-    floats = (tables / "templates.tex").read_text().split(r"\begin{table}")[1:]
+    floats = (tables / "templates-other.tex").read_text().split(r"\begin{table}")[1:]
     rows = [part.count(r"\\") - 1 for part in floats]
-    assert sum(rows) == len((tables / "templates.csv").read_text().splitlines()) - 1
+    assert sum(rows) == len((tables / "templates-other.csv").read_text().splitlines()) - 1
     assert max(rows) <= 40
     assert all("continued" in part for part in floats[1:])
 

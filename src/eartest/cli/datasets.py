@@ -81,8 +81,8 @@ def generate(
 def audit(dataset: str, against: str | None, no_audio: bool, as_json: bool) -> None:
     """Check a dataset for defects and shortcuts. Exits 1 if any item is defective."""
     from eartest.datasets.audit.summary import audit
+    from eartest.display.terminal import show
     from eartest.report.findings import audit_tables
-    from eartest.report.terminal import show
 
     result = audit(dataset, against=against, audio=not no_audio, show_progress=True)
     if as_json:

@@ -33,24 +33,29 @@ def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None
             if is_urgent(note):
                 say(note)
         return
-    from eartest.report import facet_tables, score_tables
-    from eartest.report.glossary import with_meanings
-    from eartest.report.naming import distinctly_named
-    from eartest.report.terminal import show
+    from eartest.display.terminal import show
+    from eartest.report import score_tables
+    from eartest.scoring.score import fully_named, task_table
+    from eartest.scoring.tables import (
+        discrimination_table,
+        facet_tables,
+        weak_spots_table,
+        with_meanings,
+    )
 
-    [result] = distinctly_named([result])
+    result = fully_named(result)
     rows = {**result.tasks, "overall": result.overall}
     shows_discrimination = details or result.overall.auc is not None
     tables = [
         score_tables.template_table(result) if details else None,
         score_tables.crossed_fours(result) if details else None,
         score_tables.subsets([result]) if details else None,
-        facet_tables.discrimination(rows, first_column="task") if shows_discrimination else None,
-        *facet_tables.by_facets(result),
+        discrimination_table(rows, first_column="task") if shows_discrimination else None,
+        *facet_tables(result.name, result.by),
         score_tables.failures([result], examples=1),
         *score_tables.listening(result, brief=not details),
-        score_tables.task_table(result),
-        facet_tables.weak_spots([result]),
+        task_table(result),
+        weak_spots_table({result.name: result.weak_spots}),
         score_tables.judges([result]),
         score_tables.agreement([result], brief=not details),
         score_tables.beside_the_paper([result]),
@@ -126,8 +131,8 @@ def compare(
 
     A predictions file may stand for a run.
     """
+    from eartest.display.terminal import show
     from eartest.report.findings import comparison_tables, ranking_tables
-    from eartest.report.terminal import show
     from eartest.scoring.compare import Comparison, compare
     from eartest.scoring.ranking import Ranking, compare_many
 

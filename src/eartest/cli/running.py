@@ -228,8 +228,8 @@ def diagnose(snr: float | None, **flags: Unpack[_AskingFlags]) -> None:
 
     Six runs, of 540 items by default.
     """
+    from eartest.display.terminal import show
     from eartest.report.findings import diagnosis_tables
-    from eartest.report.terminal import show
     from eartest.workflows.diagnose import diagnose
     from eartest.workflows.evaluate import dry_run
 
@@ -271,9 +271,8 @@ def stress(vary: str, **flags: Unpack[_AskingFlags]) -> None:
       level=20,10,5,2,1           decibels of a change in level
       scene=0,-10,-20,-30,-40     decibels of a scene against the speech
     """
-    from eartest.report import sentences
-    from eartest.report.findings import curve_table
-    from eartest.report.terminal import show
+    from eartest.display.terminal import show
+    from eartest.scoring.curves import curve_sentence, curve_table
     from eartest.workflows.evaluate import dry_run
     from eartest.workflows.stress import stress
 
@@ -285,7 +284,7 @@ def stress(vary: str, **flags: Unpack[_AskingFlags]) -> None:
         print_json(curve.to_json())
     else:
         show([curve_table(curve)])
-        print_result(sentences.curve(curve))
+        print_result(curve_sentence(curve))
     if not curve.complete:
         sys.exit(1)
 

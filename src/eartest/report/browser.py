@@ -19,6 +19,7 @@ from eartest.datasets.subsets import Unit
 from eartest.errors import EartestError
 from eartest.files import write_file
 from eartest.items import Item, Track
+from eartest.notes import Note, warning
 from eartest.ordering import grouped, in_turn, rank
 from eartest.runs.run import Run
 from eartest.scoring.outcomes import NO_ANSWER, RIGHT, WRONG, kind_of
@@ -79,7 +80,7 @@ class Browser(NamedTuple):
     units: list[list[dict[str, Any]]]
     """The sample, with twins together."""
     total: int
-    notes: list[str]
+    notes: list[Note]
 
 
 class _Source(NamedTuple):
@@ -109,10 +110,8 @@ def build_browser(scores: Sequence[Score], folder: Path, datasets: Sequence[Data
         dataset = _find_dataset(source, datasets)
         if dataset is None or not _add_audio(dataset, shown, folder):
             names = ", ".join(score.name for score, _ in source.runs)
-            notes.append(
-                f"The audio of {names} was not found, or has changed. "
-                "Pass --dataset if it has moved."
-            )
+            lost = f"The audio of {names} was not found, or has changed."
+            notes.append(warning(f"{lost} Pass --dataset if it has moved."))
         units.append([[asdict(shown[item.id]) for item in unit] for unit in sample])
     total = sum(len(source.items) for source in sources)
     return Browser(list(in_turn(units)), total, notes)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from eartest.display.tables import Cell, Table
 from eartest.report.figures import Line
-from eartest.report.naming import full_name
-from eartest.report.score_tables import ACCURACY_COLUMNS, accuracy_cells
-from eartest.report.tables import Cell, Table
+from eartest.scoring.naming import full_name
 from eartest.scoring.score import Score
+from eartest.scoring.tables import ACCURACY_COLUMNS, accuracy_cells
 
 _STEP = re.compile(
     r"(?<![a-z])(step|checkpoint|ckpt|epoch|iter|iteration)s?[-_ =]?"
@@ -38,7 +38,7 @@ def checkpoint_series(scores: Sequence[Score]) -> Iterator[Checkpoints]:
     for score in scores:
         if score.run is None:
             continue
-        names = (full_name(score), score.run.folder.name)
+        names = (full_name(score.run), score.run.folder.name)
         if found := next(filter(None, map(_STEP.search, names)), None):
             name = f"{found.string[: found.start(2)]}N{found.string[found.end() :]}"
             kind = _Kind(name, found[1].lower(), score.run.identity.dataset)

@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from eartest.display.tables import Table
 from eartest.ordering import grouped
-from eartest.report import facet_tables, findings, glossary, score_tables, sentences
+from eartest.report import findings, score_tables, sentences
 from eartest.report.checkpoints import checkpoint_series
 from eartest.report.figures import Figure, curve_figure, figures, line_figure
-from eartest.report.leaderboard import by_task_table, groups, leaderboard_table
-from eartest.report.naming import best_first, standing
-from eartest.report.tables import Table
-from eartest.scoring.curves import Curve, curves_among
+from eartest.report.leaderboard import by_task_table, leaderboard_table
+from eartest.scoring.curves import Curve, curve_sentence, curve_table, curves_among
 from eartest.scoring.diagnosis import Diagnosis, diagnoses_among
-from eartest.scoring.score import Score
+from eartest.scoring.ranking import best_first, groups_among, why_unranked
+from eartest.scoring.score import Score, task_table
+from eartest.scoring.tables import columns_of, discrimination_table, weak_spots_table
 from eartest.tasks.names import TASK_MEANINGS
 
 
@@ -49,6 +50,12 @@ class Contents:
     tasks: dict[str, str]
     columns: dict[str, str]
 
+    @property
+    def tables(self) -> list[Table]:
+        of_curves = (curve.table for curve in (*self.curves, *self.checkpoints))
+        of_all_runs = (self.leaderboard, self.by_task, *self.explanations, *self.further)
+        return [*of_all_runs, *self.per_run, *self.diagnoses, *of_curves]
+
 
 def contents_of(
     scores: Sequence[Score], *, items: bool, subsets: bool, curves: Sequence[Curve] | None
@@ -62,8 +69,8 @@ def contents_of(
         for table in reversed(findings.diagnosis_tables(diagnosis))
     ]
     explanations = [
-        facet_tables.weak_spots(scores),
-        facet_tables.discrimination(
+        weak_spots_table({score.name: score.weak_spots for score in scores}),
+        discrimination_table(
             {score.name: score.overall for score in best_first(scores)}, first_column="run"
         ),
     ]
@@ -77,11 +84,11 @@ def contents_of(
     per_run = []
     for score in scores:
         further += score_tables.listening(score, items=items)
-        per_run += [score_tables.task_table(score), score_tables.template_table(score)]
+        per_run += [task_table(score), score_tables.template_table(score)]
     if subsets:
         further.append(score_tables.subsets(scores))
 
-    letters = groups(scores)
+    letters = groups_among(scores)
     leaderboard = leaderboard_table(scores, letters)
     by_task = by_task_table(scores, letters)
     alike = grouped(scores, sentences.what_was_run)
@@ -92,10 +99,7 @@ def contents_of(
         leaderboard=leaderboard,
         by_task=by_task,
         figures=figures(scores),
-        curves=[
-            ShownCurve(f"{c.dial}-{c.model}", curve_figure(c), findings.curve_table(c))
-            for c in curves
-        ],
+        curves=[ShownCurve(f"{c.dial}-{c.model}", curve_figure(c), curve_table(c)) for c in curves],
         checkpoints=[
             ShownCurve(series.name, line_figure(series.line), series.table)
             for series in checkpoint_series(scores)
@@ -105,7 +109,7 @@ def contents_of(
         further=list(filter(None, further)),
         per_run=per_run,
         tasks={code: text for code, text in TASK_MEANINGS.items() if code in by_task.header},
-        columns=glossary.columns_of([leaderboard, *per_run, *filter(None, explanations)]),
+        columns=columns_of([leaderboard, *per_run, *filter(None, explanations)]),
     )
 
 
@@ -124,11 +128,11 @@ def _what_was_found(
     scores: Sequence[Score], diagnoses: dict[str, Diagnosis], curves: Sequence[Curve]
 ) -> Iterator[str]:
     for score in best_first(scores):
-        if standing(score) == "control" and (diagnoses or curves):
+        if why_unranked(score) == "control" and (diagnoses or curves):
             continue  # The diagnosis or the curve speaks for it.
         verdict = sentences.against_guessing(score)
         spots = sentences.weak_spots(score) if score.complete else None
         yield f"{verdict} {spots}" if spots else verdict
     for model, diagnosis in diagnoses.items():
         yield sentences.diagnosis(model, diagnosis)
-    yield from map(sentences.curve, curves)
+    yield from map(curve_sentence, curves)

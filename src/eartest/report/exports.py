@@ -5,27 +5,18 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from eartest.display.latex import as_latex
+from eartest.display.tables import Table, as_csv, as_markdown
 from eartest.files import safe_file_name, write_file
 from eartest.report.contents import Contents
-from eartest.report.latex import as_latex
-from eartest.report.tables import Table, as_csv, as_markdown
 
 
 def export_tables(contents: Contents, folder: Path) -> None:
     """A table about one run is named after it, as in `tasks-my-model`."""
-    # Release 0.1.0 named these by their position here, and scripts may read those names.
-    positional = [contents.leaderboard, contents.by_task, *contents.further, *contents.per_run]
-    stems: dict[str, Table] = {}
-    for position, table in enumerate(positional):
-        stems[f"{table.name}_{position}" if table.name in stems else table.name] = table
-    for table in positional:
-        if table.owner:
-            stems[_unused(f"{table.name}-{table.owner}", stems)] = table
-    of_curves = (curve.table for curve in (*contents.curves, *contents.checkpoints))
-    for table in (*contents.diagnoses, *contents.explanations, *of_curves):
-        stems[_unused(f"{table.name}-{table.owner}" if table.owner else table.name, stems)] = table
-
-    for stem, table in stems.items():
+    stems: set[str] = set()
+    for table in contents.tables:
+        stem = _unused(f"{table.name}-{table.owner}" if table.owner else table.name, stems)
+        stems.add(stem)
         write_file(folder / f"{stem}.md", as_markdown(table))
         write_file(folder / f"{stem}.tex", as_latex(table))
         write_file(folder / f"{stem}.csv", as_csv(_with_owner(table)))

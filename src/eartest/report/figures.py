@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from eartest.report.naming import best_first, standing
-from eartest.report.rendering import render
-from eartest.report.tables import one_line
+from eartest.display.rendering import render
+from eartest.display.tables import one_line
 from eartest.scoring.curves import CRITERION, Curve
 from eartest.scoring.metrics import Metrics
+from eartest.scoring.ranking import best_first, why_unranked
 from eartest.scoring.score import Score
 from eartest.tasks.names import in_task_order
 
@@ -51,7 +51,9 @@ def figures(scores: Sequence[Score]) -> dict[str, Figure]:
 
     def drawn(name: str, marks_height: int, width: int) -> str:
         rows, height = _rows(ranked, width, marks_height)
-        return render(f"{name}.svg", rows=rows, height=height, width=width, tasks=tasks)
+        return render(
+            "eartest.report", f"{name}.svg", rows=rows, height=height, width=width, tasks=tasks
+        )
 
     marks_heights = {"leaderboard": 24, "heat_map": 34, "relevance": 4}
     return {name: _twice(partial(drawn, name, height)) for name, height in marks_heights.items()}
@@ -61,7 +63,7 @@ def curve_figure(curve: Curve) -> Figure:
     line = Line(
         title=curve.model,
         axis=f"{curve.dial} ({curve.unit}), from easy to hard",
-        labels=["off" if point.setting is None else f"{point.setting:g}" for point in curve.points],
+        labels=[point.label for point in curve.points],
         metrics=[point.metrics for point in curve.points],
         places=[place / (len(curve.points) - 1) for place in range(len(curve.points))],
         criterion=CRITERION,
@@ -71,7 +73,9 @@ def curve_figure(curve: Curve) -> Figure:
 
 def line_figure(line: Line) -> Figure:
     return _twice(
-        lambda width: render("curve.svg", line=line, title=_wrapped(line.title, width), width=width)
+        lambda width: render(
+            "eartest.report", "curve.svg", line=line, title=_wrapped(line.title, width), width=width
+        )
     )
 
 
@@ -83,7 +87,7 @@ def _rows(scores: Sequence[Score], width: int, marks_height: int) -> tuple[list[
     """The rows, and their height in all."""
     rows, top = [], 0
     for score in scores:
-        unranked = standing(score)
+        unranked = why_unranked(score)
         lines = _wrapped(f"{score.name} [{unranked}]" if unranked else score.name, width)
         marks_top = top + _LINE_HEIGHT * len(lines) + 3
         rows.append(_Row(score, lines, is_ranked=not unranked, top=top, marks_top=marks_top))

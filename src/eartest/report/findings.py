@@ -1,17 +1,15 @@
-"""Tables for an audit, a comparison, a diagnosis and a curve."""
+"""Tables for an audit, a comparison and a diagnosis."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from eartest.datasets.generated.editions import dataset_title
-from eartest.dials import DIALS
+from eartest.display.tables import Cell, Table, interval, number, percent
 from eartest.ordering import grouped
-from eartest.report.score_tables import ACCURACY_COLUMNS, accuracy_cells
-from eartest.report.tables import Cell, Table, interval, number, percent
 from eartest.scoring.compare import Comparison, Contrast
-from eartest.scoring.curves import Curve
 from eartest.scoring.diagnosis import HEARING, REASONING, SPEECH, Diagnosis, Finding
 from eartest.scoring.ranking import Ranking
+from eartest.scoring.tables import ACCURACY_COLUMNS
 from eartest.scoring.usage import Usage
 from eartest.stats.intervals import Interval
 
@@ -254,18 +252,3 @@ def _points(share: float | None, bounds: Interval | None) -> Cell:
         return f"{share * 100:.0f}"
     low, high = bounds
     return f"{share * 100:.0f} [{low * 100:.0f}, {high * 100:.0f}]"
-
-
-def curve_table(curve: Curve) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            "off" if point.setting is None else f"{point.setting:g}",
-            *accuracy_cells(point.metrics),
-            percent(point.metrics.yes_rate),
-            percent(point.metrics.coverage),
-        ]
-        for point in curve.points
-    ]
-    header = [f"{curve.dial} ({curve.unit})", *ACCURACY_COLUMNS, "yes rate", "coverage"]
-    title = f"{curve.model}, by {DIALS[curve.dial].meaning}"
-    return Table(f"curve_{curve.dial}", title, header, rows, curve.notes, owner=curve.model)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from eartest.errors import EartestError
 from eartest.files import read_text, require_unused, write_file
 from eartest.ordering import grouped
-from eartest.records import read_versioned, write_json
+from eartest.records import as_record, read_versioned, write_json
 
 PAGE = "index.html"
 _LISTING = ".eartest-report"
@@ -24,6 +25,12 @@ _FORMAT_1_TABLE = re.compile(
 _FORMAT_1_AUDIO = re.compile(r'"audio": "(audio/[0-9a-f]+\.mp3)"')
 _FORMAT_1_CREDITS = ("credits.csv", "NOTICES.txt")
 _ANY_FINGERPRINT = "[0-9a-f]" * 16
+
+
+@dataclass(frozen=True)
+class _Listing:
+    format: int
+    files: list[str]
 
 
 @contextmanager
@@ -54,7 +61,7 @@ def _names(folder: Path, files: Iterable[Path]) -> set[str]:
 
 
 def _write_listing(out: Path, names: set[str]) -> None:
-    write_json(out / _LISTING, {"format": _FORMAT, "files": sorted(names)})
+    write_json(out / _LISTING, _Listing(_FORMAT, sorted(names)))
 
 
 def _earlier_files(out: Path) -> set[str]:
@@ -65,14 +72,10 @@ def _earlier_files(out: Path) -> set[str]:
         return set()
     if not listing.stat().st_size:
         return _format_1_files(out)
-    names = read_versioned(listing, _FORMAT).get("files")
-    if not isinstance(names, list) or not all(map(_stays_inside, names)):
+    names = as_record(_Listing, read_versioned(listing, _FORMAT), listing).files
+    if any(Path(name).anchor or ".." in Path(name).parts for name in names):
         raise EartestError(f"{listing} is damaged. Write the report to another folder.")
     return set(names)
-
-
-def _stays_inside(name: object) -> bool:
-    return isinstance(name, str) and not Path(name).anchor and ".." not in Path(name).parts
 
 
 def _format_1_files(out: Path) -> set[str]:

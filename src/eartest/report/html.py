@@ -1,23 +1,24 @@
 """Reports that work offline: one page, with its tables and figures exported beside it."""
 
-import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from eartest.datasets.base import Dataset
 from eartest.datasets.sources import DatasetSource, open_dataset
+from eartest.display.rendering import render
 from eartest.errors import EartestError
 from eartest.files import PathLike, entries_of, write_file
-from eartest.report.browser import build_browser
-from eartest.report.contents import contents_of
+from eartest.notes import tell
+from eartest.report.browser import Browser, build_browser
+from eartest.report.contents import Contents, contents_of
 from eartest.report.exports import export_figures, export_tables
 from eartest.report.folder import PAGE, replacing_report
-from eartest.report.naming import distinctly_named
-from eartest.report.rendering import render
 from eartest.runs.predictions import open_runs
 from eartest.runs.run import MANIFEST_FILE, Run, was_set_aside
 from eartest.scoring.curves import Curve
-from eartest.scoring.score import Score, score
+from eartest.scoring.naming import told_apart
+from eartest.scoring.score import Score, fully_named, score
 
 LIGHT_REPORT = "report.html"
 
@@ -74,19 +75,24 @@ def write_report(
     curves: Sequence[Curve] | None = None,
 ) -> Path:
     """Without `curves`, they are looked for among the scores."""
-    scores = distinctly_named(scores)
+    names = told_apart([fully_named(s).name for s in scores], [s.run for s in scores])
+    scores = [replace(result, name=name) for result, name in zip(scores, names, strict=True)]
     contents = contents_of(scores, items=items, subsets=True, curves=curves)
     with replacing_report(out) as draft:
         browser = build_browser(scores, draft, datasets) if items else None
         export_tables(contents, draft / "tables")
         export_figures(contents, draft / "figures")
-        write_file(draft / PAGE, render("report.html", contents=contents, browser=browser))
+        write_file(draft / PAGE, _page(contents, browser))
     for note in browser.notes if browser else ():
-        warnings.warn(note, stacklevel=3)
+        tell(note)
     return out / PAGE
 
 
 def write_light_report(result: Score, folder: Path) -> None:
     """One small page, without audio, for a run's own folder."""
-    contents = contents_of(distinctly_named([result]), items=True, subsets=False, curves=())
-    write_file(folder / LIGHT_REPORT, render("report.html", contents=contents, browser=None))
+    contents = contents_of([fully_named(result)], items=True, subsets=False, curves=())
+    write_file(folder / LIGHT_REPORT, _page(contents, browser=None))
+
+
+def _page(contents: Contents, browser: Browser | None) -> str:
+    return render("eartest.report", "report.html", contents=contents, browser=browser)

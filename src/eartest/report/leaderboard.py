@@ -3,21 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from eartest.display.tables import Cell, Number, Table, percent
 from eartest.notes import Note, remark_on, warning
-from eartest.report.naming import best_first, standing
-from eartest.report.score_tables import metrics_table, paper_notes
-from eartest.report.tables import Cell, Number, Table, percent
+from eartest.scoring.caveats import paper_notes
 from eartest.scoring.metrics import Metrics
-from eartest.scoring.ranking import groups_among
+from eartest.scoring.ranking import best_first, why_unranked
 from eartest.scoring.score import Score
+from eartest.scoring.tables import metrics_table
 from eartest.tasks.names import in_task_order
 
 _GROUPS = "Runs that share a letter cannot be told apart. The best figure is in bold."
-
-
-def groups(scores: Sequence[Score]) -> dict[str, str]:
-    ranked = {score.name: score.outcomes for score in best_first(scores) if not standing(score)}
-    return groups_among(ranked) if len(ranked) > 1 else {}
 
 
 def leaderboard_table(scores: Sequence[Score], letters: Mapping[str, str]) -> Table:
@@ -58,7 +53,7 @@ def _marked(
             _embolden_best(ranked, column)
     further = {
         "group": [letters.get(score.name, "") for score in scores],
-        "standing": [standing(score) for score in scores],
+        "standing": [why_unranked(score) for score in scores],
     }
     for name, cells in further.items():
         if any(cells):
@@ -78,7 +73,7 @@ def _embolden_best(rows: Sequence[list[Cell]], column: int) -> None:
 def shared_notes(scores: Sequence[Score]) -> list[str]:
     """Each note once, with the runs that it is about unless that is all of them."""
     notes: list[str] = []
-    ranked = [score for score in scores if standing(score) != "control"]
+    ranked = [score for score in scores if why_unranked(score) != "control"]
     if len(ranked) > 1 and not _same_items(ranked):
         notes.append(
             warning(
@@ -87,7 +82,7 @@ def shared_notes(scores: Sequence[Score]) -> list[str]:
         )
     runs_with: dict[Note, list[str]] = {}
     for score in scores:
-        for note in (*paper_notes(score), *score.notes):
+        for note in (*paper_notes(score.paper, score.overall), *score.notes):
             runs_with.setdefault(note, []).append(score.name)
     for note, names in runs_with.items():
         notes.append(note if len(names) == len(scores) else remark_on(note, ", ".join(names)))

@@ -1,73 +1,20 @@
 """Tables of scores. A function gives None where its table would have no rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import median
 
-from eartest.notes import Note
-from eartest.report.tables import Cell, Table, interval, number, percent
+from eartest.display.tables import Cell, Table, number, percent
 from eartest.runs.condition import Condition
 from eartest.scoring.agreement import JudgeScore, Listening, Tally
-from eartest.scoring.caveats import protocol_warnings
-from eartest.scoring.metrics import Metrics
+from eartest.scoring.caveats import paper_notes
 from eartest.scoring.paper import HUMAN_ACCURACY, PUBLISHED
 from eartest.scoring.score import Score
 from eartest.scoring.subsets import subset_study
+from eartest.scoring.tables import ACCURACY_COLUMNS, accuracy_cells, metrics_table
 from eartest.tasks.names import TASK_FOLDERS
 
-ACCURACY_COLUMNS = ("n", "accuracy", "95% low", "95% high")
-_GENERAL = ("general low", "general high")
 _WORST_SHOWN = 20
 _WORST_IN_A_SUMMARY = 5
-
-
-def accuracy_cells(metrics: Metrics) -> list[Cell]:
-    return [number(metrics.n), percent(metrics.accuracy), *interval(metrics.ci95)]
-
-
-def metrics_table(
-    name: str,
-    title: str,
-    *,
-    first_column: str,
-    rows: Mapping[str, Metrics],
-    notes: Sequence[str],
-    owner: str | None = None,
-) -> Table:
-    # Each further column, with the field of `Metrics` that it shows.
-    shares = {
-        "strict": "strict_accuracy",
-        "relevance": "relevance",
-        "relative": "relative_accuracy",
-        "yes rate": "yes_rate",
-        "pairs": "pair_accuracy",
-    }
-    if any(metrics.repeat_sd is not None for metrics in rows.values()):
-        shares["repeat sd"] = "repeat_sd"
-    if any(metrics.coverage < 1 for metrics in rows.values()):
-        shares["coverage"] = "coverage"
-    has_general = any(metrics.ci95_general for metrics in rows.values())
-    header = [first_column, *ACCURACY_COLUMNS, *shares, *(_GENERAL if has_general else ())]
-    lines: list[list[Cell]] = [
-        [
-            label,
-            *accuracy_cells(metrics),
-            *(percent(getattr(metrics, field)) for field in shares.values()),
-            *(interval(metrics.ci95_general) if has_general else ()),
-        ]
-        for label, metrics in rows.items()
-    ]
-    return Table(name, title, header, lines, notes, owner)
-
-
-def task_table(score: Score) -> Table:
-    return metrics_table(
-        "tasks",
-        f"{score.name} on {score.edition}" if score.edition else score.name,
-        first_column="task",
-        rows={**score.tasks, "overall": score.overall},
-        notes=[*paper_notes(score), *score.notes, *_usage_notes(score)],
-        owner=score.name,
-    )
 
 
 def template_table(score: Score) -> Table:
@@ -94,21 +41,6 @@ def crossed_fours(score: Score) -> Table | None:
     )
 
 
-def paper_notes(score: Score) -> list[Note]:
-    if score.paper is None:
-        return []
-    deviations = "; ".join(score.paper.deviations) or "none"
-    if not score.comparable:
-        return protocol_warnings(score.paper)
-    strict = percent(score.overall.strict_accuracy)
-    return [
-        Note(
-            f"Comparable with the paper. Cite strict accuracy: {strict}. "
-            f"Decoding: {score.paper.decoding}. Deviations: {deviations}."
-        )
-    ]
-
-
 def beside_the_paper(scores: Sequence[Score]) -> Table | None:
     ours = [score for score in scores if score.comparable]
     if not ours:
@@ -119,27 +51,12 @@ def beside_the_paper(scores: Sequence[Score]) -> Table | None:
         overall = [score.overall.strict_accuracy, score.overall.relevance]
         tasks = [score.tasks[code].strict_accuracy for code in TASK_FOLDERS]
         rows.append([score.name, "this run", *map(percent, overall + tasks)])
-        notes += [f"{score.name}: {note}" for note in paper_notes(score)]
+        notes += [f"{score.name}: {note}" for note in paper_notes(score.paper, score.overall)]
     rows += [[name, "published", *map(percent, values)] for name, values in PUBLISHED.items()]
     unpublished = [percent(None)] * (1 + len(TASK_FOLDERS))
     rows.append(["People, on 216 items", "published", percent(HUMAN_ACCURACY), *unpublished])
     header = ["system", "source", "all", "relevance", *TASK_FOLDERS]
     return Table("paper", "Strict accuracy beside the paper", header, rows, notes)
-
-
-def _usage_notes(score: Score) -> list[str]:
-    usage = score.usage
-    parts = []
-    if usage and usage.input_tokens is not None:
-        parts.append(f"Tokens: {usage.input_tokens:,} in, {usage.output_tokens or 0:,} out.")
-    if usage and usage.cost is not None:
-        parts.append(f"Cost: {usage.cost:.4f}.")
-    if usage and usage.median_seconds is not None:
-        parts.append(
-            f"Latency: median {usage.median_seconds:.2f} s, "
-            f"95th percentile {usage.p95_seconds:.2f} s."
-        )
-    return [" ".join(parts)] if parts else []
 
 
 def failures(scores: Sequence[Score], examples: int = 3) -> Table | None:
@@ -215,8 +132,7 @@ def listening(score: Score, items: bool = True, *, brief: bool = False) -> list[
         if brief and _has_many_listeners(score)
         else table("listener", "listeners", score.listening.listeners),
         table("template", "templates that listeners miss most", worst_templates),
-        # The file and its first column keep their released names.
-        table("clip", "items that listeners miss most", worst_items),
+        table("item", "items that listeners miss most", worst_items),
     ]
     return [table for table in tables if table.rows]
 

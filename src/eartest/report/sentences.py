@@ -1,13 +1,9 @@
 """What was run and what was found, in words."""
 
-from collections.abc import Iterator
-
 from eartest.datasets.generated.editions import dataset_title
-from eartest.dials import DIALS
 from eartest.notes import Note, incomplete
 from eartest.runs.predictions import Predictions
 from eartest.scoring.caveats import why_it_stopped
-from eartest.scoring.curves import CRITERION, Curve, clear_points
 from eartest.scoring.diagnosis import CANNOT_TELL, NO_FAILURE, Diagnosis
 from eartest.scoring.score import Score
 from eartest.scoring.weak_spots import WeakSpot
@@ -103,40 +99,3 @@ def diagnosis(model: str, found: Diagnosis) -> str:
         return f"The diagnosis of {model}: {overall.verdict}.{caution}"
     causes = (f"{c}, which costs {100 * overall.losses[c].size:.0f} points" for c in overall.causes)
     return f"The diagnosis of {model}: it {', and it '.join(causes)}.{caution}"
-
-
-def curve(found: Curve) -> str:
-    dial = DIALS[found.dial]
-    easiest, hardest = (dial.shown(found.points[end].setting) for end in (0, -1))
-    about = f"Along {dial.name}, {dial.meaning}, {found.model}"
-    if found.verdict == "incomplete":
-        return f"{about} lacks replies, so it has no threshold yet."
-    if found.verdict == "uneven":
-        return f"{about} has no threshold: its accuracy does not fall steadily as the dial hardens."
-    if found.verdict == "never falls":
-        verdict = f"never falls below {CRITERION:.0%}, as far as {hardest}"
-    elif found.verdict == "never reaches":
-        verdict = f"never reaches {CRITERION:.0%}, even at its easiest, {easiest}"
-    elif found.threshold is None:
-        verdict = f"falls through {CRITERION:.0%} by the first setting that is not off"
-    else:
-        verdict = f"falls through {CRITERION:.0%} at about {found.threshold:.3g} {dial.unit}"
-    return f"{about} {verdict}. {' '.join(_certainty(found))}"
-
-
-def _certainty(found: Curve) -> Iterator[str]:
-    dial = DIALS[found.dial]
-    low, high = found.threshold_ci95
-    above, below = (
-        dial.shown(point.setting) if point else None for point in clear_points(found.points)
-    )
-    if low is not None and high is not None:
-        yield f"The 95% interval is {low:g} to {dial.shown(high)}."
-    elif above and below:
-        yield f"It is clearly above at {above}, and clearly below at {below}."
-    elif above:
-        yield f"It is clearly above at {above}. No harder setting is clearly below."
-    elif below:
-        yield f"It is clearly below at {below}. No easier setting is clearly above."
-    else:
-        yield "No setting that was tried is clearly above or below."

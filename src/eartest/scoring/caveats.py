@@ -119,6 +119,18 @@ def protocol_warnings(paper: Standing | None) -> list[Note]:
     return [warning(f"NOT comparable with the paper: {'; '.join(paper.deviations)}.")]
 
 
+def paper_notes(paper: Standing | None, overall: Metrics) -> list[Note]:
+    """The same, or else what to cite."""
+    if paper is None or not paper.comparable:
+        return protocol_warnings(paper)
+    return [
+        Note(
+            f"Comparable with the paper. Cite strict accuracy: {overall.strict_accuracy:.1%}. "
+            f"Decoding: {paper.decoding}. Deviations: {'; '.join(paper.deviations) or 'none'}."
+        )
+    ]
+
+
 def words_only_caveat(identity: RunIdentity, outcomes: Outcomes) -> Note | None:
     """For a system that only reads a transcript, on twins that it cannot tell apart."""
     control = identity.condition.control

@@ -5,11 +5,15 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from eartest.dials import DIALS, Dial, Setting
+from eartest.display.tables import Cell, Table, percent
+from eartest.display.terminal import as_text
 from eartest.notes import Note
 from eartest.ordering import grouped
 from eartest.runs.run import Run
 from eartest.scoring.metrics import Metrics
+from eartest.scoring.naming import settings_of
 from eartest.scoring.score import Score
+from eartest.scoring.tables import ACCURACY_COLUMNS, accuracy_cells
 from eartest.stats.fits import never_rising
 
 CRITERION = 0.75
@@ -21,6 +25,10 @@ Verdict = Literal["falls", "never falls", "never reaches", "uneven", "incomplete
 class Point:
     setting: Setting
     metrics: Metrics
+
+    @property
+    def label(self) -> str:
+        return "off" if self.setting is None else f"{self.setting:g}"
 
 
 class ClearPoints(NamedTuple):
@@ -69,9 +77,7 @@ class Curve:
         return asdict(self)
 
     def __str__(self) -> str:
-        from eartest.report.notebook import curve_as_text
-
-        return curve_as_text(self)
+        return f"{as_text([curve_table(self)])}\n{curve_sentence(self)}"
 
 
 def curve_of(model: str, dial: Dial, scores: Mapping[Setting, Score]) -> Curve:
@@ -119,17 +125,6 @@ def _is_below(point: Point) -> bool:
     return max(point.metrics.ci95 or (0, 1)) < CRITERION
 
 
-def settings_of(run: Run) -> dict[str, float]:
-    """The dials that were set for a run or for its dataset."""
-    condition = run.identity.condition
-    snr = condition.noise_snr if condition.control == "noisy" else None
-    on_audio = {"snr": snr, "reverb": condition.reverb, "telephone": condition.telephone}
-    return {
-        **run.manifest.dataset_dials,
-        **{name: value for name, value in on_audio.items() if value is not None},
-    }
-
-
 def curves_among(scores: Sequence[Score]) -> Iterator[Curve]:
     """A curve for each set of runs of one model that differ in one dial and nothing else."""
     runs = [(score, score.run) for score in scores if score.run]
@@ -151,3 +146,55 @@ def _all_but(dial: Dial, run: Run) -> str:
     asked = len(run.items) if dial.name == "events" else hash(frozenset(run.positions))
     dataset = None if dial.in_recipes else run.identity.dataset
     return repr((run.name, plain.identity(), others, asked, dataset))
+
+
+def curve_table(curve: Curve) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            point.label,
+            *accuracy_cells(point.metrics),
+            percent(point.metrics.yes_rate),
+            percent(point.metrics.coverage),
+        ]
+        for point in curve.points
+    ]
+    header = [f"{curve.dial} ({curve.unit})", *ACCURACY_COLUMNS, "yes rate", "coverage"]
+    title = f"{curve.model}, by {DIALS[curve.dial].meaning}"
+    return Table(f"curve_{curve.dial}", title, header, rows, curve.notes, owner=curve.model)
+
+
+def curve_sentence(curve: Curve) -> str:
+    dial = DIALS[curve.dial]
+    easiest, hardest = (dial.shown(curve.points[end].setting) for end in (0, -1))
+    about = f"Along {dial.name}, {dial.meaning}, {curve.model}"
+    if curve.verdict == "incomplete":
+        return f"{about} lacks replies, so it has no threshold yet."
+    if curve.verdict == "uneven":
+        return f"{about} has no threshold: its accuracy does not fall steadily as the dial hardens."
+    if curve.verdict == "never falls":
+        verdict = f"never falls below {CRITERION:.0%}, as far as {hardest}"
+    elif curve.verdict == "never reaches":
+        verdict = f"never reaches {CRITERION:.0%}, even at its easiest, {easiest}"
+    elif curve.threshold is None:
+        verdict = f"falls through {CRITERION:.0%} by the first setting that is not off"
+    else:
+        verdict = f"falls through {CRITERION:.0%} at about {curve.threshold:.3g} {dial.unit}"
+    return f"{about} {verdict}. {' '.join(_certainty(curve))}"
+
+
+def _certainty(curve: Curve) -> Iterator[str]:
+    dial = DIALS[curve.dial]
+    low, high = curve.threshold_ci95
+    above, below = (
+        dial.shown(point.setting) if point else None for point in clear_points(curve.points)
+    )
+    if low is not None and high is not None:
+        yield f"The 95% interval is {low:g} to {dial.shown(high)}."
+    elif above and below:
+        yield f"It is clearly above at {above}, and clearly below at {below}."
+    elif above:
+        yield f"It is clearly above at {above}. No harder setting is clearly below."
+    elif below:
+        yield f"It is clearly below at {below}. No easier setting is clearly above."
+    else:
+        yield "No setting that was tried is clearly above or below."

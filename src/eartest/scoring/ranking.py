@@ -1,8 +1,7 @@
 """Many runs on the same items: their order, and which of them cannot be told apart."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from itertools import combinations
 from typing import Any
 
@@ -24,8 +23,10 @@ from eartest.scoring.compare import (
     remarks,
     require_one_edition,
 )
-from eartest.scoring.metrics import allowing_for_the_stop, measure
+from eartest.scoring.metrics import Metrics, allowing_for_the_stop, measure
+from eartest.scoring.naming import alterations, told_apart
 from eartest.scoring.outcomes import Outcomes
+from eartest.scoring.score import Score
 from eartest.stats.intervals import Interval
 from eartest.stats.ranking import letters
 
@@ -116,19 +117,16 @@ def compare_many(
     opened = open_runs(sources, dataset)
     for run in opened[1:]:
         require_one_edition(opened[0], run)
-    names = _distinct_names(opened)
+    names = told_apart([run.name for run in opened], opened)
     outcomes = dict(zip(names, on_the_items_of([Outcomes.of(run) for run in opened]), strict=True))
     wanted = combinations(names, 2) if baseline is None else ((names[0], n) for n in names[1:])
     contrasts = corrected({pair: _contrast(outcomes, *pair) for pair in wanted})
 
-    places = sorted(
-        (_place(name, own) for name, own in outcomes.items()),
-        key=lambda place: (not place.complete, -place.accuracy),
-    )
-    if baseline is None:
-        p_values = {pair: c.p_value for pair, c in contrasts.items() if c.p_value is not None}
-        groups = letters([place.name for place in places], p_values)
-        places = [replace(place, groups=groups[place.name]) for place in places]
+    metrics = {name: _overall(own) for name, own in outcomes.items()}
+    order = sorted(names, key=lambda name: _precedence(metrics[name]))
+    p_values = {pair: c.p_value for pair, c in contrasts.items() if c.p_value is not None}
+    groups = letters(order, p_values) if baseline is None else dict.fromkeys(order, "")
+    places = [_place(name, metrics[name], groups[name]) for name in order]
     return Ranking(
         runs=places,
         pairs=[Duel(*pair, contrast) for pair, contrast in contrasts.items()],
@@ -137,11 +135,34 @@ def compare_many(
     )
 
 
-def groups_among(outcomes: Mapping[str, Outcomes]) -> dict[str, str]:
-    """The letters of complete runs, given best first. Each two are tested on the items of both.
+def _precedence(overall: Metrics, is_control: bool = False) -> tuple[int, float]:
+    """Complete runs by accuracy, then controls in the order given, then incomplete runs."""
+    if overall.coverage < 1:
+        return 2, -(overall.accuracy or 0)
+    return (1, 0) if is_control else (0, -(overall.accuracy or 0))
+
+
+def best_first(scores: Iterable[Score]) -> list[Score]:
+    return sorted(scores, key=lambda score: _precedence(score.overall, _is_control(score)))
+
+
+def why_unranked(score: Score) -> str:
+    """Empty if it is ranked."""
+    if not score.complete:
+        return f"incomplete: {score.overall.coverage:.1%} of replies"
+    return "control" if _is_control(score) else ""
+
+
+def _is_control(score: Score) -> bool:
+    return bool(score.run and alterations(score.run))
+
+
+def groups_among(scores: Sequence[Score]) -> dict[str, str]:
+    """The letters of the ranked scores, best first. Each two are tested on the items of both.
 
     None has a letter unless every two can be compared.
     """
+    outcomes = {s.name: s.outcomes for s in best_first(scores) if not why_unranked(s)}
     p_values = {}
     for first, second in combinations(outcomes, 2):
         try:
@@ -150,15 +171,7 @@ def groups_among(outcomes: Mapping[str, Outcomes]) -> dict[str, str]:
             return {}
         p_value = paired.test(np.flatnonzero(paired.shared)).p_value
         p_values[first, second] = 1.0 if p_value is None else p_value
-    return letters(list(outcomes), p_values)
-
-
-def _distinct_names(runs: Sequence[Run]) -> list[str]:
-    uses = Counter(run.name for run in runs)
-    return [
-        run.name if uses[run.name] == 1 else f"{run.name} #{number} ({run.folder.name})"
-        for number, run in enumerate(runs, 1)
-    ]
+    return letters(list(outcomes), p_values) if p_values else {}
 
 
 def _contrast(outcomes: Mapping[str, Outcomes], first: str, second: str) -> Contrast:
@@ -168,11 +181,14 @@ def _contrast(outcomes: Mapping[str, Outcomes], first: str, second: str) -> Cont
     return paired.contrast(np.flatnonzero(paired.shared))
 
 
-def _place(name: str, outcomes: Outcomes) -> Place:
+def _overall(outcomes: Outcomes) -> Metrics:
     metrics = measure(outcomes, np.arange(len(outcomes.items)))
-    if outcomes.is_sequential:
-        metrics = allowing_for_the_stop(metrics, outcomes)
-    return Place(name, metrics.n, metrics.accuracy or 0, metrics.ci95, metrics.coverage == 1, "")
+    return allowing_for_the_stop(metrics, outcomes) if outcomes.is_sequential else metrics
+
+
+def _place(name: str, overall: Metrics, groups: str) -> Place:
+    accuracy, complete = overall.accuracy or 0, overall.coverage == 1
+    return Place(name, overall.n, accuracy, overall.ci95, complete, groups)
 
 
 def _notes(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Note]:

@@ -1,7 +1,7 @@
 """A run's score: metrics overall, by task and by template, and notes on them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +10,9 @@ from eartest.datasets.base import Origin
 from eartest.datasets.generated.editions import edition_with
 from eartest.datasets.generated.facets import FACETS
 from eartest.datasets.subsets import whole_fours
+from eartest.display.rendering import render
+from eartest.display.tables import Table
+from eartest.display.terminal import as_text
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike
 from eartest.notes import Note, warning
@@ -20,6 +23,7 @@ from eartest.runs.run import Run, open_run
 from eartest.scoring.agreement import Judging, Listening, judging_of, listening_of
 from eartest.scoring.caveats import (
     caveats,
+    paper_notes,
     probability_notes,
     protocol_warnings,
     run_warnings,
@@ -27,10 +31,18 @@ from eartest.scoring.caveats import (
     words_only_caveat,
 )
 from eartest.scoring.metrics import Metrics, allowing_for_the_stop, measure
+from eartest.scoring.naming import full_name
 from eartest.scoring.outcomes import Failure, Outcomes
 from eartest.scoring.paper import Standing, standing
 from eartest.scoring.responses import responses_frame
-from eartest.scoring.usage import Usage, usage_of
+from eartest.scoring.tables import (
+    discrimination_table,
+    facet_tables,
+    metrics_table,
+    weak_spots_table,
+    with_meanings,
+)
+from eartest.scoring.usage import Usage, usage_notes, usage_of
 from eartest.scoring.weak_spots import WeakSpot, weak_spots
 from eartest.stats.intervals import Rows
 from eartest.tasks.names import in_task_order, in_template_order
@@ -158,17 +170,39 @@ class Score:
             )
         return responses_frame(self.run)
 
-    # Python and notebooks look for these on the object, so they reach up to `report`.
-
     def __str__(self) -> str:
-        from eartest.report.notebook import score_as_text
-
-        return score_as_text(self)
+        return as_text(_summary(self))
 
     def _repr_html_(self) -> str:
-        from eartest.report.notebook import score_as_html
+        return render("eartest.display", "notebook.html", tables=_summary(self))
 
-        return score_as_html(self)
+
+def fully_named(score: Score) -> Score:
+    return replace(score, name=full_name(score.run)) if score.run else score
+
+
+def task_table(score: Score) -> Table:
+    return metrics_table(
+        "tasks",
+        f"{score.name} on {score.edition}" if score.edition else score.name,
+        first_column="task",
+        rows={**score.tasks, "overall": score.overall},
+        notes=[*paper_notes(score.paper, score.overall), *score.notes, *usage_notes(score.usage)],
+        owner=score.name,
+    )
+
+
+def _summary(score: Score) -> list[Table]:
+    score = fully_named(score)
+    rows = {**score.tasks, "overall": score.overall}
+    has_probabilities = score.overall.auc is not None
+    tables = [
+        *facet_tables(score.name, score.by),
+        task_table(score),
+        discrimination_table(rows, first_column="task") if has_probabilities else None,
+        weak_spots_table({score.name: score.weak_spots}),
+    ]
+    return with_meanings(tables)
 
 
 def score(run: PathLike | Run, *, prices: Prices | None = None, by: Sequence[str] = ()) -> Score:

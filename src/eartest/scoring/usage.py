@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eartest.notes import Note
 from eartest.runs.condition import Prices
 from eartest.runs.manifest import LoggedReply
 from eartest.runs.run import Run
@@ -19,6 +20,20 @@ class Usage:
     cost: float | None
     median_seconds: float | None
     p95_seconds: float | None
+
+
+def usage_notes(usage: Usage | None) -> list[Note]:
+    parts = []
+    if usage and usage.input_tokens is not None:
+        parts.append(f"Tokens: {usage.input_tokens:,} in, {usage.output_tokens or 0:,} out.")
+    if usage and usage.cost is not None:
+        parts.append(f"Cost: {usage.cost:.4f}.")
+    if usage and usage.median_seconds is not None:
+        parts.append(
+            f"Latency: median {usage.median_seconds:.2f} s, "
+            f"95th percentile {usage.p95_seconds:.2f} s."
+        )
+    return [Note(" ".join(parts))] if parts else []
 
 
 def usage_of(run: Run, prices: Prices | None = None) -> Usage:

@@ -9,8 +9,8 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
+from eartest.display.tables import Table, one_line
 from eartest.notes import is_urgent
-from eartest.report.tables import Table, one_line
 
 _UNWRAPPED = 400
 

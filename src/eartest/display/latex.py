@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from eartest.report.tables import Cell, Number, Table, one_line
+from eartest.display.tables import Cell, Number, Table, one_line
 
 _ESCAPES = str.maketrans(
     {

@@ -3,21 +3,22 @@
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from eartest.display.tables import one_line, percent
 from eartest.notes import is_urgent
-from eartest.report.tables import one_line, percent
 from eartest.tasks.names import task_title
 
 
-def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(values)
+def render(package: str, template: str, **values: Any) -> str:
+    """A template of `package`, which may use those here."""
+    return _environment(package).get_template(template).render(values)
 
 
 @cache
-def _environment() -> Environment:
+def _environment(package: str) -> Environment:
     environment = Environment(
-        loader=PackageLoader("eartest.report"),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("eartest.display")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
