@@ -34,6 +34,7 @@ def test_intervals_hold_the_true_accuracy_95_times_in_100(full, items, repeats, 
         np.random.default_rng(1),
         [],
     )
+    outcomes.facets = {}  # The general interval is slow, and is not under test.
     for _ in range(1500):
         simulate(outcomes, random, accuracy, likeness)
         low, high = measure(outcomes, np.arange(items)).ci95
@@ -47,6 +48,7 @@ def test_intervals_allow_for_differences_between_listeners(full):
         np.random.default_rng(2),
         [],
     )
+    outcomes.facets = {}
     for _ in range(1000):
         outcomes.grid[:] = np.where(random.random((216, 6)) < random.beta(24, 6, 6), RIGHT, WRONG)
         low, high = measure(outcomes, np.arange(216)).ci95

@@ -15,7 +15,7 @@ from eartest.reader.places import answer_in
 from eartest.reader.prose import sentences_of
 from eartest.reader.structured import without_json
 from eartest.reader.visible import first_turn, visible_text, without_thoughts
-from eartest.reader.wordings import declines, is_plain_answer, leading_answer
+from eartest.reader.wordings import plain_answer
 
 __all__ = ["read_answer", "strict_reading", "visible_text", "without_thoughts"]
 
@@ -45,13 +45,13 @@ def read_answer(reply: str) -> Answer | None:
     Raises:
         Nothing.
     """
+    if answer := plain_answer(reply):  # The steps below find the same, in ten times as long.
+        return answer
     match strict_reading(reply):  # So that accuracy is never below strict accuracy.
         case "yes":
             return "yes"
         case "no":
             return "no"
-    if is_plain_answer(reply):  # The steps below would find the same, in several times as long.
-        return None if declines(reply.lower()) else leading_answer(reply.lower())
     text = without_thoughts(first_turn(reply))
     if text is None:
         return None

@@ -22,9 +22,6 @@ _FILLER = (
 _SPEAKER_LABEL = r"(?:(?:assistant|model|ai|response|output|result|[ab1])[:.)] ?)?"
 _SOURCE = r"(?:(?:based on|from|judging by|according to|after|having|to answer)[^,]{0,80}, )?"
 
-_PLAIN_ANSWER = re.compile(
-    rf"(?:yes|no),(?!.*{_WORD}\b)(?: [a-z0-9]++(?:['-][a-z]++)?,?)++\.?", re.I | re.ASCII
-)
 _LEADING = re.compile(rf"\W*{_SPEAKER_LABEL}{_SOURCE}{_FILLER}{_WORD}(?:{_ALONE}|{_THEN_A_CLAUSE})")
 _LONE = re.compile(rf"\W*{_SPEAKER_LABEL}{_FILLER}{_WORD}[^\w?]*")
 _AGREEING = re.compile(r"(?:indeed|correct|that(?:'s| is) (?:right|correct))(?:[,.!]| it is\b)")
@@ -57,6 +54,10 @@ _DOUBT = re.compile(
     r"|initially)\b"
 )
 _CONDITION_FOLLOWS = re.compile(r"[ ,(]{0,3}(?:only )?(?:if|unless|provided|assuming|or)\b")
+_PLAIN_ANSWER = re.compile(
+    rf"(?:yes|no)(?!{_CONDITION_FOLLOWS.pattern}),(?!.*{_WORD}\b)"
+    r"(?: [a-z0-9]++(?:['-][a-z]++)?,?)++\.?"
+)
 _CONCESSION = re.compile(r"\b(?:(?:al)?though|while|even if)\b[^,]*")
 _DECLINING = re.compile(
     r"\b(?:(?:can ?not|can't|unable to|not able to|not possible to|impossible to|no way to|hard to)"
@@ -83,9 +84,12 @@ _SECOND_THOUGHT = re.compile(
 _GOING_ON = re.compile(r"^\W*(?:now|next|step \d|let me|let's|i (?:still )?need|but)\b|\?$")
 
 
-def is_plain_answer(reply: str) -> bool:
-    """Whether a raw reply is one unmarked sentence, with a yes or no at its start and no other."""
-    return _PLAIN_ANSWER.fullmatch(reply) is not None
+def plain_answer(reply: str) -> Answer | None:
+    """As in a whole reply of "Yes, it is a dog.": one sentence, no marks and no other yes or no."""
+    sentence = reply.lower()
+    if not _PLAIN_ANSWER.fullmatch(sentence) or declines(sentence):
+        return None
+    return "no" if sentence.startswith("no") else "yes"
 
 
 def leading_answer(sentence: str) -> Answer | None:

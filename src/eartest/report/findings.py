@@ -33,7 +33,8 @@ _HOW_TO_READ_GUESSES = (
     "Guessing gives 50%. Above chance is no defect: the sound is meant to decide most answers, "
     "and a classifier can learn a few clips by heart."
 )
-_TEST_COLUMNS = ("p", "detectable", "general low", "general high", "")
+_CONTRAST_COLUMNS = ["n", "first", "second", "difference", "95% low", "95% high", "p"]
+_CONTRAST_COLUMNS += ["detectable", "general low", "general high", ""]
 _NAMED_PER_KIND = 25
 
 
@@ -140,7 +141,7 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     differences = Table(
         "comparison",
         f"First: {first}. Second: {second}",
-        ["task", "n", "first", "second", "difference", "95% low", "95% high", *_TEST_COLUMNS],
+        ["task", *_CONTRAST_COLUMNS],
         [[name, *_contrast_cells(contrast)] for name, contrast in contrasts.items()],
         [*comparison.notes, detectable],
     )
@@ -171,17 +172,7 @@ def ranking_tables(ranking: Ranking) -> list[Table]:
     tests = Table(
         "pairs",
         f"Each run against {ranking.baseline}" if ranking.baseline else "Each two runs",
-        [
-            "between",
-            "and",
-            "n",
-            "first",
-            "second",
-            "difference",
-            "95% low",
-            "95% high",
-            *_TEST_COLUMNS,
-        ],
+        ["between", "and", *_CONTRAST_COLUMNS],
         [[pair.first, pair.second, *_contrast_cells(pair.contrast)] for pair in ranking.pairs],
         ranking.notes,
     )

@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple
 
 from eartest.dials import DIALS, Dial, Setting
 from eartest.display.tables import Cell, Table, percent
-from eartest.display.terminal import as_text
 from eartest.notes import Note
 from eartest.ordering import grouped
 from eartest.runs.run import Run
@@ -77,6 +76,8 @@ class Curve:
         return asdict(self)
 
     def __str__(self) -> str:
+        from eartest.display.terminal import as_text  # Slow to import, and seldom needed.
+
         return f"{as_text([curve_table(self)])}\n{curve_sentence(self)}"
 
 

@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from eartest.datasets.base import Origin
 from eartest.datasets.generated.editions import edition_with
 from eartest.datasets.generated.facets import FACETS
 from eartest.datasets.subsets import whole_fours
 from eartest.display.rendering import render
 from eartest.display.tables import Table
-from eartest.display.terminal import as_text
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike
 from eartest.notes import Note, warning
@@ -171,6 +169,8 @@ class Score:
         return responses_frame(self.run)
 
     def __str__(self) -> str:
+        from eartest.display.terminal import as_text  # Slow to import, and seldom needed.
+
         return as_text(_summary(self))
 
     def _repr_html_(self) -> str:
@@ -221,10 +221,7 @@ def score(run: PathLike | Run, *, prices: Prices | None = None, by: Sequence[str
     """
     opened = open_run(run)
     outcomes = Outcomes.of(opened)
-    result = score_outcomes(
-        opened.name, outcomes, opened.manifest.dataset_origin, opened.identity.dataset, by
-    )
-    result.run = opened
+    result = _measured(opened, outcomes, by)
     if conclusion := opened.manifest.conclusion:
         result.conclusion = conclusion
         result.overall = allowing_for_the_stop(result.overall, outcomes)
@@ -246,9 +243,7 @@ def score(run: PathLike | Run, *, prices: Prices | None = None, by: Sequence[str
     return result
 
 
-def score_outcomes(
-    name: str, outcomes: Outcomes, origin: Origin, fingerprint: str, by: Sequence[str] = ()
-) -> Score:
+def _measured(run: Run, outcomes: Outcomes, by: Sequence[str]) -> Score:
     task_rows, template_rows = outcomes.rows_by("task"), outcomes.rows_by("template")
     overall = measure(outcomes, np.arange(len(outcomes.items)))
     tasks = {code: measure(outcomes, task_rows[code]) for code in in_task_order(task_rows)}
@@ -256,14 +251,15 @@ def score_outcomes(
         template: measure(outcomes, template_rows[template])
         for template in in_template_order(template_rows)
     }
-    edition = edition_with(fingerprint)
+    edition = edition_with(run.identity.dataset)
     return Score(
-        name,
+        run.name,
         overall,
         tasks,
         templates,
         outcomes,
-        notes=list(caveats(outcomes, overall, tasks, origin, edition)),
+        notes=list(caveats(outcomes, overall, tasks, run.manifest.dataset_origin, edition)),
+        run=run,
         edition=edition.name if edition else None,
         crossed_fours=_crossed_fours(outcomes, task_rows),
         by=_by_facets(outcomes, by),
