@@ -3,12 +3,13 @@
 import io
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import to_builtins
 
 from eartest.audio.io import SAMPLE_RATE, Samples, Seconds
 from eartest.bank.store import Bank
@@ -112,7 +113,7 @@ def build_browser(scores: Sequence[Score], folder: Path, datasets: Sequence[Data
             names = ", ".join(score.name for score, _ in source.runs)
             lost = f"The audio of {names} was not found, or has changed."
             notes.append(warning(f"{lost} Pass --dataset if it has moved."))
-        units.append([[asdict(shown[item.id]) for item in unit] for unit in sample])
+        units.append(to_builtins([[shown[item.id] for item in unit] for unit in sample]))
     total = sum(len(source.items) for source in sources)
     return Browser(list(in_turn(units)), total, notes)
 

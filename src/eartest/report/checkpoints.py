@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from eartest.display.tables import Cell, Table
-from eartest.report.figures import Line
+from eartest.report.figures import Line, ShownCurve, line_figure
 from eartest.scoring.naming import full_name
 from eartest.scoring.score import Score
 from eartest.scoring.tables import ACCURACY_COLUMNS, accuracy_cells
@@ -18,12 +18,6 @@ _STEP = re.compile(
 _MULTIPLES = {"": 1, "k": 1000, "m": 1_000_000}
 
 
-class Checkpoints(NamedTuple):
-    name: str
-    line: Line
-    table: Table
-
-
 class _Kind(NamedTuple):
     """What the runs of one series have in common."""
 
@@ -32,7 +26,7 @@ class _Kind(NamedTuple):
     dataset: str
 
 
-def checkpoint_series(scores: Sequence[Score]) -> Iterator[Checkpoints]:
+def checkpoint_series(scores: Sequence[Score]) -> Iterator[ShownCurve]:
     """The number is looked for in a run's name, and then in its folder's."""
     series: dict[_Kind, list[tuple[float, Score]]] = {}
     for score in scores:
@@ -50,7 +44,7 @@ def checkpoint_series(scores: Sequence[Score]) -> Iterator[Checkpoints]:
             yield _checkpoints(kind, complete, left_out=len(runs) - len(complete))
 
 
-def _checkpoints(kind: _Kind, runs: Sequence[tuple[float, Score]], left_out: int) -> Checkpoints:
+def _checkpoints(kind: _Kind, runs: Sequence[tuple[float, Score]], left_out: int) -> ShownCurve:
     steps, scores = zip(*runs, strict=True)
     labels = [f"{step:.12g}" for step in steps]
     places = [(step - steps[0]) / (steps[-1] - steps[0]) for step in steps]
@@ -62,4 +56,4 @@ def _checkpoints(kind: _Kind, runs: Sequence[tuple[float, Score]], left_out: int
     ]
     header = [kind.unit, *ACCURACY_COLUMNS]
     table = Table("steps", f"Accuracy by {kind.unit}", header, rows, owner=kind.name)
-    return Checkpoints(kind.name, line, table)
+    return ShownCurve(kind.name, line_figure(line), table)

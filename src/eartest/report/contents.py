@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from eartest.display.tables import Table
 from eartest.ordering import grouped
 from eartest.report import findings, score_tables, sentences
 from eartest.report.checkpoints import checkpoint_series
-from eartest.report.figures import Figure, curve_figure, figures, line_figure
+from eartest.report.figures import Figure, ShownCurve, figures, shown_curve
 from eartest.report.leaderboard import by_task_table, leaderboard_table
-from eartest.scoring.curves import Curve, curve_sentence, curve_table, curves_among
+from eartest.scoring.curves import Curve, curve_sentence, curves_among
 from eartest.scoring.diagnosis import Diagnosis, diagnoses_among
 from eartest.scoring.ranking import best_first, groups_among, why_unranked
 from eartest.scoring.score import Score, task_table
@@ -18,23 +17,11 @@ from eartest.scoring.tables import columns_of, discrimination_table, weak_spots_
 from eartest.tasks.names import TASK_MEANINGS
 
 
-class Described(NamedTuple):
-    """Runs of which one sentence says how they were run."""
-
-    names: list[str]
-    text: str
-
-
-class ShownCurve(NamedTuple):
-    name: str
-    figure: Figure
-    table: Table
-
-
 @dataclass(frozen=True)
 class Contents:
     names: list[str]
-    what_was_run: list[Described]
+    what_was_run: list[tuple[list[str], str]]
+    """The names of runs, and the one sentence that says how they were run."""
     what_was_found: list[str]
     leaderboard: Table
     by_task: Table
@@ -94,16 +81,13 @@ def contents_of(
     alike = grouped(scores, sentences.what_was_run)
     return Contents(
         names=[score.name for score in scores],
-        what_was_run=[Described([s.name for s in runs], text) for text, runs in alike.items()],
+        what_was_run=[([s.name for s in runs], text) for text, runs in alike.items()],
         what_was_found=[*_leaders(letters), *_what_was_found(scores, diagnoses, curves)],
         leaderboard=leaderboard,
         by_task=by_task,
         figures=figures(scores),
-        curves=[ShownCurve(f"{c.dial}-{c.model}", curve_figure(c), curve_table(c)) for c in curves],
-        checkpoints=[
-            ShownCurve(series.name, line_figure(series.line), series.table)
-            for series in checkpoint_series(scores)
-        ],
+        curves=[shown_curve(curve) for curve in curves],
+        checkpoints=list(checkpoint_series(scores)),
         diagnoses=diagnosis_tables,
         explanations=list(filter(None, explanations)),
         further=list(filter(None, further)),

@@ -6,8 +6,8 @@ from functools import partial
 from typing import NamedTuple
 
 from eartest.display.rendering import render
-from eartest.display.tables import one_line
-from eartest.scoring.curves import CRITERION, Curve
+from eartest.display.tables import Table, one_line
+from eartest.scoring.curves import CRITERION, Curve, curve_table
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.ranking import best_first, why_unranked
 from eartest.scoring.score import Score
@@ -21,6 +21,12 @@ _LINE_HEIGHT = 17
 class Figure(NamedTuple):
     wide: str
     narrow: str
+
+
+class ShownCurve(NamedTuple):
+    name: str
+    figure: Figure
+    table: Table
 
 
 class Line(NamedTuple):
@@ -59,7 +65,7 @@ def figures(scores: Sequence[Score]) -> dict[str, Figure]:
     return {name: _twice(partial(drawn, name, height)) for name, height in marks_heights.items()}
 
 
-def curve_figure(curve: Curve) -> Figure:
+def shown_curve(curve: Curve) -> ShownCurve:
     line = Line(
         title=curve.model,
         axis=f"{curve.dial} ({curve.unit}), from easy to hard",
@@ -68,7 +74,7 @@ def curve_figure(curve: Curve) -> Figure:
         places=[place / (len(curve.points) - 1) for place in range(len(curve.points))],
         criterion=CRITERION,
     )
-    return line_figure(line)
+    return ShownCurve(f"{curve.dial}-{curve.model}", line_figure(line), curve_table(curve))
 
 
 def line_figure(line: Line) -> Figure:

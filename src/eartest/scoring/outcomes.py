@@ -82,13 +82,13 @@ class Outcomes:
 
     def _add(self, row: int, item: Item, reply: LoggedReply) -> None:
         answer = reply.answer
-        if answer is None:
-            self.grid[row, reply.repeat] = NO_ANSWER
-            if not self.people:
-                self._add_failure(item, reply)
+        if answer == item.answer:
+            self.grid[row, reply.repeat] = RIGHT
+            self.strict[row, reply.repeat] = strict_reading(reply.shown_text) == answer
         else:
-            self.grid[row, reply.repeat] = RIGHT if answer == item.answer else WRONG
-        self.strict[row, reply.repeat] = strict_reading(reply.shown_text) == item.answer
+            self.grid[row, reply.repeat] = NO_ANSWER if answer is None else WRONG
+        if answer is None and not self.people:
+            self._add_failure(item, reply)
         if reply.p_yes is not None:
             self.p_yes[row, reply.repeat] = reply.p_yes
         self.audio_cut += reply.audio_cut

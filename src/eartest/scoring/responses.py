@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from eartest.errors import EartestError, needs_extra
 from eartest.files import PathLike
@@ -27,26 +27,22 @@ def responses_csv(run: PathLike | Run) -> str:
         EartestError: If the folder is not a run, or holds no replies.
     """
     opened = open_run(run)
-    table = _responses(opened)
-    if not table.rows:
+    header, rows = _responses(opened)
+    if not rows:
         raise EartestError(f"{opened.folder} holds no replies yet.")
-    return format_table(table.header, table.rows)
+    return format_table(header, rows)
 
 
 def responses_frame(run: Run) -> "pandas.DataFrame":
     with needs_extra("pandas"):
         import pandas
 
-    table = _responses(run)
-    return pandas.DataFrame(table.rows, columns=table.header)
+    header, rows = _responses(run)
+    return pandas.DataFrame(rows, columns=header)
 
 
-class _Responses(NamedTuple):
-    header: list[str]
-    rows: list[list[object]]
-
-
-def _responses(run: Run) -> _Responses:
+def _responses(run: Run) -> tuple[list[str], list[list[object]]]:
+    """The header, and the rows."""
     listeners = run.manifest.listeners
     facets = sorted({facet for item in run.items for facet in item.facets})
     header: list[str] = []
@@ -78,7 +74,7 @@ def _responses(run: Run) -> _Responses:
         header = header or [*cells, *(f"facet_{f}" if f in cells else f for f in facets)]
         values = ("|".join(of_item.get(facet, ())) or None for facet in facets)
         rows.append([*cells.values(), *values])
-    return _Responses(header, rows)
+    return header, rows
 
 
 def _as_json(values: Mapping[str, Any] | None) -> str | None:
