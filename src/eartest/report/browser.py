@@ -1,6 +1,5 @@
 """The sample of items that a report lets one listen to."""
 
-import io
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import lameenc
 import numpy as np
 from msgspec import to_builtins
 
@@ -32,8 +32,6 @@ _OUTCOMES = {NO_ANSWER: "no answer", WRONG: "wrong", RIGHT: "right"}
 _LONGEST_REPLY = 1500
 _MOST_REPLIES_ALIKE = 5
 """For one item, run and outcome."""
-# Variable bit rate at LAME's -V5, which FFmpeg counts in 118ths, with its quick search, -q7.
-_MP3_OPTIONS = {"flags": "+qscale", "global_quality": str(5 * 118), "compression_level": "7"}
 
 
 # The page's script reads these three records as JSON.
@@ -237,16 +235,15 @@ def _add_audio(dataset: Dataset, shown: dict[str, _ShownItem], folder: Path) -> 
 
 
 def encode_mp3(samples: Samples) -> bytes:
-    """Every browser plays it."""
-    import av  # Slow to import, and a run's own report has no audio.
-
-    frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
-    frame.sample_rate = SAMPLE_RATE
-    output = io.BytesIO()
-    with av.open(output, "w", format="mp3") as file:
-        stream = file.add_stream("mp3", SAMPLE_RATE, _MP3_OPTIONS, layout="mono", bit_rate=0)
-        file.mux([*stream.encode(frame), *stream.encode(None)])
-    return output.getvalue()
+    """Every browser plays it. libsndfile offers only LAME's slow search, not its quick one."""
+    encoder = lameenc.Encoder()
+    encoder.set_in_sample_rate(SAMPLE_RATE)
+    encoder.set_channels(1)
+    encoder.set_bit_rate(32)
+    encoder.set_quality(7)
+    encoder.silence()  # Or it would print on stderr.
+    pcm = np.rint(np.clip(samples, -1, 1) * 32767).astype(np.int16)
+    return bytes(encoder.encode(pcm.tobytes()) + encoder.flush())
 
 
 def _shown_track(bank: Bank, track: Track) -> _ShownTrack:
