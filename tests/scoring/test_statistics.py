@@ -12,14 +12,15 @@ from eartest.datasets.subsets import select
 from eartest.scoring.compare import Paired
 from eartest.scoring.metrics import measure
 from eartest.scoring.outcomes import RIGHT, WRONG, Outcomes
-from eartest.stats.intervals import holm, paired_difference
+from eartest.stats.intervals import paired_difference
+from eartest.stats.ranking import holm
 
 
 def simulate(outcomes, random, accuracy, likeness):
     """With probability `likeness`, a whole family and its repeats share one fate."""
-    shape, families = outcomes.grid.shape, outcomes.clusters.max() + 1
-    shared = (random.random(families) < likeness)[outcomes.clusters, None]
-    draws = np.where(shared, random.random(families)[outcomes.clusters, None], random.random(shape))
+    shape, families = outcomes.grid.shape, outcomes.families.max() + 1
+    shared = (random.random(families) < likeness)[outcomes.families, None]
+    draws = np.where(shared, random.random(families)[outcomes.families, None], random.random(shape))
     outcomes.grid[:] = np.where(draws < accuracy, RIGHT, WRONG)
 
 
@@ -33,6 +34,7 @@ def test_intervals_hold_the_true_accuracy_95_times_in_100(full, items, repeats, 
         np.random.default_rng(1),
         [],
     )
+    outcomes.facets = {}  # The general interval is slow, and is not under test.
     for _ in range(1500):
         simulate(outcomes, random, accuracy, likeness)
         low, high = measure(outcomes, np.arange(items)).ci95
@@ -46,6 +48,7 @@ def test_intervals_allow_for_differences_between_listeners(full):
         np.random.default_rng(2),
         [],
     )
+    outcomes.facets = {}
     for _ in range(1000):
         outcomes.grid[:] = np.where(random.random((216, 6)) < random.beta(24, 6, 6), RIGHT, WRONG)
         low, high = measure(outcomes, np.arange(216)).ci95

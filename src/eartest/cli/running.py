@@ -111,8 +111,8 @@ def diagnose(snr: float | None, dry_run: bool, as_json: bool, **flags: Any) -> N
 
     Six runs, of 540 items by default.
     """
+    from eartest.display.terminal import show
     from eartest.report.findings import diagnosis_tables
-    from eartest.report.terminal import show
     from eartest.workflows import diagnose, evaluate
 
     spec = take_spec(flags)
@@ -148,9 +148,8 @@ def stress(vary: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
       level=20,10,5,2,1           decibels of a change in level
       scene=0,-10,-20,-30,-40     decibels of a scene against the speech
     """
-    from eartest.report import sentences
-    from eartest.report.findings import curve_table
-    from eartest.report.terminal import show
+    from eartest.display.terminal import show
+    from eartest.scoring.curves import curve_sentence, curve_table
     from eartest.workflows import evaluate, stress
 
     spec = take_spec(flags)
@@ -162,7 +161,7 @@ def stress(vary: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
         print_json(curve.to_json())
     else:
         show([curve_table(curve)])
-        print_result(sentences.curve(curve))
+        print_result(curve_sentence(curve))
     if not curve.complete:
         sys.exit(1)
 

@@ -15,6 +15,7 @@ from eartest.reader.places import answer_in
 from eartest.reader.prose import sentences_of
 from eartest.reader.structured import without_json
 from eartest.reader.visible import first_turn, visible_text, without_thoughts
+from eartest.reader.wordings import plain_answer
 
 __all__ = ["read_answer", "strict_reading", "visible_text", "without_thoughts"]
 
@@ -44,6 +45,8 @@ def read_answer(reply: str) -> Answer | None:
     Raises:
         Nothing.
     """
+    if answer := plain_answer(reply):  # The steps below find the same, in ten times as long.
+        return answer
     match strict_reading(reply):  # So that accuracy is never below strict accuracy.
         case "yes":
             return "yes"

@@ -54,19 +54,23 @@ _DOUBT = re.compile(
     r"|initially)\b"
 )
 _CONDITION_FOLLOWS = re.compile(r"[ ,(]{0,3}(?:only )?(?:if|unless|provided|assuming|or)\b")
+_PLAIN_ANSWER = re.compile(
+    rf"(?:yes|no)(?!{_CONDITION_FOLLOWS.pattern}),(?!.*{_WORD}\b)"
+    r"(?: [a-z0-9]++(?:['-][a-z]++)?,?)++\.?"
+)
 _CONCESSION = re.compile(r"\b(?:(?:al)?though|while|even if)\b[^,]*")
 _DECLINING = re.compile(
-    r"\b(?:can ?not|can't|unable to|not able to|not possible to|impossible to|no way to|hard to)"
+    r"\b(?:(?:can ?not|can't|unable to|not able to|not possible to|impossible to|no way to|hard to)"
     r" (?:\w+ly )?"
     r"(?:(?:determine|answer|know|be sure|say|listen|access|process|analy[sz]e|infer|help|judge"
     r"|identify|assist|verify)\b|tell(?! (?:any|a|the) differen| them apart)"
     r"|(?:hear|play|understand)(?: the| any| your)? (?:audio|question|file))"
-    r"|\bi (?:do not|don't) (?:know|have (?:the ability|access|enough))\b"
-    r"|\bi(?: am|'m) not (?:sure|able)\b|\b(?:is|it's) (?:unclear|not clear)\b"
-    r"|(?:\bnot|n't) enough (?:information|evidence)\b|\bno audio\b"
-    r"|\bplease (?:provide|upload|share|send)\b|\b(?:happy|glad) to help\b"
-    r"|\bi(?: can|'ll| will) (?:help|answer|assist|hear (?:you|the audio))\b"
-    r"|\byour question\?|\bwhat would you like\b"
+    r"|i (?:do not|don't) (?:know|have (?:the ability|access|enough))\b"
+    r"|i(?: am|'m) not (?:sure|able)\b|(?:is|it's) (?:unclear|not clear)\b"
+    r"|(?:not|\w*n't) enough (?:information|evidence)\b|no audio\b"
+    r"|please (?:provide|upload|share|send)\b|(?:happy|glad) to help\b"
+    r"|i(?: can|'ll| will) (?:help|answer|assist|hear (?:you|the audio))\b"
+    r"|your question\?|what would you like\b)"
 )
 _PLEASANTRY = re.compile(r"(?:sure|okay|ok|certainly|of course|alright|(?:good|great) question)\W*")
 _SIGN_OFF = re.compile(
@@ -78,6 +82,14 @@ _SECOND_THOUGHT = re.compile(
     r"|let(?: me|'s) (?:re|double|check|verify|listen|count|think))"
 )
 _GOING_ON = re.compile(r"^\W*(?:now|next|step \d|let me|let's|i (?:still )?need|but)\b|\?$")
+
+
+def plain_answer(reply: str) -> Answer | None:
+    """As in a whole reply of "Yes, it is a dog.": one sentence, no marks and no other yes or no."""
+    sentence = reply.lower()
+    if not _PLAIN_ANSWER.fullmatch(sentence) or declines(sentence):
+        return None
+    return "no" if sentence.startswith("no") else "yes"
 
 
 def leading_answer(sentence: str) -> Answer | None:

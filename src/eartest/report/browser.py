@@ -2,14 +2,16 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import lameenc
 import numpy as np
+from msgspec import to_builtins
 
-from eartest.audio.io import SAMPLE_RATE, Seconds, encode_mp3
+from eartest.audio.io import SAMPLE_RATE, Samples, Seconds
 from eartest.bank.store import Bank
 from eartest.datasets.base import Dataset
 from eartest.datasets.generated.editions import dataset_title
@@ -18,6 +20,7 @@ from eartest.datasets.subsets import Unit
 from eartest.errors import EartestError
 from eartest.files import write_file
 from eartest.items import Item, Track
+from eartest.notes import Note, warning
 from eartest.ordering import grouped, in_turn, rank
 from eartest.runs.run import Run
 from eartest.scoring.outcomes import NO_ANSWER, RIGHT, WRONG, kind_of
@@ -76,7 +79,7 @@ class Browser(NamedTuple):
     units: list[list[dict[str, Any]]]
     """The sample, with twins together."""
     total: int
-    notes: list[str]
+    notes: list[Note]
 
 
 class _Source(NamedTuple):
@@ -106,11 +109,9 @@ def build_browser(scores: Sequence[Score], folder: Path, datasets: Sequence[Data
         dataset = _find_dataset(source, datasets)
         if dataset is None or not _add_audio(dataset, shown, folder):
             names = ", ".join(score.name for score, _ in source.runs)
-            notes.append(
-                f"The audio of {names} was not found, or has changed. "
-                "Pass --dataset if it has moved."
-            )
-        units.append([[asdict(shown[item.id]) for item in unit] for unit in sample])
+            lost = f"The audio of {names} was not found, or has changed."
+            notes.append(warning(f"{lost} Pass --dataset if it has moved."))
+        units.append(to_builtins([[shown[item.id] for item in unit] for unit in sample]))
     total = sum(len(source.items) for source in sources)
     return Browser(list(in_turn(units)), total, notes)
 
@@ -233,6 +234,18 @@ def _add_audio(dataset: Dataset, shown: dict[str, _ShownItem], folder: Path) -> 
     except EartestError:
         return False
     return True
+
+
+def encode_mp3(samples: Samples) -> bytes:
+    """Every browser plays it. libsndfile offers only LAME's slow search, not its quick one."""
+    encoder = lameenc.Encoder()
+    encoder.set_in_sample_rate(SAMPLE_RATE)
+    encoder.set_channels(1)
+    encoder.set_bit_rate(32)
+    encoder.set_quality(7)
+    encoder.silence()  # Or it would print on stderr.
+    pcm = np.rint(np.clip(samples, -1, 1) * 32767).astype(np.int16)
+    return bytes(encoder.encode(pcm.tobytes()) + encoder.flush())
 
 
 def _shown_track(bank: Bank, track: Track) -> _ShownTrack:

@@ -1,17 +1,15 @@
-"""Tables for an audit, a comparison, a diagnosis and a curve."""
+"""Tables for an audit, a comparison and a diagnosis."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from eartest.datasets.generated.editions import dataset_title
-from eartest.dials import DIALS
+from eartest.display.tables import Cell, Table, interval, number, percent
 from eartest.ordering import grouped
-from eartest.report.score_tables import ACCURACY_COLUMNS, accuracy_cells
-from eartest.report.tables import Cell, Table, interval, number, percent
 from eartest.scoring.compare import Comparison, Contrast
-from eartest.scoring.curves import Curve
 from eartest.scoring.diagnosis import HEARING, REASONING, SPEECH, Diagnosis, Finding
 from eartest.scoring.ranking import Ranking
+from eartest.scoring.tables import ACCURACY_COLUMNS
 from eartest.scoring.usage import Usage
 from eartest.stats.intervals import Interval
 
@@ -35,7 +33,8 @@ _HOW_TO_READ_GUESSES = (
     "Guessing gives 50%. Above chance is no defect: the sound is meant to decide most answers, "
     "and a classifier can learn a few clips by heart."
 )
-_TEST_COLUMNS = ("p", "detectable", "general low", "general high", "")
+_CONTRAST_COLUMNS = ["n", "first", "second", "difference", "95% low", "95% high", "p"]
+_CONTRAST_COLUMNS += ["detectable", "general low", "general high", ""]
 _NAMED_PER_KIND = 25
 
 
@@ -142,7 +141,7 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     differences = Table(
         "comparison",
         f"First: {first}. Second: {second}",
-        ["task", "n", "first", "second", "difference", "95% low", "95% high", *_TEST_COLUMNS],
+        ["task", *_CONTRAST_COLUMNS],
         [[name, *_contrast_cells(contrast)] for name, contrast in contrasts.items()],
         [*comparison.notes, detectable],
     )
@@ -173,17 +172,7 @@ def ranking_tables(ranking: Ranking) -> list[Table]:
     tests = Table(
         "pairs",
         f"Each run against {ranking.baseline}" if ranking.baseline else "Each two runs",
-        [
-            "between",
-            "and",
-            "n",
-            "first",
-            "second",
-            "difference",
-            "95% low",
-            "95% high",
-            *_TEST_COLUMNS,
-        ],
+        ["between", "and", *_CONTRAST_COLUMNS],
         [[pair.first, pair.second, *_contrast_cells(pair.contrast)] for pair in ranking.pairs],
         ranking.notes,
     )
@@ -254,18 +243,3 @@ def _points(share: float | None, bounds: Interval | None) -> Cell:
         return f"{share * 100:.0f}"
     low, high = bounds
     return f"{share * 100:.0f} [{low * 100:.0f}, {high * 100:.0f}]"
-
-
-def curve_table(curve: Curve) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            "off" if point.setting is None else f"{point.setting:g}",
-            *accuracy_cells(point.metrics),
-            percent(point.metrics.yes_rate),
-            percent(point.metrics.coverage),
-        ]
-        for point in curve.points
-    ]
-    header = [f"{curve.dial} ({curve.unit})", *ACCURACY_COLUMNS, "yes rate", "coverage"]
-    title = f"{curve.model}, by {DIALS[curve.dial].meaning}"
-    return Table(f"curve_{curve.dial}", title, header, rows, curve.notes, owner=curve.model)

@@ -11,25 +11,24 @@ from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.items import Item
 from eartest.notes import Note, incomplete
-from eartest.runs.matching import remarks, require_one_edition
+from eartest.runs.matching import remarks, require_one_edition, why_not_gateable
 from eartest.runs.opening import open_runs
 from eartest.runs.run import Run
 from eartest.runs.spec import require_valid_drop
-from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes, Rows
-from eartest.scoring.sources import between_sources
-from eartest.scoring.stopped import sequence_over, widened
+from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes
 from eartest.scoring.usage import Usage, usage_of
+from eartest.stats.betting import sequential_difference
 from eartest.stats.intervals import (
     Difference,
     Interval,
-    Key,
+    Rows,
     Variance,
     family_totals,
-    holm,
     paired_difference,
     ratio_variance,
 )
 from eartest.stats.likelihood import Totals
+from eartest.stats.ranking import Key, holm
 from eartest.tasks.names import in_task_order
 
 Gate = Literal["pass", "regression", "inconclusive", "incomplete"]
@@ -70,13 +69,16 @@ class Comparison:
     usage: tuple[Usage, Usage]
     complete: bool
     notes: list[Note]
+    why_no_gate: str = ""
 
     def gate(self, max_drop: float) -> Gate:
         """Passes only if the whole interval rules out a drop of more than `max_drop`."""
+        if self.why_no_gate:
+            raise EartestError(self.why_no_gate)
         return gate_on(self.overall, max_drop, complete=self.complete)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {key: value for key, value in asdict(self).items() if key != "why_no_gate"}
 
 
 def gate_on(contrast: Contrast, max_drop: float, *, complete: bool) -> Gate:
@@ -172,15 +174,12 @@ class Paired:
 
     def test(self, rows: Rows, further: Sequence[Variance] = ()) -> Difference:
         test = self._fixed_test(rows, further)
-        if not self._is_sequential or test.ci95 is None or test.p_value is None:
+        if not self._is_sequential:
             return test
-        sequence = sequence_over(self._smaller.items, rows, self._gains(rows), lowest=-1)
-        fixed = self._fixed_test(rows, ()).ci95 or test.ci95
-        low, high = widened(test.ci95, fixed, sequence.interval(), lowest=-1)
-        p_value = max(sequence.p_value(0), test.p_value if further else 0)
-        if low <= 0 <= high:
-            p_value = max(p_value, 0.05)
-        return Difference(test.difference, (low, high), p_value, detectable=None)
+        sequence = self._smaller.sequence(rows, self._gains(rows), lowest=-1)
+        if further:
+            return sequential_difference(sequence, self._fixed_test(rows, ()), general=test)
+        return sequential_difference(sequence, test)
 
     def _fixed_test(self, rows: Rows, further: Sequence[Variance]) -> Difference:
         families = self._smaller.families[rows]
@@ -193,7 +192,7 @@ class Paired:
 
     def general_test(self, rows: Rows) -> Difference | None:
         """For other sounds and voices, on which each model would be stronger and weaker anew."""
-        further = between_sources(self._smaller.grouping, rows, self._gains(rows))
+        further = self._smaller.between_sources(rows, self._gains(rows))
         return None if further is None else self.test(rows, further)
 
     def contrasts(self, groups: Mapping[str, Rows]) -> dict[str, Contrast]:
@@ -241,7 +240,8 @@ def compare(
 
     Returns:
         The difference with its interval and p-value, `overall` and for the `tasks`. Its method
-        `gate(max_drop)` gives the verdict of a regression gate.
+        `gate(max_drop)` gives the verdict of a regression gate, or refuses runs that did not
+        hear the same.
 
     Raises:
         EartestError: If neither run's items are a subset of the other's, or no item has a reply
@@ -260,6 +260,7 @@ def compare(
         usage=(usage_of(one), usage_of(other)),
         complete=paired.complete,
         notes=list(_notes(one, other, paired)),
+        why_no_gate=why_not_gateable(one, other),
     )
 
 

@@ -1,10 +1,8 @@
 """Many runs on the same items: their order, and which of them cannot be told apart."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from itertools import combinations
-from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,7 @@ from eartest.datasets.sources import DatasetSource
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.notes import Note, incomplete, remark_on
-from eartest.runs.matching import remarks, require_one_edition
+from eartest.runs.matching import remarks, require_one_edition, why_not_gateable
 from eartest.runs.opening import open_runs
 from eartest.runs.run import Run
 from eartest.scoring.compare import (
@@ -24,10 +22,12 @@ from eartest.scoring.compare import (
     gate_on,
     on_the_items_of,
 )
-from eartest.scoring.metrics import measure
+from eartest.scoring.metrics import Metrics, allowing_for_the_stop, measure
+from eartest.scoring.naming import alterations, told_apart
 from eartest.scoring.outcomes import Outcomes
-from eartest.scoring.stopped import allowing_for_the_stop
-from eartest.stats.intervals import Interval, holm
+from eartest.scoring.score import Score
+from eartest.stats.intervals import Interval
+from eartest.stats.ranking import letters
 
 _WORST_FIRST: tuple[Gate, ...] = ("regression", "incomplete", "inconclusive", "pass")
 _MOST_RUNS = 100
@@ -62,12 +62,14 @@ class Ranking:
             number. Its `difference` is the second's accuracy less the first's.
         baseline: The name of the run that each other was set against, if one was.
         notes: What to know before citing it.
+        why_no_gate: Why `gate` refuses these runs, if one did not hear what the baseline heard.
     """
 
     runs: list[Place]
     pairs: list[Duel]
     baseline: str | None
     notes: list[Note]
+    why_no_gate: str = ""
 
     @property
     def complete(self) -> bool:
@@ -78,6 +80,8 @@ class Ranking:
         """The worst verdict of any run, each gated against the baseline at `max_drop`."""
         if self.baseline is None:
             raise EartestError("With more than two runs, --max-drop needs --baseline RUN.")
+        if self.why_no_gate:
+            raise EartestError(self.why_no_gate)
         whole = {run.name for run in self.runs if run.complete}
         gates = [
             gate_on(pair.contrast, max_drop, complete={pair.first, pair.second} <= whole)
@@ -87,7 +91,8 @@ class Ranking:
 
     def to_json(self) -> dict[str, Any]:
         """What `eartest compare --json` prints."""
-        return asdict(self) | {"complete": self.complete}
+        shown = {key: value for key, value in asdict(self).items() if key != "why_no_gate"}
+        return shown | {"complete": self.complete}
 
 
 def compare_many(
@@ -116,49 +121,58 @@ def compare_many(
     opened = open_runs(sources, dataset)
     for run in opened[1:]:
         require_one_edition(opened[0], run)
-    names = _distinct_names(opened)
-    outcomes = dict(zip(names, on_the_items_of([Outcomes.of(run) for run in opened]), strict=True))
-    wanted = combinations(names, 2) if baseline is None else ((names[0], n) for n in names[1:])
+    names = told_apart([run.name for run in opened], opened)
+    outcomes = {name: Outcomes.of(run) for name, run in zip(names, opened, strict=True)}
+    baseline_name = None if baseline is None else names[0]
+    places, duels = _ranked(outcomes, baseline_name)
+    refusals = (why_not_gateable(opened[0], run) for run in opened[1:])
+    notes = list(_notes(opened, places))
+    return Ranking(places, duels, baseline_name, notes, next(filter(None, refusals), ""))
+
+
+def _ranked(runs: Mapping[str, Outcomes], baseline: str | None) -> tuple[list[Place], list[Duel]]:
+    """The order and the tests, both on the items of the smallest run."""
+    outcomes = dict(zip(runs, on_the_items_of(list(runs.values())), strict=True))
+    wanted = [pair for pair in combinations(runs, 2) if baseline in (None, pair[0])]
     contrasts = corrected({pair: _contrast(outcomes, *pair) for pair in wanted})
-
-    places = sorted(
-        (_place(name, own) for name, own in outcomes.items()),
-        key=lambda place: (not place.complete, -place.accuracy),
-    )
-    if baseline is None:
-        apart = (pair for pair, contrast in contrasts.items() if contrast.significant)
-        letters = _letters([place.name for place in places], apart)
-        places = [replace(place, groups=letters[place.name]) for place in places]
-    return Ranking(
-        runs=places,
-        pairs=[Duel(*pair, contrast) for pair, contrast in contrasts.items()],
-        baseline=None if baseline is None else names[0],
-        notes=list(_notes(opened, places)),
-    )
+    metrics = {name: _overall(own) for name, own in outcomes.items()}
+    order = sorted(runs, key=lambda name: _precedence(metrics[name]))
+    p_values = {pair: c.p_value for pair, c in contrasts.items() if c.p_value is not None}
+    groups = letters(order, p_values) if baseline is None else dict.fromkeys(order, "")
+    places = [_place(name, metrics[name], groups[name]) for name in order]
+    return places, [Duel(*pair, contrast) for pair, contrast in contrasts.items()]
 
 
-def groups_among(outcomes: Mapping[str, Outcomes]) -> dict[str, str]:
-    """The letters of complete runs, given best first. Each two are tested on the items of both.
-
-    None has a letter unless every two can be compared.
-    """
-    p_values = {}
-    for first, second in combinations(outcomes, 2):
-        try:
-            paired = Paired(*on_the_items_of([outcomes[first], outcomes[second]]))
-        except EartestError:
-            return {}
-        p_value = paired.test(np.flatnonzero(paired.shared)).p_value
-        p_values[first, second] = 1.0 if p_value is None else p_value
-    return _letters(list(outcomes), (pair for pair, p in holm(p_values).items() if p < 0.05))
+def _precedence(overall: Metrics, is_control: bool = False) -> tuple[int, float]:
+    """Complete runs by accuracy, then controls in the order given, then incomplete runs."""
+    if overall.coverage < 1:
+        return 2, -(overall.accuracy or 0)
+    return (1, 0) if is_control else (0, -(overall.accuracy or 0))
 
 
-def _distinct_names(runs: Sequence[Run]) -> list[str]:
-    uses = Counter(run.name for run in runs)
-    return [
-        run.name if uses[run.name] == 1 else f"{run.name} #{number} ({run.folder.name})"
-        for number, run in enumerate(runs, 1)
-    ]
+def best_first(scores: Iterable[Score]) -> list[Score]:
+    return sorted(scores, key=lambda score: _precedence(score.overall, _is_control(score)))
+
+
+def why_unranked(score: Score) -> str:
+    """Empty if it is ranked."""
+    if not score.complete:
+        return f"incomplete: {score.overall.coverage:.1%} of replies"
+    return "control" if _is_control(score) else ""
+
+
+def _is_control(score: Score) -> bool:
+    return bool(score.run and alterations(score.run))
+
+
+def groups_among(scores: Sequence[Score]) -> dict[str, str]:
+    """The letters of the ranked scores, best first. None has one unless all can be compared."""
+    outcomes = {s.name: s.outcomes for s in scores if not why_unranked(s)}
+    try:
+        places = _ranked(outcomes, baseline=None)[0] if len(outcomes) > 1 else []
+    except EartestError:
+        return {}
+    return {place.name: place.groups for place in places}
 
 
 def _contrast(outcomes: Mapping[str, Outcomes], first: str, second: str) -> Contrast:
@@ -168,37 +182,14 @@ def _contrast(outcomes: Mapping[str, Outcomes], first: str, second: str) -> Cont
     return paired.contrast(np.flatnonzero(paired.shared))
 
 
-def _place(name: str, outcomes: Outcomes) -> Place:
+def _overall(outcomes: Outcomes) -> Metrics:
     metrics = measure(outcomes, np.arange(len(outcomes.items)))
-    if outcomes.is_sequential:
-        metrics = allowing_for_the_stop(metrics, outcomes)
-    return Place(name, metrics.n, metrics.accuracy or 0, metrics.ci95, metrics.coverage == 1, "")
+    return allowing_for_the_stop(metrics, outcomes) if outcomes.is_sequential else metrics
 
 
-def _letters(names: Sequence[str], apart: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Two names share a letter unless they are `apart`.
-
-    Each group grows from a pair that has no letter yet, by every name that fits in.
-    """
-    told_apart = {frozenset(pair) for pair in apart}
-
-    def fits(name: str, group: Iterable[str]) -> bool:
-        return all(frozenset((name, member)) not in told_apart for member in group)
-
-    groups: list[set[str]] = []
-    for place, name in enumerate(names):
-        for other in names[place:]:
-            group = {name, other}
-            if fits(name, group) and not any(group <= known for known in groups):
-                for further in names:
-                    if fits(further, group):
-                        group.add(further)
-                groups.append(group)
-    symbols = [ascii_lowercase[n % 26] + "'" * (n // 26) for n in range(len(groups))]
-    return {
-        name: "".join(s for s, group in zip(symbols, groups, strict=True) if name in group)
-        for name in names
-    }
+def _place(name: str, overall: Metrics, groups: str) -> Place:
+    accuracy, complete = overall.accuracy or 0, overall.coverage == 1
+    return Place(name, overall.n, accuracy, overall.ci95, complete, groups)
 
 
 def _notes(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Note]:

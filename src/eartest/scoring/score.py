@@ -1,38 +1,49 @@
 """A run's score: metrics overall, by task and by template, and notes on them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from eartest.datasets.base import Origin
 from eartest.datasets.generated.editions import edition_with
 from eartest.datasets.generated.facets import FACETS
-from eartest.datasets.subsets import HUMAN_PER_TASK, whole_fours
+from eartest.datasets.subsets import whole_fours
+from eartest.display.rendering import render
+from eartest.display.tables import Table
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike
 from eartest.notes import Note, warning
 from eartest.runs.cost import Prices
 from eartest.runs.manifest import Conclusion
+from eartest.runs.matching import signature
 from eartest.runs.opening import Predictions, open_run
 from eartest.runs.run import Run
-from eartest.scoring.agreement import Judging, judging_of
+from eartest.scoring.agreement import Judging, Listening, judging_of, listening_of
 from eartest.scoring.caveats import (
     caveats,
+    paper_notes,
     probability_notes,
     protocol_warnings,
     run_warnings,
+    why_it_stopped,
     words_only_caveat,
 )
-from eartest.scoring.listeners import Listening, listening_of
-from eartest.scoring.metrics import Metrics, measure
-from eartest.scoring.outcomes import MISSING, RIGHT, Failure, Outcomes, Rows
+from eartest.scoring.metrics import Metrics, allowing_for_the_stop, measure
+from eartest.scoring.naming import full_name
+from eartest.scoring.outcomes import MISSING, Failure, Outcomes
 from eartest.scoring.paper import Standing, standing
 from eartest.scoring.responses import responses_frame
-from eartest.scoring.stopped import allowing_for_the_stop, why_it_stopped
-from eartest.scoring.usage import Usage, usage_of
+from eartest.scoring.tables import (
+    discrimination_table,
+    facet_tables,
+    metrics_table,
+    weak_spots_table,
+    with_meanings,
+)
+from eartest.scoring.usage import Usage, usage_notes, usage_of
 from eartest.scoring.weak_spots import WeakSpot, weak_spots
+from eartest.stats.intervals import Rows
 from eartest.tasks.names import in_task_order, in_template_order
 
 if TYPE_CHECKING:
@@ -41,18 +52,6 @@ if TYPE_CHECKING:
 _ITEM_FIELDS = {"task": "task", "template": "template", "question": "question", "label": "answer"}
 """What a score can be broken down by, besides facets."""
 _TRACKED = ("accuracy", "pair_accuracy", "auc")  # A tracker draws a chart for each, in each task.
-
-
-@dataclass(frozen=True)
-class SubsetStudy:
-    """How accuracy varies over random subsets of 24 items a task, for one repeat at a time."""
-
-    items: int
-    draws: int
-    mean: float
-    sd: float
-    low: float
-    high: float
 
 
 @dataclass
@@ -68,6 +67,7 @@ class Score:
         templates: The same, by template id.
         outcomes: What became of each item and repeat.
         notes: What to know before citing it. Each is a string with a `level`.
+        signature: One line to cite with it, which differs whenever two scores are not comparable.
         run: The run, unless this scores a predictions file.
         usage: Tokens, cost and latency.
         paper: Whether it may stand beside the paper's results, if the run asked for that.
@@ -88,6 +88,7 @@ class Score:
     templates: dict[str, Metrics]
     outcomes: Outcomes = field(repr=False)
     notes: list[Note]
+    signature: str
     run: Run | None = field(default=None, repr=False)
     usage: Usage | None = None
     paper: Standing | None = None
@@ -122,6 +123,7 @@ class Score:
         """What `eartest score --json` prints. `details` adds templates, usage and judges."""
         summary = {
             "overall": asdict(self.overall),
+            "signature": self.signature,
             "edition": self.edition,
             "tasks": {code: asdict(metrics) for code, metrics in self.tasks.items()},
             "by": {
@@ -170,17 +172,46 @@ class Score:
             )
         return responses_frame(self.run)
 
-    # Python and notebooks look for these on the object, so they reach up to `report`.
-
     def __str__(self) -> str:
-        from eartest.report.notebook import score_as_text
+        from eartest.display.terminal import as_text  # Slow to import, and seldom needed.
 
-        return score_as_text(self)
+        return as_text(_summary(self))
 
     def _repr_html_(self) -> str:
-        from eartest.report.notebook import score_as_html
+        return render("eartest.display", "notebook.html", tables=_summary(self))
 
-        return score_as_html(self)
+
+def fully_named(score: Score) -> Score:
+    return replace(score, name=full_name(score.run)) if score.run else score
+
+
+def task_table(score: Score) -> Table:
+    return metrics_table(
+        "tasks",
+        f"{score.name} on {score.edition}" if score.edition else score.name,
+        first_column="task",
+        rows={**score.tasks, "overall": score.overall},
+        notes=[
+            *paper_notes(score.paper, score.overall),
+            *score.notes,
+            *usage_notes(score.usage),
+            f"Signature: {score.signature}",
+        ],
+        owner=score.name,
+    )
+
+
+def _summary(score: Score) -> list[Table]:
+    score = fully_named(score)
+    rows = {**score.tasks, "overall": score.overall}
+    has_probabilities = score.overall.auc is not None
+    tables = [
+        *facet_tables(score.name, score.by),
+        task_table(score),
+        discrimination_table(rows, first_column="task") if has_probabilities else None,
+        weak_spots_table({score.name: score.weak_spots}),
+    ]
+    return with_meanings(tables)
 
 
 def score(run: PathLike | Run, *, prices: Prices | None = None, by: Sequence[str] = ()) -> Score:
@@ -192,21 +223,14 @@ def score(run: PathLike | Run, *, prices: Prices | None = None, by: Sequence[str
         by: Facets by which to break the score down, such as `sound`, `voice` or `count`.
 
     Returns:
-        The score, on the items and repeats that the run was last asked for.
+        The score, on the items and repeats that the run has.
 
     Raises:
         EartestError: If the folder is not a run or is damaged, or no item has such a facet.
     """
     opened = open_run(run)
     outcomes = Outcomes.of(opened)
-    result = score_outcomes(
-        opened.name,
-        outcomes,
-        opened.manifest.dataset.origin,
-        opened.manifest.dataset.fingerprint,
-        by,
-    )
-    result.run = opened
+    result = _measured(opened, outcomes, by)
     if conclusion := opened.manifest.conclusion:
         result.conclusion = conclusion
         result.overall = allowing_for_the_stop(result.overall, outcomes)
@@ -226,9 +250,7 @@ def score(run: PathLike | Run, *, prices: Prices | None = None, by: Sequence[str
     return result
 
 
-def score_outcomes(
-    name: str, outcomes: Outcomes, origin: Origin, fingerprint: str, by: Sequence[str] = ()
-) -> Score:
+def _measured(run: Run, outcomes: Outcomes, by: Sequence[str]) -> Score:
     task_rows, template_rows = outcomes.rows_by("task"), outcomes.rows_by("template")
     overall = measure(outcomes, np.arange(len(outcomes.items)))
     tasks = {code: measure(outcomes, task_rows[code]) for code in in_task_order(task_rows)}
@@ -236,14 +258,16 @@ def score_outcomes(
         template: measure(outcomes, template_rows[template])
         for template in in_template_order(template_rows)
     }
-    edition = edition_with(fingerprint)
+    edition = edition_with(run.manifest.dataset.fingerprint)
     return Score(
-        name,
+        run.name,
         overall,
         tasks,
         templates,
         outcomes,
-        notes=list(caveats(outcomes, overall, tasks, origin, edition)),
+        notes=list(caveats(outcomes, overall, tasks, run.manifest.dataset.origin, edition)),
+        signature=signature(run, 0 if outcomes.people else int((outcomes.grid == MISSING).sum())),
+        run=run,
         edition=edition.name if edition else None,
         crossed_fours=_crossed_fours(outcomes, task_rows),
         by=_by_facets(outcomes, by),
@@ -283,36 +307,3 @@ def _crossed_fours(outcomes: Outcomes, task_rows: dict[str, Rows]) -> dict[str, 
         for name, rows in groups.items()
         if in_a_four[rows].any()
     }
-
-
-def subset_study(result: Score, draws: int = 1000) -> SubsetStudy | None:
-    """Repeat the paper's study of how accuracy varies over random subsets of 24 items a task.
-
-    Args:
-        result: The score of a run.
-        draws: How many subsets to draw. They are the same on every call.
-
-    Returns:
-        The `mean` and `sd` of accuracy, and its 2.5th and 97.5th percentiles as `low` and `high`.
-        None unless the run is complete and larger than one subset.
-
-    Raises:
-        Nothing.
-    """
-    outcomes = result.outcomes
-    task_rows = list(outcomes.rows_by("task").values())
-    size = sum(min(len(rows), HUMAN_PER_TASK) for rows in task_rows)
-    if size == len(outcomes.items) or (outcomes.grid == MISSING).any():
-        return None
-    random = np.random.default_rng(0)
-    right = outcomes.grid == RIGHT
-    _, repeats = right.shape
-    accuracies = []
-    for draw in range(draws):
-        drawn = [
-            random.choice(rows, min(len(rows), HUMAN_PER_TASK), replace=False) for rows in task_rows
-        ]
-        accuracies.append(right[np.concatenate(drawn), draw % repeats].mean())
-    low, high = np.percentile(accuracies, [2.5, 97.5]).tolist()
-    mean, sd = float(np.mean(accuracies)), float(np.std(accuracies, ddof=1))
-    return SubsetStudy(items=size, draws=draws, mean=mean, sd=sd, low=low, high=high)
