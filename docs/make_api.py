@@ -52,7 +52,9 @@ def call(name: str, function: Callable[..., object]) -> str:
     for parameter in inspect.signature(function).parameters.values():
         if parameter.kind is parameter.KEYWORD_ONLY and "*" not in parameters:
             parameters.append("*")
-        if parameter.default is parameter.empty:
+        if parameter.kind is parameter.VAR_KEYWORD:
+            parameters.append(f"**{parameter.name}")
+        elif parameter.default is parameter.empty:
             parameters.append(parameter.name)
         else:
             is_plain = isinstance(parameter.default, str | int | float | tuple | None)

@@ -129,7 +129,8 @@ def test_a_public_docstring_explains_every_parameter(name):
     if not inspect.isclass(value) or is_built_by_users or "Args" in sections:
         signature = inspect.signature(value)
         assert list(API["entries"](sections["Args"])) == list(signature.parameters)
-        assert all(p.kind is not p.VAR_KEYWORD for p in signature.parameters.values())
+        if "keywords" in signature.parameters:
+            assert "`RunSpec`" in API["entries"](sections["Args"])["keywords"]
     if not inspect.isclass(value):
         assert "Raises" in sections
         assert "Returns" in sections or signature.return_annotation is None

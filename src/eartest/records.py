@@ -1,7 +1,6 @@
 """The one way to read stored records: JSON is parsed, and msgspec checks it against a class.
 
-A record's class is a dataclass or a `msgspec.Struct`. The standard library does the parsing, since
-a model's reply may hold half of a surrogate pair, which msgspec's own parser refuses.
+A record's class is a dataclass or a `msgspec.Struct`.
 """
 
 import json
@@ -77,7 +76,7 @@ def read_lines(kind: type[Record], path: Path) -> Iterator[Record]:
             if not line.strip():
                 continue
             try:
-                yield msgspec.convert(json.loads(line.decode("utf-8-sig")), kind)
+                yield msgspec.convert(_parsed(line), kind)
             except ValueError as error:
                 raise EartestError(f"{path} is damaged at line {number}: {error}.") from error
 
@@ -89,10 +88,18 @@ def read_log(kind: type[Record] | KindOf[Record], path: Path) -> Iterator[Record
     with path.open("rb") as file:
         for line in file:
             try:
-                record = json.loads(line.decode())
+                record = _parsed(line)
                 yield msgspec.convert(record, kind if isinstance(kind, type) else kind(record))
             except (ValueError, TypeError):
                 continue
+
+
+def _parsed(line: bytes) -> Any:
+    try:
+        return msgspec.json.decode(line)
+    except ValueError:
+        # A reply may hold NaN or half of a surrogate pair, which only the slower parser takes.
+        return json.loads(line)
 
 
 def as_json(record: object) -> Any:

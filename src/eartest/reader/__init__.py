@@ -19,6 +19,8 @@ from eartest.reader.wordings import plain_answer
 
 __all__ = ["read_answer", "strict_reading", "visible_text", "without_thoughts"]
 
+VERSION = 2
+"""It rises whenever any reply is read otherwise. A score's signature names it."""
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ANOTHER_QUESTION = re.compile(r"\n[#* ]{0,6}(?:Q|Question) ?\d*[*]{0,2}:")
 
@@ -62,7 +64,3 @@ def read_answer(reply: str) -> Answer | None:
 
 def _read(text: str) -> Answer | None:
     return answer_in(sentences_of(without_json(text)))
-
-
-VERSION = 2
-"""It rises whenever any reply is read otherwise. A score's signature names it."""

@@ -7,7 +7,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import lameenc
 import numpy as np
 from msgspec import to_builtins
 
@@ -238,14 +237,15 @@ def _add_audio(dataset: Dataset, shown: dict[str, _ShownItem], folder: Path) -> 
 
 def encode_mp3(samples: Samples) -> bytes:
     """Every browser plays it. libsndfile offers only LAME's slow search, not its quick one."""
-    encoder = lameenc.Encoder()
-    encoder.set_in_sample_rate(SAMPLE_RATE)
-    encoder.set_channels(1)
-    encoder.set_bit_rate(32)
-    encoder.set_quality(7)
-    encoder.silence()  # Or it would print on stderr.
-    pcm = np.rint(np.clip(samples, -1, 1) * 32767).astype(np.int16)
-    return bytes(encoder.encode(pcm.tobytes()) + encoder.flush())
+    import av  # Slow to import, and a run's own page has no audio.
+
+    encoder = av.CodecContext.create("libmp3lame", "w")
+    assert isinstance(encoder, av.AudioCodecContext)
+    encoder.sample_rate, encoder.layout, encoder.format = SAMPLE_RATE, "mono", "fltp"
+    encoder.bit_rate, encoder.options = 32_000, {"compression_level": "7"}
+    frame = av.AudioFrame.from_ndarray(np.clip(samples, -1, 1)[None], "fltp", "mono")
+    frame.sample_rate = SAMPLE_RATE
+    return b"".join(map(bytes, [*encoder.encode(frame), *encoder.encode(None)]))
 
 
 def _shown_track(bank: Bank, track: Track) -> _ShownTrack:
