@@ -1,8 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# A file stays in one process, which builds its fixtures once. One thread each keeps the two
+# processes from competing for two cores. Without bytecode, each command that a test starts would
+# compile the source again.
+PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
-.PHONY: run example test lint
+.PHONY: run example check test lint
 
 run: .venv/.run
 	$(BIN)/eartest run baseline --limit 216
@@ -10,10 +14,11 @@ run: .venv/.run
 example: .venv/.run
 	$(BIN)/python examples/whisper_head/run.py
 
-# A file stays in one process, which builds its fixtures once. One thread each keeps the two
-# processes from competing for two cores.
+check: lint
+	$(PYTEST) --quick
+
 test: .venv/.test
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
+	$(PYTEST)
 
 lint: .venv/.test
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -10,6 +11,37 @@ from eartest.cli import main
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+
+# These need PyTorch, Piper, Ray or inspect_ai, which take seconds even to import.
+NEED_A_FRAMEWORK = {
+    "test_hf.py",
+    "test_real_weights.py",
+    "test_example.py",
+    "test_kokoro.py",
+    "test_cluster.py",
+    "test_placement.py",
+    "test_inspect.py",
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--quick",
+        action="store_true",
+        help="Leave out the tests that need a model, a framework or a browser, or are marked slow.",
+    )
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (config.getoption("quick") and collection_path.name in NEED_A_FRAMEWORK) or None
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        slow = [t for t in items if t.get_closest_marker("slow") or "browser" in t.fixturenames]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [test for test in items if test not in slow]
+    gc.freeze()  # Or each collection of garbage would walk all that has been imported.
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -36,6 +36,7 @@ def imported_modules():
                 yield node.module
 
 
+@pytest.mark.slow
 def test_whatever_is_imported_is_declared():
     providers = metadata.packages_distributions()
     modules = {name.partition(".")[0] for name in imported_modules()}

@@ -3,11 +3,13 @@
 import sys
 import traceback
 import warnings
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Self
 
 from eartest.printable import say
 
+_MOST_NAMED = 20
 _WARNING = "Warning: "
 
 
@@ -61,3 +63,10 @@ def _level_of_caller() -> int:
     frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
     is_ours = [frame.f_globals.get("__name__", "").startswith("eartest.") for frame in frames]
     return is_ours.index(False) + 1 if False in is_ours else 1
+
+
+def some_of(names: Sequence[object]) -> str:
+    """The first few, for a sentence."""
+    shown = ", ".join(map(str, names[:_MOST_NAMED]))
+    more = len(names) - _MOST_NAMED
+    return f"{shown} and {more:,} more" if more > 0 else shown

@@ -92,6 +92,7 @@ def test_a_table_saved_by_a_spreadsheet():
     assert (clip.label, clip.licence, clip.author) == ("bat", "CC0", "Zoë")
 
 
+@pytest.mark.slow
 def test_a_replacing_bank_filled_from_its_script_yields_all_nine_tasks(bank, cli):
     labels = ("dog", "cat", "cow", "owl", "hen", "rain", "forest", "cafe", "fiddle", "medieval")
     sounds = [bank.clips[f"{label}-1"] for label in labels]
@@ -143,6 +144,7 @@ def test_a_replacing_bank_filled_from_its_script_yields_all_nine_tasks(bank, cli
     )
 
 
+@pytest.mark.slow
 def test_speak_fills_what_is_missing_and_check_drops_what_is_misheard():
     save("audio/bat/a.wav", tone(900))
     eartest.add_to_bank("bank", "audio")

@@ -3,6 +3,7 @@
 import re
 
 import corpus_trees as trees
+import pytest
 
 import eartest
 
@@ -11,6 +12,7 @@ CLASSES = ("dog", "cow", "crow", "frog", "crying_baby", "train", "crackling_fire
 SPEAKERS = ("p225", "p226", "p228", "p232", "p294", "p311")
 
 
+@pytest.mark.slow
 def test_esc50_and_vctk_give_a_set_of_their_own_that_passes_the_audit(cli):
     sounds = trees.esc50(".", {name: trees.ESC50_CLASSES[name] for name in CLASSES}, takes=2)
     speech = trees.vctk(".", {name: trees.VCTK_SPEAKERS[name] for name in SPEAKERS}, utterances=4)

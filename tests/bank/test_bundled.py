@@ -112,6 +112,7 @@ def test_the_clips_of_the_first_release_are_all_kept(bank):
     assert set(released) <= {Path(clip.file).stem for clip in bank.clips.values()}
 
 
+@pytest.mark.slow
 def test_every_file_is_listed_and_measured(bank):
     assert {BUNDLED / clip.file for clip in bank.clips.values()} == set(BUNDLED.rglob("*.ogg"))
     for clip in bank.clips.values():

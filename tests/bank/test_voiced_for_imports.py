@@ -3,6 +3,8 @@
 from dataclasses import replace
 from itertools import cycle
 
+import pytest
+
 import eartest
 from eartest.bank.labels import ACCENTS
 from eartest.bank.store import Bank
@@ -73,6 +75,7 @@ def test_the_language_of_every_country(bank):
     assert capitals == ["Warsaw", "Berlin", "Kyiv", "Lisbon"]
 
 
+@pytest.mark.slow
 def test_the_train_split_is_drawn_as_it_was_published():
     """A voiced question takes part in its template's shuffle even where it has no items."""
     assert eartest.generate(split="train", per_task=500).fingerprint == "328a651c97541ca8"

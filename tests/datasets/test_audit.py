@@ -19,6 +19,7 @@ from eartest.tasks.registry import all_templates
 WAVEFORM_VIEWS = ("length_loudness", "timing", "level", "noise_floor", "copies", "waveform")
 
 
+@pytest.mark.slow
 def test_the_default_set_is_clean_and_shares_nothing_with_the_train_split(full, train):
     """Without audio, because the whole audit takes three minutes."""
     result = eartest.audit(full, against=train, audio=False)
@@ -35,6 +36,7 @@ def test_the_default_set_is_clean_and_shares_nothing_with_the_train_split(full, 
         assert task == "atd" or guesses["recipe"] <= 0.6, task
 
 
+@pytest.mark.slow
 def test_the_waveforms_of_the_train_split_do_not_give_away_what_edition_1_did(full, train):
     def part(dataset):
         items = [item for item in dataset.items if item.template in ("aa_0", "crsi_0", "sr_9")]
@@ -52,6 +54,7 @@ def test_the_labels_of_edition_1_still_follow_the_rules(first_edition):
     assert list(check_records(first_edition, all_templates())) == []
 
 
+@pytest.mark.slow
 def test_the_waveform_views_find_the_shortcuts_of_edition_1(first_edition):
     items = [item for item in first_edition.items if item.template == "aa_0"]
     dataset = GeneratedDataset(items, first_edition.bank, 0)
@@ -59,6 +62,7 @@ def test_the_waveform_views_find_the_shortcuts_of_edition_1(first_edition):
     assert min(guesses["copies"], guesses["waveform"]) > 0.95
 
 
+@pytest.mark.slow
 def test_another_seed_of_the_same_split_gives_much_away(cli):
     for seed in (1, 2):
         eartest.generate(f"seed-{seed}", seed=seed, per_task=600, tasks=["sr"])
@@ -79,6 +83,7 @@ def test_an_export_shares_its_items_and_voices_with_its_source():
     assert shared["voices"].shared == shared["voices"].total > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cue", ["timing", "level", "noise_floor", "copies"])
 def test_each_waveform_view_finds_its_own_planted_cue(small, cue):
     random = np.random.default_rng(0)

@@ -3,7 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import DATA, Coin, right_with, stored_run
+from helpers import DATA, Coin, read_lines, right_with, stored_run, write_lines
 
 import eartest
 from eartest.datasets.subsets import select
@@ -23,12 +23,16 @@ def test_a_dataset_folder_with_the_name_of_an_edition_keeps_opening(small):
     assert eartest.open_dataset("edition-1").fingerprint == small.fingerprint
 
 
+@pytest.mark.slow
 def test_a_released_run_resumes_in_its_usual_folder_with_the_cache_deleted(monkeypatch, tmp_path):
     monkeypatch.setenv("EARTEST_CACHE", str(tmp_path / "empty"))
     shutil.copytree(RELEASED_RUN, "runs/fixed-f8ab8a")
-    assert eartest.dry_run(FIXED, limit=20).reused == 18
+    assert eartest.dry_run(FIXED, limit=20).reused == 0  # It is finished.
+    log = Path("runs/fixed-f8ab8a/replies.jsonl")
+    write_lines(log, read_lines(log)[:-1])
+    assert eartest.dry_run(FIXED, limit=20).reused == 17
     result = eartest.evaluate(FIXED, limit=20)
-    assert (result.folder, result.reused, result.asked) == (Path("runs/fixed-f8ab8a"), 18, 2)
+    assert (result.folder, result.reused, result.asked) == (Path("runs/fixed-f8ab8a"), 17, 3)
     assert result.score.edition == "edition-1"
 
 
@@ -40,6 +44,7 @@ def test_a_new_or_fresh_run_takes_the_newest_edition_and_stays_on_it():
     assert eartest.score("runs/fixed-f8ab8a").overall.n == 18
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("out", [None, "mine"])
 def test_a_diagnosis_resumes_on_its_edition(out):
     eartest.diagnose(Coin(), "edition-1", limit=2, out=out, name="coin")

@@ -82,6 +82,7 @@ def test_the_train_split_fills_every_task(train):
     assert Counter(item.task for item in train.items) == dict.fromkeys(PAPER_TEMPLATES, 1000)
 
 
+@pytest.mark.slow
 def test_the_default_set_is_the_test_split_with_seed_0(full):
     assert eartest.generate(split="test").fingerprint == full.fingerprint
     assert {clip.split for clip in full.clips()} == {"", "test"}
@@ -162,6 +163,7 @@ def test_wording_has_one_meaning(full):
         assert not any(len(heard & group) > 1 for group in bank.facts.confusable), item.id
 
 
+@pytest.mark.slow
 def test_rendered_twins_fit_never_clip_and_are_equally_loud(full):
     assert max(item.frames for item in full.items) <= 30 * 16_000
     chosen = select(full.items, limit=900)
@@ -187,6 +189,7 @@ def test_every_scene_plays_alone_then_lies_about_six_decibels_under_the_speech(f
     assert medians == pytest.approx([6] * len(medians), abs=3)
 
 
+@pytest.mark.slow
 def test_a_seed_gives_the_same_set_in_another_process(small, monkeypatch):
     monkeypatch.setenv("PYTHONHASHSEED", "12345")
     program = (
@@ -205,6 +208,7 @@ def test_a_seed_gives_the_same_set_in_another_process(small, monkeypatch):
     assert list(reopened.items) == list(small.items)
 
 
+@pytest.mark.slow
 def test_neighbouring_seeds_are_no_more_alike_than_distant_ones(small):
     def overlap(seed):
         return len(

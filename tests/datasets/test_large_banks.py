@@ -15,6 +15,7 @@ def large(tmp_path_factory):
     return eartest.open_bank(write_large_bank(folder, sounds=3000, speakers=60))
 
 
+@pytest.mark.slow
 def test_a_large_bank_gives_every_template_with_right_labels_and_spread_clips(large, full):
     made = eartest.generate(bank=large, per_task=120)
     assert {item.template for item in made.items} == {item.template for item in full.items}

@@ -53,6 +53,7 @@ def run_with(source, program, *arguments):
     return json.loads(done.stdout or "null")
 
 
+@pytest.mark.slow
 def test_editing_the_amounts_in_the_source_changes_new_sets_and_no_saved_one(tmp_path):
     original, edited = ROOT / "src", tmp_path / "edited"
     shutil.copytree(original, edited)

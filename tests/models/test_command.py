@@ -171,6 +171,7 @@ def test_an_error_fails_one_request_only(worker):
     assert model.answer(Request("good")).text == "good"
 
 
+@pytest.mark.slow
 def test_a_worker_that_hangs_is_replaced(worker):
     model = worker('time.sleep(600) if prompt == "hang" else reply(str(os.getpid()))', timeout=2)
     first = model.answer(Request("pid")).text
@@ -298,6 +299,7 @@ def test_close_lets_workers_finish_and_only_start_reopens(worker, tmp_path):
     assert model.answer(Request("again")).text == "again"
 
 
+@pytest.mark.slow
 def test_close_ends_a_worker_in_the_middle_of_a_request(worker, tmp_path):
     busy = tmp_path / "busy"
     model = worker(f"open({str(busy)!r}, 'w'); time.sleep(600)")

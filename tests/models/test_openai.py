@@ -262,14 +262,13 @@ def test_a_cost_limit_stops_the_run_resumably(run):
     assert (last.asked, last.score.usage.input_tokens, last.score.usage.cost) == (7, 1000, 10)
 
 
-def test_a_served_cascade_transcribes_each_audio_once(server, run):
+def test_a_served_cascade_transcribes_each_audio_once_in_a_run(server, run):
     heard = {"text": "Thank you for watching.", "language": "english"}
     server.respond = lambda body: heard if "form" in body else completion("Yes")
     run("cascade:openai:asr+openai:one", repeats=2)
-    run("cascade:openai:asr+openai:two", out="other")
     assert sum("form" in body for body in server.requests) == 4
     assert heard["text"] in server.requests[-1]["messages"][0]["content"]
-    assert read_lines("other/replies.jsonl")[0]["details"] == {
+    assert read_lines("run/replies.jsonl")[0]["details"] == {
         "transcript": heard["text"],
         "language": "english",
     }

@@ -106,7 +106,7 @@ def _is_up(port):
 def test_a_server_that_is_not_ours(small, transformers_serve):
     settings = {
         "options": ModelOptions(base_url=transformers_serve, concurrency=1),
-        "protocol": eartest.Condition(decoding=Decoding(6)),
+        "condition": eartest.Condition(decoding=Decoding(6)),
         "tasks": ["sr"],
         "limit": 2,
     }

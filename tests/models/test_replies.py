@@ -200,15 +200,6 @@ def test_a_recognisers_tag_becomes_the_language(server, run, heard, words, langu
     assert stored()[0]["details"] == {"transcript": words, "language": language}
 
 
-def test_a_tag_that_was_cached_stays_out_of_the_prompt(server, run, own_cache):
-    server.respond = hearing("Hello.")
-    run(model=CASCADE)
-    for path in own_cache.glob("transcripts/*/*.json"):
-        path.write_text(json.dumps(["language English<asr_text>Cached.", None]))
-    run(model=CASCADE, out="again")
-    assert stored("again")[0]["details"] == {"transcript": "Cached.", "language": "english"}
-
-
 def test_the_whisper_qwen_presets_reader_does_not_think_on_a_server(server, run):
     _, reader = PRESETS["whisper-qwen"].model.split("+")
     server.respond = hearing("Hello.")

@@ -211,6 +211,7 @@ def test_a_transcription_that_cannot_work_is_refused_at_once(model, recogniser, 
         eartest.load_model(model, ModelOptions(transcribe_replies=recogniser))
 
 
+@pytest.mark.slow
 def test_piper_speaks_the_right_answers_and_whisper_hears_them(small):
     speak = load_voice("en_US-john-medium")
     # Piper's takes differ, so each says its answer twice over.

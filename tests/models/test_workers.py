@@ -20,7 +20,7 @@ from eartest.models.interface import Decoding, Example, FatalModelError, Request
 from eartest.models.options import ModelOptions
 from eartest.models.workers import serving
 from eartest.models.workers.bundled import BundledModel
-from eartest.models.workers.messages import Response, request_message
+from eartest.models.workers.messages import Response, checked, request_message
 
 FOLDER = Path(workers.__file__).parent
 ARGUMENTS = {
@@ -170,7 +170,7 @@ def test_serving_repeats_seeds_and_survives_an_error(message, monkeypatch, capsy
     monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(map(json.dumps, requests))))
     serving.serve(answer, default_temperature=0.1, max_clips=1)
     handshake, *lines = capsys.readouterr().out.splitlines()
-    greedy, failed, first, second = map(Response.model_validate_json, lines)
+    greedy, failed, first, second = (checked(Response, json.loads(line), "") for line in lines)
     assert json.loads(handshake) == {"eartest_worker": 1, "max_clips": 1}
     assert [(reply.text, reply.input_tokens) for reply in greedy.replies] == [
         (greedy.replies[0].text, n) for n in (5, 0)

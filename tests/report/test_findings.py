@@ -94,6 +94,7 @@ def test_tables_say_whose_they_are(small):
     assert {row["run"] for row in table(report, "templates-b")} == {"b"}
 
 
+@pytest.mark.slow
 def test_the_sample_has_every_tasks_errors_with_whole_endings_and_rulings(full, monkeypatch):
     monkeypatch.setattr("eartest.report.browser.SAMPLE_ITEMS", 60)
     items = select(full.items, limit=900)

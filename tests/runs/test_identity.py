@@ -269,6 +269,7 @@ def test_a_series_is_refused_before_any_of_its_runs_is_asked(small, server, othe
     assert other_server.requests == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [[], ["--name", "net"]])
 def test_the_reference_of_a_gate_is_never_touched(small, server, cli, name):
     run = ["run", "openai:fake", "--base-url", server.url, "--dataset", small.location, *name]

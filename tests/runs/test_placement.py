@@ -67,7 +67,9 @@ def backend(tmp_path):
     @contextmanager
     def started(replicas=None, gpus=None, device=None):
         options = eartest.ModelOptions(worker_python=str(reporter), device=device)
-        with closing(RayBackend("ultravox-v0.6", options, "auto", replicas, gpus)) as model:
+        with closing(
+            RayBackend("ultravox-v0.6", options, eartest.Cluster("auto", replicas, gpus))
+        ) as model:
             model.start()
             yield model
 

@@ -70,6 +70,7 @@ def test_a_damaged_log_resumes_with_the_right_denominator(small):
     assert (resumed.reused, resumed.asked, resumed.score.overall) == (5, 1, whole)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["kill", "interrupt", "full disk"])
 def test_a_process_that_dies_loses_nothing_and_has_the_folder_to_itself(small, server, cli, ending):
     release = threading.Event()

@@ -152,7 +152,7 @@ def test_the_readers_version_rises_with_any_change_in_its_readings():
 
 
 def test_a_run_is_repeated_from_its_spec_alone_on_another_machine(server, cli):
-    eartest.generate("set", seed=3, per_task=4, tasks=["sr", "atd"], dials={"pitch": 2})
+    eartest.generate("set", seed=3, per_task=4, tasks=["sr", "aa"], dials={"events": 5})
     flags = "--dataset set --limit 4 --repeats 2 --control noisy --snr 3 --seed 5 --system Listen."
     run = ["run", "openai:fake", "--base-url", server.url, "--name", "net", "--json"]
     first = json.loads(cli(*run, *flags.split(), "--extra", "top_k=2", "--out", "run")[1])

@@ -60,6 +60,7 @@ def test_the_order_of_replies_changes_nothing(full):
     assert (conclusion.finding, items < 1500) == ("better", True)
 
 
+@pytest.mark.slow
 def test_a_run_stops_is_complete_keeps_its_interval_and_resumes(small):
     def run(width):
         return eartest.evaluate(Coin(), small, out="run", until_width=width, paper=True)

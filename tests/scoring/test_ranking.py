@@ -76,11 +76,19 @@ def test_a_predictions_file_works_wherever_a_run_does(runs, small, cli, monkeypa
     assert "Name its dataset" in cli("compare", "theirs.json", "theirs.json")[2]
 
 
-def test_a_small_run_does_not_blur_the_groups_of_large_ones(runs, small):
-    tiny = stored_run("tiny", small, right_with(0.7), items=select(small.items, limit=4))
-    eartest.build_report([runs[0], runs[2], tiny], "report", items=False)
-    rows = Path("report/tables/by_task.csv").read_text().splitlines()[1:]
-    assert [row.split(",")[-1] for row in rows] == ["b", "a", "ab"]
+def test_a_report_ranks_as_compare_does_on_the_items_that_all_runs_have(small):
+    sr = [item for item in small.items if item.task == "sr"]
+    weak_in_sr = stored_run(
+        "wide", small, lambda i, _: "yes" if i.task == "sr" else i.answer, name="a"
+    )
+    only_sr = stored_run("narrow", small, right_with(0.9), items=sr, name="b")
+    page = eartest.build_report([weak_in_sr, only_sr], "report", items=False).read_text()
+    rows = [row.split(",") for row in Path("report/tables/by_task.csv").read_text().splitlines()]
+    groups = {
+        place.name: place.groups for place in eartest.compare_many([weak_in_sr, only_sr]).runs
+    }
+    assert {row[0]: row[-1] for row in rows[1:]} == groups == {"b": "a", "a": "b"}
+    assert "b is clearly the best on the 60 items that all the ranked runs have." in page
 
 
 def test_steps_may_be_fractions_or_repeated_and_incomplete_ones_are_left_out(small):

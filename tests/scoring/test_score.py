@@ -44,7 +44,15 @@ def test_json_has_the_documented_shape(small, cli):
     code, out, _ = cli("score", "run", "--json")
     printed = json.loads(out)
     assert (code, len(printed["tasks"])) == (0, 9)
-    assert list(printed) == ["overall", "edition", "tasks", "by", "weak_spots", "notes"]
+    assert list(printed) == [
+        "overall",
+        "signature",
+        "edition",
+        "tasks",
+        "by",
+        "weak_spots",
+        "notes",
+    ]
     expected = {
         "n": 540,
         "coverage": 1,
@@ -127,6 +135,7 @@ def test_a_run_written_as_predictions_scores_the_same(small):
     assert eartest.score_predictions("second.json", small).overall.strict_accuracy == 1
 
 
+@pytest.mark.slow
 def test_only_the_papers_protocol_stands_beside_the_paper(tmp_path, small, cli):
     official = eartest.open_dataset(official_layout(tmp_path / "art"))
 

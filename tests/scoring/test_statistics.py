@@ -24,6 +24,7 @@ def simulate(outcomes, random, accuracy, likeness):
     outcomes.grid[:] = np.where(draws < accuracy, RIGHT, WRONG)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("items", "repeats", "accuracy", "likeness"),
     [(216, 1, 0.5, 0.6), (216, 5, 0.75, 0.9), (216, 1, 0.93, 0.5), (1000, 3, 0.6, 0.3)],
@@ -56,6 +57,7 @@ def test_intervals_allow_for_differences_between_listeners(full):
     assert 0.92 <= np.mean(inside) <= 0.99
 
 
+@pytest.mark.slow
 def test_equal_models_raise_few_false_alarms(full):
     first, second = (Outcomes(select(full.items, limit=540), 1, []) for _ in range(2))
     random, overall, any_task = np.random.default_rng(3), [], []
@@ -172,6 +174,7 @@ def test_listeners_have_one_accuracy_and_no_impossible_detectable_difference(sma
     assert comparison.overall.detectable is None
 
 
+@pytest.mark.slow
 def test_sixty_listeners_are_summarised_unless_details_are_asked_for(small, cli):
     study("people", small, select(small.items, limit=36), 60, right_with(0.9))
     summary, details = cli("score", "people")[1], cli("score", "people", "--details")[1]

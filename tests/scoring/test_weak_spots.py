@@ -44,6 +44,7 @@ def test_hard_templates_and_a_leaning_to_yes_make_no_weak_spot(full):
     assert false_spots <= 5
 
 
+@pytest.mark.slow
 def test_the_general_interval_covers_new_sources_and_the_plain_one_does_not(simulation):
     rows, general, plain, differ = simulation.task_rows["crsi"], 0, 0, 0
     for _ in range(100):

@@ -146,6 +146,7 @@ def test_listeners_stored_without_a_block_keep_theirs(three_blocks):
 # What the host is told.
 
 
+@pytest.mark.slow
 def test_a_small_set_is_reported_with_a_size_that_is_enough(serve):
     eartest.generate("few", per_task=24)
     warning = serve("listen", "few").err

@@ -1,6 +1,7 @@
 """Recover the answers of `atd` from the mixed audio and the question, without the recipe."""
 
 import numpy as np
+import pytest
 from scipy.signal import stft
 
 from eartest.audio.level import rms_db
@@ -53,6 +54,7 @@ def change_between(subject, other):
     return best if fits[best] > 0.8 else None
 
 
+@pytest.mark.slow
 def test_the_changes_heard_agree_with_the_labels(full):
     items = [item for item in full.items if item.template in ("atd_0", "atd_1", "atd_2")][:300]
     disagreements = []

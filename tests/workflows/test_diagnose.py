@@ -10,6 +10,7 @@ def _short_report(monkeypatch):
     monkeypatch.setattr("eartest.report.browser.SAMPLE_ITEMS", 4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("right_under", "verdict"),
     [
@@ -47,6 +48,7 @@ def test_controls_that_a_model_cannot_take_are_named(small):
     assert diagnosis.overall.verdict == CANNOT_TELL
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("right_under", "reason"),
     [

@@ -103,6 +103,7 @@ def correlator(full):
     return Correlator(full)
 
 
+@pytest.mark.slow
 def test_a_model_that_listens_is_right(full, correlator):
     score = eartest.evaluate(correlator, full, tasks=["aa", "sr"], limit=400).score
     assert min(metrics.accuracy for metrics in score.tasks.values()) >= 0.98

@@ -43,6 +43,7 @@ class LevelMeter:
         return "Yes" if likeness > 0.99 and gain >= self.least else "No"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("least", "verdict", "bounds"),
     [(3.5, "falls", (3, 4)), (1, "never falls", (None, 2)), (9, "never reaches", (6, None))],
@@ -56,6 +57,7 @@ def test_a_threshold_is_recovered_from_the_waveform(least, verdict, bounds):
     assert curve.threshold == (pytest.approx(3.5, abs=0.2) if verdict == "falls" else None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dial", [d for d in DIALS.values() if d.in_recipes], ids=lambda d: d.name)
 def test_twins_keep_their_words_and_labels_over_the_whole_range_of_a_dial(full, dial):
     settings = sorted({dial.lowest, *dial.usual, dial.highest})
@@ -117,6 +119,7 @@ def test_a_dial_on_the_audio_works_on_an_export_and_resumes(small, vary):
         eartest.stress(model, "export", vary="pitch")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "runs"), [(("stress", "--vary", "pitch=6,3,1"), 3), (("diagnose",), 6)]
 )
@@ -136,6 +139,7 @@ def test_runs_share_a_cost_limit_and_have_a_dry_run(server, cli, command, runs):
     assert "was not found" not in page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "later"), [("pitch=6,1", "pitch=6,3,1"), ("events=4,6", "events=4,6,8")]
 )

@@ -27,7 +27,7 @@ from eartest.bank.facts import TRAITS, Line, Speaker, Thing
 from eartest.bank.store import Bank, open_bank
 from eartest.errors import EartestError
 from eartest.files import PathLike
-from eartest.notes import Note
+from eartest.notes import Note, some_of
 from eartest.ordering import grouped
 from eartest.tables import composed
 from eartest.tasks.registry import all_templates
@@ -309,9 +309,3 @@ def _notices_of_files(listing: Listing, accepted: Sequence[_Accepted]) -> Iterat
         yield f"Only {LONGEST_SOUND:g} s of sound are kept from {some_of(shortened)}."
     if any(not each.offer.licence for each in accepted):
         yield "Some clips have no licence, so sets that use them are not marked as free to share."
-
-
-def some_of(names: Sequence[object]) -> str:
-    shown = ", ".join(map(str, names[:_MOST_FILES_NAMED]))
-    more = len(names) - _MOST_FILES_NAMED
-    return f"{shown} and {more:,} more" if more > 0 else shown

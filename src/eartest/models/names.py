@@ -38,9 +38,7 @@ KINDS = {
         extra="realtime",
     ),
     "hf": Kind("local.hf:HfModel", "REPO", "Local weights, from the Hugging Face hub or a folder."),
-    "cascade": Kind(
-        "asr.cascade:Cascade", "ASR+LLM", "A speech recogniser, followed by a text model."
-    ),
+    "cascade": Kind("cascade:Cascade", "ASR+LLM", "A speech recogniser, followed by a text model."),
     "command": Kind(
         "workers.command:CommandModel",
         "PROGRAM",

@@ -11,7 +11,7 @@ from eartest.report.figures import Figure, ShownCurve, figures, shown_curve
 from eartest.report.leaderboard import by_task_table, leaderboard_table
 from eartest.scoring.curves import Curve, curve_sentence, curves_among
 from eartest.scoring.diagnosis import Diagnosis, diagnoses_among
-from eartest.scoring.ranking import best_first, groups_among, why_unranked
+from eartest.scoring.ranking import Place, best_first, places_among, why_unranked
 from eartest.scoring.score import Score, task_table
 from eartest.scoring.tables import columns_of, discrimination_table, weak_spots_table
 from eartest.tasks.names import TASK_MEANINGS
@@ -75,14 +75,15 @@ def contents_of(
     if subsets:
         further.append(score_tables.subsets(scores))
 
-    letters = groups_among(scores)
+    places = places_among(scores)
+    letters = {place.name: place.groups for place in places}
     leaderboard = leaderboard_table(scores, letters)
     by_task = by_task_table(scores, letters)
     alike = grouped(scores, sentences.what_was_run)
     return Contents(
         names=[score.name for score in scores],
         what_was_run=[([s.name for s in runs], text) for text, runs in alike.items()],
-        what_was_found=[*_leaders(letters), *_what_was_found(scores, diagnoses, curves)],
+        what_was_found=[*_leaders(places, scores), *_what_was_found(scores, diagnoses, curves)],
         leaderboard=leaderboard,
         by_task=by_task,
         figures=figures(scores),
@@ -97,15 +98,18 @@ def contents_of(
     )
 
 
-def _leaders(letters: dict[str, str]) -> Iterator[str]:
-    if not letters:
+def _leaders(places: Sequence[Place], scores: Sequence[Score]) -> Iterator[str]:
+    if not places:
         return
-    best, *others = letters
-    tied = [name for name in others if set(letters[name]) & set(letters[best]) - {"'"}]
+    best, *others = places
+    tied = [other.name for other in others if set(other.groups) & set(best.groups) - {"'"}]
+    is_whole = all(score.overall.n == best.n for score in scores if not why_unranked(score))
+    where = "this set" if is_whole else f"the {best.n:,} items that all the ranked runs have"
     if tied:
-        yield f"{best} scores highest, but cannot be told apart from {', '.join(tied)}."
+        highest = "scores highest" if is_whole else f"scores highest on {where}"
+        yield f"{best.name} {highest}, but cannot be told apart from {', '.join(tied)}."
     else:
-        yield f"{best} is clearly the best on this set."
+        yield f"{best.name} is clearly the best on {where}."
 
 
 def _what_was_found(

@@ -165,14 +165,13 @@ def _is_control(score: Score) -> bool:
     return bool(score.run and alterations(score.run))
 
 
-def groups_among(scores: Sequence[Score]) -> dict[str, str]:
-    """The letters of the ranked scores, best first. None has one unless all can be compared."""
+def places_among(scores: Sequence[Score]) -> list[Place]:
+    """The ranked scores, best first. There are none unless all of them can be compared."""
     outcomes = {s.name: s.outcomes for s in scores if not why_unranked(s)}
     try:
-        places = _ranked(outcomes, baseline=None)[0] if len(outcomes) > 1 else []
+        return _ranked(outcomes, baseline=None)[0] if len(outcomes) > 1 else []
     except EartestError:
-        return {}
-    return {place.name: place.groups for place in places}
+        return []
 
 
 def _contrast(outcomes: Mapping[str, Outcomes], first: str, second: str) -> Contrast:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from eartest.authoring.add import some_of
 from eartest.authoring.corpora.choosing import (
     Omission,
     Omissions,
@@ -22,7 +21,7 @@ from eartest.bank.fact_tables import SPEAKERS, THINGS
 from eartest.bank.store import Bank, open_bank
 from eartest.errors import EartestError
 from eartest.files import PathLike
-from eartest.notes import Note, tell
+from eartest.notes import Note, some_of, tell
 from eartest.progress import progress
 
 

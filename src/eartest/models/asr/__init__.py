@@ -1,1 +1,1 @@
-"""Speech recognisers, and the back ends that put one before or after a model."""
+"""Speech recognisers, and the back end that has one write down a spoken reply."""
