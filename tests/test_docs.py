@@ -45,6 +45,7 @@ def has_examples(page):
     return any(language in ("sh", "python") for language, _, _ in blocks(page))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.stem)
 def test_the_examples_run(page, server, full, tmp_path):
     Path("recordings/seal").mkdir(parents=True)

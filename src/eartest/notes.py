@@ -30,6 +30,10 @@ class Note(str):
         return note
 
 
+class NoteWarning(UserWarning):
+    """An urgent note that is told at once."""
+
+
 def warning(text: str) -> Note:
     """The result may mislead."""
     return Note(_WARNING + text, Level.WARNING)
@@ -53,7 +57,7 @@ def remark_on(note: Note, remark: str) -> Note:
 def tell(note: str, *, show_progress: bool = True) -> None:
     """Tell the user now. An urgent note is a Python warning, and any other is progress."""
     if is_urgent(note):
-        warnings.warn(note.removeprefix(_WARNING), stacklevel=_level_of_caller())
+        warnings.warn(note.removeprefix(_WARNING), NoteWarning, stacklevel=_level_of_caller())
     elif show_progress:
         say(note)
 

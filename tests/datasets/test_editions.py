@@ -36,6 +36,7 @@ def test_a_released_run_resumes_in_its_usual_folder_with_the_cache_deleted(monke
     assert result.score.edition == "edition-1"
 
 
+@pytest.mark.slow
 def test_a_new_or_fresh_run_takes_the_newest_edition_and_stays_on_it():
     shutil.copytree(RELEASED_RUN, "runs/fixed-f8ab8a")
     shutil.copytree(RELEASED_RUN, "named")

@@ -78,6 +78,7 @@ def test_over_half_comes_in_crossed_fours(full, task):
             ] * 2
 
 
+@pytest.mark.slow
 def test_the_train_split_fills_every_task(train):
     assert Counter(item.task for item in train.items) == dict.fromkeys(PAPER_TEMPLATES, 1000)
 

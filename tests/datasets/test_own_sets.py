@@ -18,6 +18,7 @@ from eartest.tasks.registry import all_templates
 ANIMALS = ["dog", "cat", "rooster"]
 
 
+@pytest.mark.slow
 def test_a_new_user_imports_two_corpora_generates_from_them_alone_and_passes_the_audit(cli):
     speakers = dict(list(corpus_trees.VCTK_SPEAKERS.items())[:3])
     trees = (

@@ -91,6 +91,7 @@ def test_only_the_plug_ins_that_took_part_are_needed_and_used(monkeypatch):
     assert regenerate(stored(without), without.fingerprint).items == without.items
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dial", "setting"), [("events", 4), ("pitch", 1)])
 @pytest.mark.parametrize("source", ["edition", "folder", "memory"])
 def test_a_set_along_a_dial_is_made_again(full, source, dial, setting):

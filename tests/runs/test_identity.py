@@ -22,7 +22,7 @@ def other_server():
 
 
 def ask(server, dataset, model="openai:fake", **keywords):
-    options = ModelOptions(base_url=server.url)
+    options = ModelOptions(base_url=server.url, concurrency=1)
     return eartest.evaluate(model, dataset, options=options, **{"limit": 4} | keywords)
 
 

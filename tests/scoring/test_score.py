@@ -84,6 +84,7 @@ def test_copied_repeats_do_not_narrow_the_interval(small):
     assert (once.repeat_sd, five.repeat_sd) == (None, pytest.approx(0))
 
 
+@pytest.mark.slow
 def test_the_subset_study_matches_sampling_theory(full):
     study = eartest.subset_study(eartest.score(stored_run("run", full, right_with(0.55))))
     assert (study.items, study.sd) == (216, pytest.approx(np.sqrt(0.55 * 0.45 / 216), rel=0.1))

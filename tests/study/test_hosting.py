@@ -231,6 +231,7 @@ def test_a_link_of_the_release_is_taken_over(serve, stored, arguments, key):
         shutil.rmtree("cache", ignore_errors=True)
 
 
+@pytest.mark.slow
 def test_the_cache_can_be_deleted_while_people_listen(serve):
     def listen_on(client):
         code = join(client)

@@ -110,6 +110,7 @@ def test_a_model_that_listens_is_right(full, correlator):
     assert score.overall.pair_accuracy >= 0.96
 
 
+@pytest.mark.slow
 def test_it_falls_to_chance_when_the_evidence_is_muted(full, correlator):
     muted = eartest.Condition(control="question-only")
     score = eartest.evaluate(correlator, full, tasks=["aa", "sr"], limit=100, condition=muted).score

@@ -157,6 +157,7 @@ def test_the_cost_limit_counts_settings_that_are_not_named_again(small):
     assert [point.metrics.coverage for point in later.points] == [1, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("accuracies", [(0.96, 0.58, 0.97), (0.5, 0.91, 0.54)])
 def test_a_curve_that_dips_or_peaks_is_called_uneven(small, accuracies):
     runs = [
@@ -166,6 +167,7 @@ def test_a_curve_that_dips_or_peaks_is_called_uneven(small, accuracies):
     assert "has no threshold" in eartest.build_report(runs, "report", items=False).read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("with_no_echo", "with_echo", "sentence"),
     [

@@ -13,6 +13,7 @@ from eartest.cli import bank, datasets, judging, people, results, running
 from eartest.cli.output import say
 from eartest.cli.parsing import Group
 from eartest.errors import EartestError
+from eartest.notes import NoteWarning
 from eartest.signals import unwinding_on_termination
 
 
@@ -60,6 +61,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with unwinding_on_termination(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_where: say(f"Warning: {message}")
+            warnings.simplefilter("always", NoteWarning)  # Whatever PYTHONWARNINGS says.
             app(arguments, prog_name="eartest")
     except (EartestError, OSError) as error:
         say(f"Error: {error}")
