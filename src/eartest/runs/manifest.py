@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -101,12 +102,17 @@ class Manifest:
 
     @classmethod
     def begun_today(cls, model: ModelIdentity, dataset: Dataset) -> Self:
-        versions = {"python": sys.version.split()[0]}
-        for package in _RECORDED_PACKAGES:
-            with suppress(PackageNotFoundError):
-                versions[package] = version(package)
         today = date.today().isoformat()
-        return cls(model, DatasetFacts.of(dataset), begun=today, versions=versions)
+        return cls(model, DatasetFacts.of(dataset), begun=today, versions=dict(_versions()))
+
+
+@cache
+def _versions() -> dict[str, str]:
+    versions = {"python": sys.version.split()[0]}
+    for package in _RECORDED_PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions[package] = version(package)
+    return versions
 
 
 @dataclass(frozen=True)
