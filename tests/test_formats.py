@@ -13,6 +13,7 @@ from eartest.study.listening import ListeningTest
 
 VERSION_1 = DATA / "formats" / "1"
 VERSION_2 = DATA / "formats" / "2"
+VERSION_3 = DATA / "formats" / "3"
 
 
 def test_a_dataset():
@@ -143,3 +144,33 @@ def test_a_run_with_a_goal_probabilities_and_altered_audio():
     assert (condition.reverb, condition.telephone, condition.decoding.logprobs) == (0.5, 32, True)
     assert (score.conclusion.finding, score.conclusion.difference) == ("undecided", -0.5)
     assert score.overall.auc == pytest.approx(0.5556, abs=1e-4)
+
+
+def test_a_run_with_a_spec_and_a_judge_whose_address_is_known(server):
+    shutil.copytree(VERSION_3 / "run", "run")
+    run = eartest.open_run("run")
+    assert (run.spec.model, run.spec.limit, run.spec.condition.snr) == ("openai:fake", 2, 5)
+    assert run.manifest.model.whereabouts == {"address": "http://127.0.0.1:8123/v1"}
+    assert run.manifest.dataset.generation.seed == 7
+    assert eartest.score(run).judging.judges["openai:fake"].judged == 4
+    moved = eartest.ModelOptions(server.url)
+    with pytest.raises(eartest.EartestError, match="address was"):
+        eartest.judge("run", "openai:fake", options=moved)
+    resumed = eartest.evaluate(
+        run.spec, out="run", name="net", options=moved, dataset=VERSION_3 / "dataset"
+    )
+    assert (resumed.reused, server.requests) == (4, [])
+
+
+def test_a_dataset_that_says_what_generated_it():
+    dataset = eartest.open_dataset(VERSION_3 / "dataset")
+    assert dataset.fingerprint == dataset.stated_fingerprint
+    assert (dataset.generation.only, dataset.generation.per_task) == (("sr_7",), 2)
+
+
+def test_a_listening_test_with_a_spec():
+    shutil.copytree(VERSION_3 / "listening", "people")
+    official = eartest.open_dataset(VERSION_1 / "official")
+    test = ListeningTest(official, Study(practice=0), Path("people"))
+    with test.running():
+        assert test.state("4Z5TFHAQ")["position"] == 1

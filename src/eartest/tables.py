@@ -182,7 +182,11 @@ def _rows_under(header: _Header, path: Path, lines: list[str]) -> list[Row]:
     rows = []
     for raw in reader:
         cells = [_unescaped(" ".join(cell.split())) for cell in raw]
-        repeats_header = _column_names(cells) == header.names  # As when two files are joined.
+        # As when two files are joined. The first cell is nearly always enough to tell.
+        repeats_header = all(
+            _column_names([cell]) == [name]
+            for cell, name in zip_longest(cells, header.names, fillvalue="")
+        )
         if repeats_header or not any(cells):
             continue
         row = Row(

@@ -139,6 +139,8 @@ def test_a_signature_names_missing_replies_and_stands_with_every_score(small, cl
     assert "|missing:1|" in line
     assert f"\nSignature: {line}\n" in cli("score", "run")[1]
     assert line in str(eartest.score("run"))
+    assert f"Signature: {line}" in eartest.compare("run", "run").notes
+    assert f"Signature: {line}" in eartest.compare_many(["run"] * 3).notes
     assert line in eartest.build_report(["run"], "report", items=False).read_text()
     result = eartest.evaluate(Coin(), small, limit=2)
     assert result.score.signature in (result.folder / "report.html").read_text()
@@ -183,13 +185,14 @@ def test_a_repeat_that_was_stopped_resumes(small):
 
 def test_one_run_of_a_curve_is_repeated_without_its_set(small, monkeypatch):
     monkeypatch.setattr("eartest.workflows.stress.write_report", lambda *_, **__: "report")
-    eartest.stress(COIN, small, vary="pitch=6,1", limit=4, out="curve")
+    curve = eartest.stress(COIN, small, vary="pitch=6,1", limit=4, out="curve")
     shutil.rmtree("curve/sets")
     with pytest.raises(EartestError, match="Name one of its runs"):
         eartest.rerun("curve")
     again = eartest.rerun("curve/pitch_1").score
     assert again.to_json()["overall"] == eartest.score("curve/pitch_1").to_json()["overall"]
     assert "|pitch:1|" in again.signature
+    assert f"Signature of pitch_1: {again.signature}" in curve.notes
 
 
 def test_rerun_says_what_it_cannot_restore(small, server, cli, monkeypatch):

@@ -11,7 +11,8 @@ from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.items import Item
 from eartest.notes import Note, incomplete
-from eartest.runs.matching import remarks, require_one_edition, why_not_gateable
+from eartest.ordering import grouped
+from eartest.runs.matching import remarks, require_one_edition, signature, why_not_gateable
 from eartest.runs.opening import open_runs
 from eartest.runs.run import Run
 from eartest.runs.spec import require_valid_drop
@@ -249,7 +250,8 @@ def compare(
     """
     one, other = open_runs([first, second], dataset)
     require_one_edition(one, other)
-    paired = Paired(*on_the_items_of([Outcomes.of(one), Outcomes.of(other)]))
+    outcomes = [Outcomes.of(one), Outcomes.of(other)]
+    paired = Paired(*on_the_items_of(outcomes))
     if not paired.shared.any():
         raise EartestError("No item has a reply in both runs. Finish them first.")
 
@@ -259,9 +261,17 @@ def compare(
         tasks=paired.contrasts(paired.rows_by_task()),
         usage=(usage_of(one), usage_of(other)),
         complete=paired.complete,
-        notes=list(_notes(one, other, paired)),
+        notes=[*_notes(one, other, paired), *signature_notes([one, other], outcomes)],
         why_no_gate=why_not_gateable(one, other),
     )
+
+
+def signature_notes(runs: Sequence[Run], outcomes: Iterable[Outcomes]) -> Iterator[Note]:
+    """Each signature once, with the runs that have it unless that is all of them."""
+    signed = zip(runs, outcomes, strict=True)
+    for line, alike in grouped(signed, lambda each: signature(each[0], each[1].missing)).items():
+        of = "" if len(alike) == len(runs) else f" of {', '.join(run.name for run, _ in alike)}"
+        yield Note(f"Signature{of}: {line}")
 
 
 def _notes(first: Run, second: Run, paired: Paired) -> Iterator[Note]:

@@ -102,6 +102,12 @@ class Outcomes:
         if len(examples) < _EXAMPLES and all(text != example.reply for example in examples):
             examples.append(Failure(item.id, text))
 
+    @property
+    def missing(self) -> int:
+        """The wanted replies that it lacks. No listener is meant to hear every item."""
+        lacking = (self.grid == MISSING).all(axis=1) if self.people else self.grid == MISSING
+        return int(lacking.sum())
+
     @cached_property
     def labels(self) -> NDArray[np.bool_]:
         """For each item, whether its answer is yes."""

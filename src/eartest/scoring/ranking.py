@@ -21,6 +21,7 @@ from eartest.scoring.compare import (
     corrected,
     gate_on,
     on_the_items_of,
+    signature_notes,
 )
 from eartest.scoring.metrics import Metrics, allowing_for_the_stop, measure
 from eartest.scoring.naming import alterations, told_apart
@@ -126,7 +127,7 @@ def compare_many(
     baseline_name = None if baseline is None else names[0]
     places, duels = _ranked(outcomes, baseline_name)
     refusals = (why_not_gateable(opened[0], run) for run in opened[1:])
-    notes = list(_notes(opened, places))
+    notes = [*_notes(opened, places), *signature_notes(opened, outcomes.values())]
     return Ranking(places, duels, baseline_name, notes, next(filter(None, refusals), ""))
 
 

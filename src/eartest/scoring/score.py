@@ -31,7 +31,7 @@ from eartest.scoring.caveats import (
 )
 from eartest.scoring.metrics import Metrics, allowing_for_the_stop, measure
 from eartest.scoring.naming import full_name
-from eartest.scoring.outcomes import MISSING, Failure, Outcomes
+from eartest.scoring.outcomes import Failure, Outcomes
 from eartest.scoring.paper import Standing, standing
 from eartest.scoring.responses import responses_frame
 from eartest.scoring.tables import (
@@ -266,7 +266,7 @@ def _measured(run: Run, outcomes: Outcomes, by: Sequence[str]) -> Score:
         templates,
         outcomes,
         notes=list(caveats(outcomes, overall, tasks, run.manifest.dataset.origin, edition)),
-        signature=signature(run, 0 if outcomes.people else int((outcomes.grid == MISSING).sum())),
+        signature=signature(run, outcomes.missing),
         run=run,
         edition=edition.name if edition else None,
         crossed_fours=_crossed_fours(outcomes, task_rows),

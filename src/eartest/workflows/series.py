@@ -145,6 +145,8 @@ class Series:
         if any(each.stopped for each in self.evaluations.values()):
             yield Note(self.how_to_resume())
         yield from self.warn_if_unasked()
+        for part, evaluation in self.evaluations.items():
+            yield Note(f"Signature of {part}: {evaluation.score.signature}")
 
     def warn_if_unasked(self) -> Iterator[Note]:
         """A user's own object may have changed unseen. The warning is told, and given to keep."""
