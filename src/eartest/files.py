@@ -5,7 +5,7 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -97,10 +97,14 @@ def new_folder(path: Path) -> Iterator[Path]:
     require_unused(path)
     path = path.resolve()
     draft = _draft_beside(path)
-    with unwinding_on_termination():
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _clear_abandoned_drafts(path.parent)
+    with unwinding_on_termination(), _claim_on(draft) as claim:
         try:
-            draft.mkdir(parents=True)
+            draft.mkdir()
             yield draft
+            if not claim.exists():  # Some shared disks do not pass locks between machines.
+                raise EartestError(f"Another process removed the unfinished {path}. Try again.")
             require_unused(path)
             if path.exists():  # It may be the user's working directory, so it has to stay.
                 for entry in entries_of(draft):
@@ -109,6 +113,27 @@ def new_folder(path: Path) -> Iterator[Path]:
                 draft.rename(path)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def _claim_on(draft: Path) -> Iterator[Path]:
+    """A lock that the system frees when its process dies. Raises `Timeout` if it is held."""
+    from filelock import FileLock  # Slow to import, and `--help` needs this module.
+
+    claim = draft.with_suffix(f".lock{_DRAFT_SUFFIX}")
+    with FileLock(claim, timeout=0):
+        try:
+            yield claim
+        finally:
+            with suppress(OSError):
+                claim.unlink()
+
+
+def _clear_abandoned_drafts(parent: Path) -> None:
+    """Those of a process that was killed."""
+    for draft in parent.glob(f".*.{'[0-9a-f]' * 8}{_DRAFT_SUFFIX}/"):
+        with suppress(OSError), _claim_on(draft):
+            shutil.rmtree(draft)
 
 
 def _draft_beside(path: Path) -> Path:

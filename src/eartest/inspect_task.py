@@ -14,6 +14,7 @@ from eartest.datasets.sources import open_dataset
 from eartest.datasets.subsets import select
 from eartest.reader import read_answer, strict_reading
 from eartest.runs.condition import Condition
+from eartest.runs.controls import with_question
 
 
 @task
@@ -26,6 +27,8 @@ def art(
 ) -> Task:
     """The arguments mean what those of `eartest run` do. Any prefix of the samples is balanced."""
     opened, condition = open_dataset(dataset), Condition(mode)
+    if not opened.speaks_its_questions():
+        condition = condition.with_written_question()
     items = select(
         opened.items,
         tasks=[tasks] if isinstance(tasks, str) else tasks or (),
@@ -34,7 +37,7 @@ def art(
     )
     samples = [
         Sample(
-            condition.text,
+            with_question(condition.text, item),
             target=item.answer,
             id=item.id,
             metadata={"task": item.task, "family": item.family},

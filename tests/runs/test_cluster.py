@@ -1,6 +1,7 @@
 import hashlib
 import os
 import signal
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from helpers import read_lines
 from local_ray import keep_on_loopback
 
 import eartest
+from eartest.asking.cluster import RayBackend
 
 
 @pytest.fixture
@@ -64,3 +66,18 @@ def test_a_run_stops_at_the_same_item_as_in_a_single_process(small, cluster):
     alone = eartest.evaluate(Parity(), small, out="alone", until_width=0.35)
     assert (spread.score.overall, spread.stopped) == (alone.score.overall, None)
     assert spread.asked < 200
+
+
+def test_a_local_cluster_stays_on_this_machine(monkeypatch):
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray may be imported already.
+    import ray
+
+    def refuse(*_, **__):
+        pytest.fail("Ray was about to start the process that asks the metadata addresses.")
+
+    monkeypatch.setattr("ray._private.services.start_api_server", refuse)
+    backend = RayBackend("python:helpers:Coin", eartest.ModelOptions(), eartest.Cluster("local"))
+    with closing(backend):
+        backend._connect()
+        assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
+    assert not ray.is_initialized()

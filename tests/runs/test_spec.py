@@ -94,11 +94,12 @@ def test_no_key_reaches_a_stored_spec(server, monkeypatch):
         eartest.rerun("b")
 
 
-def test_what_an_own_model_reports_is_never_lost(small):
-    odd = eartest.Reply("Yes \ud800", "finished", 10.5, np.int64(2), details={"n": np.float32(1)})
-    eartest.evaluate(lambda request: odd, small, limit=2, out="run")
-    kept = [(r.text, r.status, r.tokens[:2], r.details) for r in eartest.open_run("run").log()]
-    assert kept == [("Yes \ud800", "finished", (10.5, 2), {"n": 1})] * 2
+def test_whatever_an_own_model_was_once_logged_with_still_counts(small):
+    stored_run("run", small, lambda *_: None, items=small.items[:1])
+    odd = {"text": "Yes \ud800", "status": "done", "input_tokens": 10.5, "details": {"x": np.nan}}
+    write_lines("run/replies.jsonl", [{"id": small[0].id, "repeat": 0} | odd])
+    score = eartest.score("run")
+    assert (score.overall.yes_rate, score.usage.input_tokens) == (1, 10.5)
 
 
 def test_a_signature_differs_whenever_two_scores_are_not_comparable(small, full):

@@ -6,6 +6,7 @@ import queue
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from eartest.asking.placement import Reservation, reserve
@@ -100,6 +101,8 @@ class RayBackend(Wrapper):
         if self._actors:
             return
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        if self._cluster.address == "local":  # Or Ray would listen on the network's address.
+            os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         with needs_extra("ray"):
             import ray
         if not ray.is_initialized():
@@ -128,12 +131,20 @@ class RayBackend(Wrapper):
         self.concurrency = len(self._actors)
 
     def _connect(self) -> None:
+        from unittest.mock import patch
+
         import ray
 
         address = self._cluster.address
-        of_own_cluster: Any = {"include_dashboard": False} if address == "local" else {}
+        connect = partial(ray.init, address, logging_level=logging.ERROR, log_to_driver=False)
         try:
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **of_own_cluster)
+            if address == "local":
+                # Even with no dashboard and no statistics, its process asks the clouds' metadata
+                # addresses where it runs. Ray has no setting against that.
+                with patch("ray._private.node.Node.start_api_server"):
+                    connect(include_dashboard=False, _node_ip_address="127.0.0.1")
+            else:
+                connect()
         except (ConnectionError, ValueError) as error:
             message = f"Cannot reach a Ray cluster at {address}: {error}"
             raise FatalModelError(message) from error

@@ -6,6 +6,8 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
 from functools import partial
 from itertools import count, islice
 from math import inf
@@ -129,13 +131,16 @@ class Dispatcher:
     def _ask_once(self, requests: Sequence[Request]) -> list[list[Reply]]:
         name = self.backend.name
         try:
-            replies = self.backend.answer_batch(requests)
+            replies = self.backend.answer_batch([_own_copy(request) for request in requests])
         except EartestError:
             raise
         except Exception as error:
             raise FatalModelError(f"{name} raised {type(error).__name__}: {error}") from error
-        if len(replies) != len(requests) or not all(replies):
-            raise FatalModelError(f"{name} did not give at least one reply to each request.")
+        is_well_formed = isinstance(replies, Sequence) and all(map(_is_list_of_replies, replies))
+        if not is_well_formed or len(replies) != len(requests):
+            raise FatalModelError(
+                f"{name} did not give at least one reply to each request, as a list of `Reply`."
+            )
         if any(is_only_speech(reply) for each in replies for reply in each):
             raise FatalModelError(f"{name} {ONLY_SPEECH}")
         return replies
@@ -245,6 +250,18 @@ class Dispatcher:
             target()
         except BaseException as error:
             self.stop(error)
+
+
+def _own_copy(request: Request) -> Request:
+    """A model may change audio in place, and repeats, retries and examples share theirs."""
+    example = request.example and replace(request.example, audio=copy(request.example.audio))
+    return replace(request, audio=copy(request.audio), example=example)
+
+
+def _is_list_of_replies(replies: object) -> bool:
+    if not isinstance(replies, Sequence) or not replies:
+        return False
+    return all(isinstance(reply, Reply) for reply in replies)
 
 
 def _backoff(failures: int) -> Seconds:

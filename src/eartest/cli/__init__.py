@@ -49,15 +49,16 @@ from eartest.signals import unwinding_on_termination
 def app() -> None:
     """Test whether an audio language model can reason about what it hears.
 
-    Try: eartest run baseline --limit 18
+    Try: eartest run baseline --limit 36
     """
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command in `arguments`, or else in `sys.argv`, and exit with its status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # A reply may hold characters that the terminal cannot show.
-        sys.stdout.reconfigure(errors="replace")
+        # A file or a pipe gets every letter, whatever the code page. A terminal shows what it can.
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="replace")
     try:
         with unwinding_on_termination(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_where: say(f"Warning: {message}")

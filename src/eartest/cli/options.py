@@ -41,7 +41,7 @@ selection_flags = option_group(
     option(
         "--limit",
         type=_COUNT,
-        help="Take this many items, spread evenly over the tasks. An odd number rounds up.",
+        help="Take this many items, spread evenly over the tasks, in whole pairs and fours.",
     ),
     task_flag,
     option("--subset", help="`human` takes the 216 items of the listening test."),

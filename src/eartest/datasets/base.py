@@ -1,5 +1,6 @@
 """What every dataset offers, wherever it came from."""
 
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -60,6 +61,13 @@ class Dataset(ABC):
     def audio(self, item: Item) -> Samples:
         """The whole audio of `item`, as 16 kHz mono floats."""
 
+    def speaks_its_questions(self) -> bool:
+        """Whether every question is known to be in the audio. If not, a model gets it in writing.
+
+        It is in the benchmark's own items, and wherever an item's transcript holds it.
+        """
+        return self.origin != "imported" or all(map(_is_spoken, self.items))
+
     def reading_order(self, items: Sequence[Item]) -> Sequence[Item]:
         """These `items`, in the order in which their audio is cheapest to read."""
         return items
@@ -114,6 +122,15 @@ class Dataset(ABC):
 
     def __getitem__(self, position: int) -> Item:
         return self.items[position]
+
+
+def _is_spoken(item: Item) -> bool:
+    if item.task in TASK_FOLDERS and re.fullmatch(rf"{item.task}_\d{{7}}", item.id):
+        return True  # A part of the official release.
+    question, transcript = (
+        re.sub(r"\W", "", text).casefold() for text in (item.question, item.transcript or "")
+    )
+    return question in transcript
 
 
 def require_unique_ids(items: Iterable[Item], source: str) -> None:

@@ -30,6 +30,10 @@ class Recipes:
         self._checked: set[Clip] = set()
         self._lock = threading.RLock()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy in another process begins with no lock and nothing decoded."""
+        return Recipes, (self.bank,)
+
     def render(self, tracks: Iterable[Track], frames: int) -> Samples:
         """Mix tracks into audio of this length. Every amount comes from the tracks."""
         timeline = np.zeros(frames, np.float32)

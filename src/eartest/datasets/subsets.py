@@ -14,7 +14,7 @@ from eartest.ordering import grouped, in_turn, rank
 from eartest.tasks.names import in_task_order, select_tasks
 
 Unit = Sequence[Item]
-"""What is chosen or left as a whole: a pair of twins, or an item that has no twin."""
+"""What is chosen or left as a whole: a family, or an item that has no twin."""
 
 SUBSETS = ("human",)
 HUMAN_PER_TASK = 24
@@ -26,10 +26,12 @@ def select(
     tasks: Iterable[str] = (),
     subset: str | None = None,
     limit: int | None = None,
+    splits_fours: bool = False,
 ) -> list[Item]:
     """Choose items, in an order whose every prefix is even over tasks and answers.
 
-    An odd limit rounds up to a whole pair.
+    A limit rounds up to a whole pair or crossed four. `splits_fours` chooses as the runs of formats
+    1 and 2 did.
     """
     codes = set(select_tasks(tasks, {item.task for item in items}))
     items = [item for item in items if item.task in codes]
@@ -47,17 +49,47 @@ def select(
         for position, code in enumerate(in_task_order(by_task))
     )
     chosen: list[Item] = []
-    for unit in in_turn(units_by_task):
+    for unit in in_turn(units_by_task) if splits_fours else _level(units_by_task):
         if limit is not None and len(chosen) >= limit:
             break
         chosen += unit
     return chosen
 
 
+def _level(units_by_task: Iterable[Iterable[Unit]]) -> Iterator[Unit]:
+    """Whole families, each from the task that then has the fewest items. Pairs go before fours."""
+    ranked = []
+    for position, units in enumerate(units_by_task):
+        taken = 0
+        for family in _in_blocks(units):
+            taken += len(family)
+            ranked.append((taken, len(family), position, family))
+    return (family for *_, family in sorted(ranked, key=lambda each: each[:3]))
+
+
+def _in_blocks(units: Iterable[Unit]) -> list[Unit]:
+    """One task's families. Pairs come two in a row, so that every fourth item ends a family."""
+    by_family = grouped(chain.from_iterable(units), lambda item: item.family).values()
+    ordered: list[Unit] = []
+    open_block: int | None = None
+    for family in by_family:
+        if len(family) != 2:
+            ordered.append(family)
+        elif open_block is None:
+            ordered.append(family)
+            open_block = len(ordered)
+        else:
+            ordered.insert(open_block, family)
+            open_block = None
+    # Pairs open the task where it has any, so that a small limit reaches it.
+    first = next((place for place, family in enumerate(ordered) if len(family) == 2), 0)
+    return [*ordered[first : first + 2], *ordered[:first], *ordered[first + 2 :]]
+
+
 def whole_fours(items: Iterable[Item]) -> set[str]:
     """The ids of the crossed fours of which all four items are here.
 
-    A limit or a subset may take part of a four, and the sound alone can answer such a part.
+    A subset may take part of a four, and the sound alone can answer such a part.
     """
     sizes = Counter(item.four_id for item in items if item.four_id)
     return {four_id for four_id, size in sizes.items() if size == 4}
@@ -113,7 +145,7 @@ def _spread_over_templates(units: Sequence[Unit]) -> list[Unit]:
     """
     line = []
     for template, members in grouped(units, lambda unit: unit[0].template).items():
-        # The two pairs of a four take neighbouring steps, so a limit splits few fours.
+        # The two pairs of a four take neighbouring steps.
         members.sort(key=lambda unit: (rank(unit[0].family), unit[0].id))
         offset = rank(template) % 1000 / 1000
         for step, unit in enumerate(members):

@@ -3,10 +3,12 @@
 A request never holds an item's id, text or label.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, get_args, runtime_checkable
 
 from eartest.audio.io import Samples, Seconds
 from eartest.errors import EartestError
@@ -94,8 +96,8 @@ class Reply:
         sample_rate: The rate of those samples in hertz. A file takes none.
 
     Raises:
-        EartestError: If `p_yes` is not a number from 0 to 1, samples come without their rate,
-            or bytes come with one.
+        EartestError: If a field has the wrong type, `p_yes` is not from 0 to 1, samples come
+            without their rate, or bytes come with one.
     """
 
     text: str
@@ -110,6 +112,18 @@ class Reply:
     sample_rate: int | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            raise FatalModelError(
+                f"A reply's text must be a str, not {type(self.text).__name__}. "
+                'For a model that said nothing, give Reply("", status="empty").'
+            )
+        if self.status not in get_args(Status):
+            raise FatalModelError(
+                f"A reply's status is one of {', '.join(get_args(Status))}, not {self.status!r}."
+            )
+        for name in ("input_tokens", "output_tokens", "audio_tokens"):
+            if (count := getattr(self, name)) is not None:
+                object.__setattr__(self, name, round(_number(count, name)))
         has_samples = self.audio is not None and not isinstance(self.audio, bytes)
         if has_samples and (self.sample_rate or 0) <= 0:
             raise FatalModelError(
@@ -122,12 +136,19 @@ class Reply:
             )
         if self.p_yes is None:
             return
-        # A tensor or a NumPy number could not be stored.
-        object.__setattr__(self, "p_yes", float(self.p_yes))
+        object.__setattr__(self, "p_yes", _number(self.p_yes, "p_yes"))
         if not 0 <= self.p_yes <= 1:
             raise FatalModelError(
                 f"p_yes must be a probability from 0 to 1, and not a logit. It is {self.p_yes}."
             )
+
+
+def _number(value: Any, name: str) -> float:
+    """A tensor or a NumPy number as one that can be stored."""
+    with suppress(TypeError, ValueError, RuntimeError):
+        if math.isfinite(number := float(value)):
+            return number
+    raise FatalModelError(f"A reply's {name} must be one number, not {value!r}.")
 
 
 @runtime_checkable

@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from importlib import import_module
 from pathlib import Path
 from typing import TypeAlias
@@ -48,6 +48,11 @@ class _BatchModel:
         # A string is a sequence too, and "No" would pass for two replies.
         if isinstance(answers, str | Reply):
             raise FatalModelError(f"{self.name} returned one reply. It must return a list of them.")
+        # A dict would give its keys, and a set has no order.
+        if isinstance(answers, Mapping | Set | bytes) or not isinstance(answers, Iterable):
+            raise FatalModelError(
+                f"{self.name} returned {type(answers).__name__}. It must return a list of replies."
+            )
         answers = list(answers)
         if len(answers) != len(requests):
             raise FatalModelError(

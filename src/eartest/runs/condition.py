@@ -84,6 +84,12 @@ class Condition:
         """Whether a prompt holds `{question}`."""
         return any(QUESTION_SLOT.search(text or "") for text in (self.text, self.system))
 
+    def with_written_question(self) -> Self:
+        """For a dataset whose audio does not hold the questions."""
+        if self.has_question_slot:
+            return self
+        return replace(self, prompt=f"{self.text}\n\nThe question is: {{question}}")
+
     def joins_example(self, max_clips: int | None) -> bool:
         """Whether a model with this limit gets the example's audio and the item's as one."""
         return max_clips == 1 and self.shot is not None and self.control not in TEXT_ONLY

@@ -11,7 +11,7 @@ from eartest.runs.log import LoggedReply
 
 @dataclass(frozen=True)
 class Prices:
-    """The price of a million tokens, in any currency.
+    """The price of a million tokens, in any currency. `max_cost` needs the first two, even if 0.
 
     Args:
         input: For tokens that are sent.
@@ -19,15 +19,16 @@ class Prices:
         audio: For audio tokens, if they are priced apart from other input.
     """
 
-    input: float = 0
-    output: float = 0
+    input: float | None = None
+    output: float | None = None
     audio: float | None = None
 
     def cost(self, input_tokens: int, output_tokens: int, audio_tokens: int) -> float:
         """What `input_tokens`, of which `audio_tokens` were audio, and `output_tokens` cost."""
-        audio_price = self.input if self.audio is None else self.audio
+        text_price, output_price = self.input or 0, self.output or 0
+        audio_price = text_price if self.audio is None else self.audio
         text_tokens = max(input_tokens - audio_tokens, 0)
-        total = text_tokens * self.input + audio_tokens * audio_price + output_tokens * self.output
+        total = text_tokens * text_price + audio_tokens * audio_price + output_tokens * output_price
         return total / 1e6
 
     def cost_of(self, billed: Iterable[Tokens]) -> float:
@@ -45,7 +46,9 @@ class CostCap(StopRule[LoggedReply]):
 
     def observe(self, results: Sequence[LoggedReply]) -> None:
         # The first reply to a request carries the request's tokens.
-        if results[0].input_tokens is None:
+        if results[0].input_tokens is None or (
+            self._prices.output and results[0].output_tokens is None
+        ):
             raise FatalModelError(
                 "The model reports no token counts, so --max-cost cannot be kept."
             )

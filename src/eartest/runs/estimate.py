@@ -76,7 +76,7 @@ def _audio_to_send(backlog: Backlog) -> tuple[int, Seconds, Seconds]:
     if not backlog.to_ask:
         return 0, 0, 0
     plan = backlog.plan
-    builder = RequestBuilder(plan.dataset, plan.items, plan.spec.condition)
+    builder = RequestBuilder(plan.dataset, plan.items, backlog.run.spec.condition)
     sends = [
         (builder.frames(item, plan.model.backend.max_clips) / SAMPLE_RATE, len(repeats))
         for item, repeats in backlog.missing_repeats()

@@ -18,7 +18,7 @@ from eartest.runs.condition import Condition
 from eartest.runs.controls import require_support
 from eartest.runs.goals import Goal
 from eartest.runs.manifest import Manifest, Stimuli
-from eartest.runs.run import Run
+from eartest.runs.run import Run, read_run_to_resume
 from eartest.runs.spec import RunSpec, storable, with_items
 
 
@@ -32,6 +32,11 @@ class ModelUnderTest:
         else:
             self.backend = load_for_run(spec.model, spec.options)
         self.backend.check_decoding(spec.condition.decoding)
+        if spec.max_cost is not None and "recogniser address" in self.backend.whereabouts():
+            raise EartestError(
+                "--max-cost cannot count what a served speech recogniser charges. "
+                "Use a local one, or bound the run with --limit."
+            )
         self.is_started = False
         self._weights: dict[str, str | None] | None = None if may_reach else {}
 
@@ -69,6 +74,15 @@ class Plan:
         spec = with_items(self.spec, [item.id for item in items])
         return replace(self, spec=spec, dataset=dataset, items=items)
 
+    def as_begun_in(self, folder: Path) -> Self:
+        """With the items of the run that is there, if its limit was this one and split a four."""
+        earlier = read_run_to_resume(folder) if self.spec.limit and not self.goal else None
+        if earlier is None or not earlier.spec.ids:
+            return self
+        items = chosen_items(self.spec, self.dataset, splits_fours=True)
+        is_same = earlier.positions.keys() == {item.id for item in items}
+        return self.on(self.dataset, items) if is_same else self
+
     def run_in(self, folder: Path | None, earlier: Run | None = None) -> Run:
         """The run as it would begin, in a folder or in memory."""
         identity = self.model.identity(with_weights=self.model.is_started or earlier is not None)
@@ -76,6 +90,9 @@ class Plan:
         manifest.keeps_seconds = self.model.backend.keeps_seconds
         manifest.conclusion = self.goal.conclusion() if self.goal else None
         spec = storable(self.spec, manifest.dataset.source)
+        was_begun_without = earlier and earlier.spec.condition == spec.condition
+        if not was_begun_without and not self.dataset.speaks_its_questions():
+            spec = replace(spec, condition=spec.condition.with_written_question())
         stimuli = self._stimuli(earlier.stimuli if earlier else None)
         run = Run(spec, manifest, self.items, stimuli=stimuli, asked_on=self.dataset)
         return replace(run, folder=folder) if folder else replace(run, entries=[])
@@ -96,10 +113,12 @@ class Plan:
         return replace(stimuli, records=quick_part(self.dataset.items), checksums=checksums)
 
 
-def chosen_items(spec: RunSpec, dataset: Dataset) -> list[Item]:
+def chosen_items(spec: RunSpec, dataset: Dataset, *, splits_fours: bool = False) -> list[Item]:
     items = dataset.items
     if wanted := set(spec.ids):
         items = [item for item in items if item.id in wanted]
         if lacking := wanted - {item.id for item in items}:
             raise EartestError(f"The dataset has no item with the id {min(lacking)}.")
-    return select(items, tasks=spec.tasks, subset=spec.subset, limit=spec.limit)
+    return select(
+        items, tasks=spec.tasks, subset=spec.subset, limit=spec.limit, splits_fours=splits_fours
+    )

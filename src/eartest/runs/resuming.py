@@ -69,15 +69,21 @@ class Backlog:
             run.stimuli = replace(earlier.stimuli, checksums=checksums)
 
     def doubts(self) -> Iterator[Note]:
-        """What cannot be checked or put right in a run of format 1."""
+        """What cannot be checked or put right in a run that an earlier release began."""
+        condition = self.run.spec.condition
+        if not condition.has_question_slot and not self.plan.dataset.speaks_its_questions():
+            yield warning(
+                f"{self._folder} was begun without the written questions, and goes on so. Unless "
+                "its audio speaks them, the model never got them: pass --fresh."
+            )
         if self.earlier is None or self.earlier.stimuli is not None:
             return
-        if self.run.spec.condition.shot:
+        if condition.shot:
             yield warning(
                 f"{self._folder} does not say whether it was begun with --max-clips 1. "
                 "Resume it with the setting that it had."
             )
-        if self.run.spec.condition.decoding.seed is not None:
+        if condition.decoding.seed is not None:
             yield warning(
                 f"The replies in {self._folder} were sampled with one seed for every item, so they "
                 "are not independent. --fresh asks them again."

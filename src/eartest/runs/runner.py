@@ -39,16 +39,18 @@ class OtherModelError(EartestError):
     pass
 
 
-def execute(plan: Plan, folder: Path | None, spent_elsewhere: float = 0) -> Execution:
+def execute(
+    plan: Plan, folder: Path | None, *, spent_elsewhere: float, replies_elsewhere: int
+) -> Execution:
     """Ask for what is missing. A failing model raises only if there is nothing to score.
 
-    `spent_elsewhere` is what other runs that share `max_cost` have cost.
+    "Elsewhere" is in the other runs of its series, which share `max_cost` and a result.
     """
-    builder = RequestBuilder(plan.dataset, plan.items, plan.spec.condition)
     if folder:
         require_run_or_empty(folder)
     with sole_writer(folder) if folder else nullcontext():
         backlog = Backlog(plan, folder)
+        builder = RequestBuilder(plan.dataset, plan.items, backlog.run.spec.condition)
         for doubt in backlog.doubts():
             tell(doubt)
         if backlog.to_ask:
@@ -71,7 +73,7 @@ def execute(plan: Plan, folder: Path | None, spent_elsewhere: float = 0) -> Exec
             still_missing, ending.rule_reason = until_known.missing_replies(), None
     if isinstance(ending.error, OtherModelError):
         raise ending.error
-    ending.raise_unless_scorable(earlier_results=backlog.stored)
+    ending.raise_unless_scorable(earlier_results=backlog.stored + replies_elsewhere)
     stopped = _why_stopped(ending, still_missing)
     return Execution(backlog.run, backlog.kept, backlog.stored, ending.stored, stopped)
 

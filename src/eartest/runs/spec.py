@@ -39,7 +39,7 @@ class RunSpec:
             run then resumes although the model's address or source has changed.
         options: Where and how a named model runs.
         cluster: Run copies of the model on this Ray cluster.
-        limit: Ask only so many items, even over tasks and answers, in whole pairs.
+        limit: Ask only so many items, even over tasks and answers, in whole pairs and fours.
         tasks: Ask only the tasks with these codes.
         subset: `human` asks only the 216 items of the listening test.
         ids: Ask only the items with these ids.
@@ -104,9 +104,11 @@ class RunSpec:
             require_valid_drop(self.max_drop)
             if self.against is None:
                 raise EartestError("--max-drop applies only with --against RUN.")
-        if self.max_cost is not None and self.prices is None:
+        prices = self.prices or Prices()
+        if self.max_cost is not None and None in (prices.input, prices.output):
             raise EartestError(
-                "--max-cost needs prices: --price-input and --price-output, for a million tokens."
+                "--max-cost needs prices: --price-input and --price-output, for a million tokens. "
+                "Give 0 for what is free."
             )
         if self.in_memory and self.out is not None:
             raise EartestError("A run is either `in_memory` or in the folder `out`. Give only one.")

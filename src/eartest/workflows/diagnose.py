@@ -5,11 +5,10 @@ from typing import Unpack
 
 from eartest.datasets.sources import DatasetSource
 from eartest.errors import EartestError
-from eartest.models.interface import FatalModelError
 from eartest.models.own import AnyModel
 from eartest.notes import Note
 from eartest.report.html import write_report
-from eartest.runs.condition import CONTROLS, TEXT_ONLY
+from eartest.runs.condition import CONTROLS
 from eartest.runs.controls import UnsupportedControlError
 from eartest.runs.plan import Plan
 from eartest.runs.spec import RunKeywords, RunSpec, spec_of
@@ -40,7 +39,8 @@ def diagnose(
 
     Returns:
         A verdict with the points lost at each step, `overall` and for the `tasks`. Its `notes`
-        name the controls that could not be run.
+        name the controls that the model or the dataset does not support. If a run fails, it is not
+        `complete`.
 
     Raises:
         EartestError: If a control is given, or for the reasons of `evaluate`.
@@ -51,10 +51,7 @@ def diagnose(
         for control in series.plans:
             try:
                 series.run(control)
-            except (UnsupportedControlError, FatalModelError) as error:
-                # A model may turn out to refuse requests without audio. Any other failure is real.
-                if isinstance(error, FatalModelError) and control not in TEXT_ONLY:
-                    raise
+            except UnsupportedControlError as error:  # Some models say so only once they start.
                 notes.append(_not_run(control, error))
 
     assert series.folder is not None

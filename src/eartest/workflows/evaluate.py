@@ -6,7 +6,6 @@ from eartest.datasets.sources import DatasetSource
 from eartest.dials import read_range
 from eartest.errors import EartestError
 from eartest.models.own import AnyModel
-from eartest.notes import Note, tell, warning
 from eartest.runs.estimate import Estimate
 from eartest.runs.spec import RunKeywords, RunSpec, spec_of
 from eartest.workflows import diagnose, stress
@@ -39,12 +38,6 @@ def evaluate(
     series = Series(spec_of(model, dataset, keywords), Layout())
     with series.running():
         evaluation = series.run(ALONE)
-    if evaluation.stopped and series.spec.in_memory:
-        # In a training loop nobody reads `stopped`, and a partial score would be logged as whole.
-        tell(warning(f"The score is incomplete: {evaluation.stopped}"))
-    elif evaluation.stopped:
-        advice = Note(f"Incomplete: {evaluation.stopped} {series.how_to_resume()}")
-        tell(advice, show_progress=series.spec.show_progress)
     evaluation.score.notes += series.warn_if_unasked()
     return evaluation
 

@@ -85,6 +85,7 @@ class Series:
 
     def estimate(self) -> Estimate:
         self.folder = None if self.spec.fresh else self._choose_folder()
+        self._go_on_as_begun()
         backlogs = [Backlog(plan, self._of(part)) for part, plan in self.plans.items()]
         # A run that is not continued still shows how many tokens a request takes.
         measured = self._default_folders.latest or self.folder
@@ -102,6 +103,7 @@ class Series:
             self.folder = self._choose_folder()
             if spec.fresh and self.folder:
                 self._make_way(self.folder)
+            self._go_on_as_begun()
             if len(self.plans) > 1:
                 self._begin_several()
             yield
@@ -119,8 +121,14 @@ class Series:
         plan, folder = self.plans[part], self._of(part)
         if part:
             tell(Note(f"Condition: {part}"), show_progress=self.spec.show_progress)
-        done = execute(plan, folder, self._spent_beside(part))
+        replies = sum(each.reused + each.asked for each in self.evaluations.values())
+        spent = self._spent_beside(part)
+        done = execute(plan, folder, spent_elsewhere=spent, replies_elsewhere=replies)
         result = score(done.run)
+        if done.stopped:
+            # In a training loop nobody reads `stopped`, and a partial score would pass for whole.
+            what = f"The run {part} is" if part else "The score is"
+            tell(warning(f"{what} incomplete: {done.stopped} {self.how_to_resume()}".strip()))
         if folder:
             kept = result if done.kept is done.run else score(done.kept)
             with suppress(OSError):  # On a full disk the score is still worth printing.
@@ -131,6 +139,8 @@ class Series:
         return self.evaluations[part]
 
     def how_to_resume(self) -> str:
+        if self.folder is None:
+            return ""
         if not (self.spec.name or self.spec.out or has_identity(self.model.backend)):
             return f"The same call with out={str(self.folder)!r} resumes."
         return f"The same command {'without --fresh ' if self.spec.fresh else ''}resumes."
@@ -142,8 +152,6 @@ class Series:
             yield from (remark_on(note, part) for note in warnings)
             if evaluation.stopped:
                 yield incomplete(f"{part}. {evaluation.stopped}")
-        if any(each.stopped for each in self.evaluations.values()):
-            yield Note(self.how_to_resume())
         yield from self.warn_if_unasked()
         for part, evaluation in self.evaluations.items():
             yield Note(f"Signature of {part}: {evaluation.score.signature}")
@@ -205,6 +213,12 @@ class Series:
         if holds(Path(spec.out), spared):
             raise EartestError(f"{spec.out} holds the run to set it against. Choose another --out.")
         return Path(spec.out)
+
+    def _go_on_as_begun(self) -> None:
+        if folder := self.folder:
+            self.plans = {
+                part: plan.as_begun_in(folder / part) for part, plan in self.plans.items()
+            }
 
     def _make_way(self, folder: Path) -> None:
         """Move all earlier runs aside at once, so that none is taken for this one's on resuming."""

@@ -6,6 +6,7 @@ its facts can alter it, or leave a stale copy behind.
 """
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from zipfile import ZIP_LZMA, ZipFile, ZipInfo
@@ -15,6 +16,7 @@ from filelock import FileLock
 from eartest.bank.codec import NOTICES_FILE
 from eartest.bank.store import BUNDLED, open_bank
 from eartest.datasets.generated.dataset import BANK_FOLDER, GeneratedDataset, open_generated
+from eartest.errors import EartestError
 from eartest.files import cache_folder, new_folder, write_file
 
 _ARCHIVES = Path(__file__).parent / "frozen"
@@ -48,16 +50,36 @@ def dataset_title(fingerprint: str) -> str:
 
 def open_edition(edition: Edition) -> GeneratedDataset:
     folder = cache_folder() / "datasets" / edition.fingerprint
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"):
-            if not folder.exists():  # Another process may have unpacked it meanwhile.
-                _unpack(edition, folder)
+    if dataset := _opened_if_whole(edition, folder):
+        return dataset
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if dataset := _opened_if_whole(edition, folder):  # Another process has unpacked it.
+            return dataset
+        shutil.rmtree(folder, ignore_errors=True)
+        _unpack(edition, folder)
     return open_generated(folder)
 
 
+def _opened_if_whole(edition: Edition, folder: Path) -> GeneratedDataset | None:
+    """A full disk or a cleaner of old files may have left only part of it."""
+    with suppress(EartestError, OSError), ZipFile(_archive_of(edition)) as archive:
+        if all((folder / f.filename).stat().st_size == f.file_size for f in archive.infolist()):
+            dataset = open_generated(folder)
+            files = (clip.file for clip in dataset.bank.clips.values())
+            sizes = ((folder / BANK_FOLDER / file, BUNDLED / file) for file in files)
+            has_clips = all(copy.stat().st_size == clip.stat().st_size for copy, clip in sizes)
+            if has_clips and dataset.fingerprint == edition.fingerprint:
+                return dataset
+    return None
+
+
+def _archive_of(edition: Edition) -> Path:
+    return _ARCHIVES / f"{edition.name}.zip"
+
+
 def _unpack(edition: Edition, folder: Path) -> None:
-    with new_folder(folder) as draft, ZipFile(_ARCHIVES / f"{edition.name}.zip") as archive:
+    with new_folder(folder) as draft, ZipFile(_archive_of(edition)) as archive:
         archive.extractall(draft)
         bank = draft / BANK_FOLDER
         shutil.copyfile(BUNDLED / NOTICES_FILE, bank / NOTICES_FILE)

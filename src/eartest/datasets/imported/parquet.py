@@ -67,6 +67,13 @@ class ParquetDataset(ImportedDataset):
         self._hold(list(items.values()))
         self._quick_part = quick_part(self.items, (b"%d," % size for size in group_sizes))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy in another process gets a lock of its own, and no open row group."""
+        return vars(self) | {"_lock": None, "_open_audio": None, "_open_group": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
+
     def _records_in(self, file: Path) -> list[Record]:
         refuse_lfs_pointer(file)
         records = []

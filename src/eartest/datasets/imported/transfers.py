@@ -4,14 +4,15 @@ import unicodedata
 from pathlib import Path, PurePath
 
 from eartest.errors import EartestError
-from eartest.files import is_litter
+from eartest.files import is_draft, is_litter
 
 _LFS_POINTER = b"version https://git-lfs"
 
 
 def lies_in_litter(relative_path: PurePath | str) -> bool:
-    """Whether a file, or any folder above it, was put there by macOS or Windows."""
-    return any(is_litter(Path(part)) for part in PurePath(relative_path).parts)
+    """Whether a file, or any folder above it, is unfinished or was left by macOS or Windows."""
+    parts = map(Path, PurePath(relative_path).parts)
+    return any(is_litter(part) or is_draft(part) for part in parts)
 
 
 def composed(name: str) -> str:
