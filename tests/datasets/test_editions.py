@@ -3,7 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import DATA, Coin, read_lines, right_with, stored_run, write_lines
+from helpers import DATA, Coin, right_with, stored_run
 
 import eartest
 from eartest.datasets.subsets import select
@@ -27,12 +27,10 @@ def test_a_dataset_folder_with_the_name_of_an_edition_keeps_opening(small):
 def test_a_released_run_resumes_in_its_usual_folder_with_the_cache_deleted(monkeypatch, tmp_path):
     monkeypatch.setenv("EARTEST_CACHE", str(tmp_path / "empty"))
     shutil.copytree(RELEASED_RUN, "runs/fixed-f8ab8a")
-    assert eartest.dry_run(FIXED, limit=20).reused == 0  # It is finished.
-    log = Path("runs/fixed-f8ab8a/replies.jsonl")
-    write_lines(log, read_lines(log)[:-1])
-    assert eartest.dry_run(FIXED, limit=20).reused == 17
-    result = eartest.evaluate(FIXED, limit=20)
-    assert (result.folder, result.reused, result.asked) == (Path("runs/fixed-f8ab8a"), 17, 3)
+    asked = {"limit": 20, "name": "fixed"}
+    assert eartest.dry_run(FIXED, **asked).reused == 18
+    result = eartest.evaluate(FIXED, **asked)
+    assert (result.folder, result.reused, result.asked) == (Path("runs/fixed-f8ab8a"), 18, 2)
     assert result.score.edition == "edition-1"
 
 

@@ -1,12 +1,14 @@
 """One model's replies are never taken for another's, and a stored run is never harmed."""
 
 import json
+import os
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from fake_server import FakeServer, completion
-from helpers import Coin, read_lines, right_with, stored_run, write_lines, written_set
+from helpers import DATA, Coin, read_lines, right_with, stored_run, write_lines, written_set
 
 import eartest
 from eartest import Condition, EartestError, ModelOptions
@@ -140,17 +142,23 @@ def test_an_edited_module_needs_a_name_to_go_on_in_a_folder(small, own_module):
     assert eartest.evaluate("python:mine:f", small, limit=4, out="named", name="mine").reused == 2
 
 
-WORKER = """
+WORKER = (
+    f"#!{sys.executable}"
+    + """
 import json, sys
 print('{"eartest_worker": 1}', flush=True)
 for line in sys.stdin:
     print(json.dumps({"reply_to": json.loads(line)["id"], "replies": ["WORD"]}), flush=True)
 """
+)
 
 
-@pytest.mark.parametrize("script", ["worker.py", "-m worker"])
-def test_an_edited_worker_is_another_model(small, script):
-    model = f"command:{sys.executable} {script}"
+@pytest.mark.parametrize("script", ["{python} worker.py", "{python} -m worker", "on-path"])
+def test_an_edited_worker_is_another_model(small, script, monkeypatch):
+    model = f"command:{script.format(python=sys.executable)}"
+    monkeypatch.setenv("PATH", str(Path.cwd()), prepend=os.pathsep)
+    Path("worker.py").touch(0o755)
+    Path("on-path").symlink_to("worker.py")
     Path("worker.py").write_text(WORKER.replace("WORD", "Yes"))
     break_off(eartest.evaluate(model, small, limit=4))
     Path("worker.py").write_text(WORKER.replace("WORD", "No"))
@@ -259,12 +267,13 @@ def test_a_finished_series_is_not_extended_without_a_name(small, server, monkeyp
     assert len(server.requests) == 4 + 6
 
 
-def test_a_series_is_refused_before_any_of_its_runs_is_asked(small, server, other_server):
+@pytest.mark.parametrize("vary", ["snr=20,10", "snr=20,5"])
+def test_a_series_is_refused_before_any_of_its_runs_is_asked(small, server, other_server, vary):
     asked = {"limit": 2, "out": "series"}
     eartest.stress("openai:fake", small, vary="snr=10,0", options=ModelOptions(server.url), **asked)
     with pytest.raises(EartestError, match="address was"):
         eartest.stress(
-            "openai:fake", small, vary="snr=20,10", options=ModelOptions(other_server.url), **asked
+            "openai:fake", small, vary=vary, options=ModelOptions(other_server.url), **asked
         )
     assert other_server.requests == []
 
@@ -357,3 +366,18 @@ def test_a_gate_across_dials_is_refused_but_one_across_prompts_is_not(cli):
         eartest.evaluate(Coin(), plain, against="subtle", max_drop=0.5)
     code, out, _ = cli("compare", "plain", "reworded", "--max-drop", 0.5, "--json")
     assert (code, json.loads(out)["gate"]) == (0, "pass")
+
+
+def test_a_run_that_does_not_say_where_its_model_was_goes_on_only_in_a_named_folder(
+    server, other_server
+):
+    folder = Path("runs/openai-fake-f8ab8a")
+    shutil.copytree(DATA / "formats/1/default-run", folder)
+    manifest = (folder / "run.json").read_text().replace('"fixed"', '"openai:fake"')
+    (folder / "run.json").write_text(manifest)
+    write_lines(folder / "replies.jsonl", read_lines(folder / "replies.jsonl")[:4])
+    assert ask(server, "edition-1", limit=6).reused == 0
+    with pytest.warns(UserWarning, match="does not say at which address"):
+        assert ask(server, None, limit=2, out=folder).asked == 0
+    with pytest.raises(EartestError, match="address was"):
+        ask(other_server, None, out=folder)

@@ -5,6 +5,7 @@ import hashlib
 import json
 import shutil
 import sys
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 
@@ -79,6 +80,8 @@ def test_no_key_reaches_a_stored_spec(server, monkeypatch):
     pasted = dataclasses.replace(options, api_key_env=KEY)
     assert eartest.evaluate("openai:fake", "set", options=pasted, out="a").reused == 4
 
+    with pytest.raises(EartestError, match="cannot hold a key"):
+        eartest.load_model("openai:m", ModelOptions(extra={"headers": [{"X-Api-Key": KEY}]}))
     Path("worker.py").write_text(
         "import json, sys\nprint('{\"eartest_worker\": 1}')\nfor line in sys.stdin:\n"
         "    print(json.dumps({'reply_to': json.loads(line)['id'], 'replies': ['Yes']}))"
@@ -166,8 +169,9 @@ def test_a_run_is_repeated_from_its_spec_alone_on_another_machine(server, cli):
 
     code, out, said = cli("rerun", "theirs", "--json")
     assert (code, json.loads(out)["signature"], "Warning" in said) == (0, first["signature"], False)
+    assert "|extra:" in first["signature"]
     assert sorted(map(json.dumps, server.requests)) == sorted(map(json.dumps, sent))
-    assert cli("rerun", "theirs")[0] == 0
+    assert cli("rerun", "theirs/run.json")[0] == 0
     assert len(server.requests) == 2 * len(sent)
     assert sorted(path.name for path in Path("runs").iterdir()) == [
         "theirs-rerun",
@@ -219,7 +223,7 @@ def test_rerun_says_what_it_cannot_restore(small, server, cli, monkeypatch):
         ("imported", "--dataset", small.location): "Check --dataset",
         ("imported", "--out", "imported"): "holds the run to repeat",
         ("trusting",): "pass --trust-remote-code",
-        (DATA / "formats/1/listening",): "People answered",
+        (DATA / "formats/1/listening",): "is a listening test",
     }.items():
         code, _, error = cli("rerun", *arguments)
         assert (code, cause in error) == (2, True), error
@@ -260,3 +264,10 @@ def test_a_run_of_an_older_format_is_repeated_as_far_as_it_says(server):
     again = eartest.rerun("run", options=ModelOptions(server.url)).score
     assert again.signature == eartest.score("run").signature
     assert [request["temperature"] for request in server.requests] == [0.5] * 18
+
+
+def test_a_repeat_that_reaches_the_stored_cost_limit_goes_on_under_a_higher_one(small, cli):
+    capped = {"prices": eartest.Prices(1e5, 0), "max_cost": 1, "limit": 4, "out": "run"}
+    with warnings.catch_warnings(action="ignore"):
+        eartest.evaluate("python:helpers:Fixed", small, **capped)
+    assert [cli("rerun", "run", *more)[0] for more in ([], ["--max-cost", 9])] == [1, 0]

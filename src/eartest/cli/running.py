@@ -18,7 +18,7 @@ from eartest.cli.options import (
     take_spec,
 )
 from eartest.cli.output import print_json, print_result, say
-from eartest.cli.parsing import PATH, AskingCommand
+from eartest.cli.parsing import PATH, AskingCommand, NumberRange
 from eartest.cli.results import GATE_EXIT_CODES, show_score
 from eartest.errors import unknown
 from eartest.models.names import JUDGE_PRESETS, PRESETS, name_forms
@@ -49,16 +49,10 @@ def run(protocol: str | None, dry_run: bool, as_json: bool, **flags: Any) -> Non
 @click.option("--out", type=PATH, help="The new run's folder. Default: under runs/.")
 @click.option("--model", help="The model, if the run was given a Python object or a key.")
 @click.option("--dataset", help="Where the dataset is now, if it has moved.")
+@click.option("--max-cost", type=NumberRange(min=0), help="In place of the stored limit on cost.")
 @json_flag
 @model_flags
-def rerun(
-    run: Path,
-    out: Path | None,
-    model: str | None,
-    dataset: str | None,
-    as_json: bool,
-    **flags: Any,
-) -> None:
+def rerun(run: Path, as_json: bool, **flags: Any) -> None:
     """Repeat a stored run from its spec, and say what cannot be restored.
 
     It runs whatever program or module the spec names. An option replaces the stored one.
@@ -66,8 +60,7 @@ def rerun(
     from eartest.workflows.rerun import rerun
 
     options = take_model_options(flags)
-    result = rerun(run, out=out, model=model, dataset=dataset, options=options, show_progress=True)
-    _show_evaluation(result, as_json)
+    _show_evaluation(rerun(run, options=options, show_progress=True, **flags), as_json)
 
 
 def _show_evaluation(result: "Evaluation", as_json: bool) -> None:

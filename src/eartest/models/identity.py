@@ -53,6 +53,10 @@ class ModelIdentity:
             return f"{moved}. If it is the same model, say so with --name {shlex.quote(name)}"
         return moved
 
+    def leaves_open(self, now: Self) -> bool:
+        """Whether `now` has whereabouts that were not stored, as in formats 1 and 2."""
+        return bool(now.whereabouts) and not self.whereabouts
+
     def knowing(self, earlier: Self) -> Self:
         """With what was seen of its weights earlier, which a server that is down cannot say."""
         return replace(self, weights=earlier.weights | self.weights)

@@ -1,6 +1,7 @@
 """Setting the specs of two runs side by side: to resume, to compare, to gate and to cite."""
 
 import json
+import shlex
 from collections.abc import Iterator
 from importlib.metadata import version
 
@@ -18,17 +19,22 @@ _MOST_GUESSES = 16
 _NO_OTHER_CONDITION = ("seed", "logprobs")  # Another sample, or more detail, of the same replies.
 
 
+def why_another_model(earlier: Run, wanted: Run) -> str:
+    """In words, why two runs may not be of one model, or empty."""
+    before, now = earlier.manifest.model, wanted.manifest.model
+    if changed := before.changes_to(now):
+        return changed
+    if changed := differences({"name": earlier.name}, {"name": wanted.name}):
+        return f"{changed}. If it is the same model, give --name {shlex.quote(earlier.name)}"
+    return "" if wanted.spec.name else before.moves_to(now, earlier.name)
+
+
 def why_not_resumable(earlier: Run, wanted: Run) -> str:
     """In words, why the replies of `earlier` do not answer the requests of `wanted`, or empty."""
     before, now = earlier.manifest, wanted.manifest
-    if changed := (
-        before.model.changes_to(now.model)
-        or differences({"name": earlier.name}, {"name": wanted.name})
-        or differences(earlier.spec.condition.settings(), wanted.spec.condition.settings())
-    ):
+    conditions = (run.spec.condition.settings() for run in (earlier, wanted))
+    if changed := why_another_model(earlier, wanted) or differences(*conditions):
         return changed
-    if not wanted.spec.name and (moved := before.model.moves_to(now.model, earlier.name)):
-        return moved
     if not _is_on_same_dataset(earlier, wanted):
         return f"dataset was {before.dataset.fingerprint!r}, now {now.dataset.fingerprint!r}"
     if earlier.stimuli is None:  # Format 1.
@@ -112,7 +118,7 @@ def why_not_gateable(reference: Run, candidate: Run) -> str:
     if not changed and not are_copies and not same_dataset(one.fingerprint, other.fingerprint):
         changed = f"dataset was {one.fingerprint!r}, now {other.fingerprint!r}"
     return changed and (
-        f"A gate needs runs that heard the same, and from {reference.name} to {candidate.name} "
+        f"A gate needs runs that heard the same, and from {reference.folder} to the other, "
         f"{changed}. Run both alike, or compare them without --max-drop."
     )
 
@@ -141,6 +147,8 @@ def signature(run: Run, missing: int) -> str:
         parts |= {"repeats": run.repeats, "mode": condition.mode, **condition.unusual()}
         parts |= {name: _hashed(parts[name]) for name in ("prompt", "system") if name in parts}
         parts["joined"] = run.stimuli and run.stimuli.joined
+        # These may set the decoding too.
+        parts["extra"] = _hashed(dict(run.spec.options.extra)) if run.spec.options.extra else None
         parts["asr"] = run.manifest.model.reply_transcriber
     else:
         parts["mode"] = "unknown" if run.manifest.listeners is None else "people"

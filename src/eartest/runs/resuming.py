@@ -41,16 +41,19 @@ class Backlog:
     def to_ask(self) -> int:
         return 0 if self.until_known and self.until_known.finding else self.missing
 
+    @property
+    def is_on_trust(self) -> bool:
+        """Whether neither the earlier run nor the user says that the model is the same."""
+        if self.earlier is None or self.run.spec.name:
+            return False
+        return self.earlier.manifest.model.leaves_open(self.run.manifest.model)
+
     def check(self) -> None:
         """Refuse the replies of another run. Call it again once the model has started."""
         self.run = self.plan.run_in(self._folder, self.earlier)
         if self.earlier is None:
             return
-        if changes := why_not_resumable(self.earlier, self.run):
-            raise EartestError(
-                f"{self._folder} holds another run: {changes}. "
-                "Choose another --out, or pass --fresh."
-            )
+        refuse_if(why_not_resumable(self.earlier, self.run), self.earlier.folder)
         self._carry_over(self.earlier)
 
     def _carry_over(self, earlier: Run) -> None:
@@ -58,18 +61,21 @@ class Backlog:
         run.spec = replace(run.spec, prices=run.spec.prices or earlier.spec.prices)
         now = run.manifest
         now.begun, now.versions = before.begun, before.versions
-        if not self.plan.model.is_started:  # Nothing is asked, so nothing new is known of them.
-            now.model, now.keeps_seconds = before.model, before.keeps_seconds
-            run.stimuli = earlier.stimuli and run.stimuli
-        else:
-            now.model = now.model.knowing(before.model)
+        now.model = now.model.knowing(before.model)
+        if not self.plan.model.is_started:  # Nothing is asked, so nothing new is known of these.
+            now.keeps_seconds, run.stimuli = before.keeps_seconds, earlier.stimuli and run.stimuli
         if earlier.stimuli and run.stimuli:
             # Audio that has gone may come back changed, so its checksum is kept.
             checksums = earlier.stimuli.checksums | run.stimuli.checksums
             run.stimuli = replace(earlier.stimuli, checksums=checksums)
 
     def doubts(self) -> Iterator[Note]:
-        """What cannot be checked or put right in a run of format 1."""
+        """What cannot be checked or put right in a run of an earlier format."""
+        if self.is_on_trust:
+            yield warning(
+                f"{self._folder} does not say at which address or with which source it was begun. "
+                "They are taken to be the present ones. If the model has changed, pass --fresh."
+            )
         if self.earlier is None or self.earlier.stimuli is not None:
             return
         if self.run.spec.condition.shot:
@@ -98,6 +104,13 @@ class Backlog:
         """Store the run, and keep it in `kept` as its folder has it. A stored run never shrinks."""
         self.kept = self.run if self.earlier is None else _widest(self.earlier, self.run)
         self.kept.store()
+
+
+def refuse_if(changes: str, folder: Path) -> None:
+    if changes:
+        raise EartestError(
+            f"{folder} holds another run: {changes}. Choose another --out, or pass --fresh."
+        )
 
 
 def _widest(earlier: Run, asked: Run) -> Run:

@@ -60,6 +60,8 @@ def execute(plan: Plan, folder: Path | None, spent_elsewhere: float = 0) -> Exec
         if backlog.stored:
             to_ask = f"{'at most ' if plan.goal and backlog.to_ask else ''}{backlog.to_ask:,}"
             reusing = f"Reusing {backlog.stored:,} stored replies in {folder}; {to_ask} to ask."
+            if not plan.spec.name:
+                reusing += " If the weights have changed since, pass --fresh."
             tell(Note(reusing), show_progress=plan.spec.show_progress)
         ending = _ask(backlog, builder, spent_elsewhere) if backlog.to_ask else Ending()
         still_missing, until_known = backlog.missing - ending.stored, backlog.until_known
@@ -138,7 +140,7 @@ class _Recorder:
         if before is not None:
             raise OtherModelError(
                 f"This run's replies came from {before!r}, but the server now reports "
-                f"{reported!r}. Choose another --out, or pass --fresh."
+                f"{reported!r}. Pass --fresh to move the run aside and ask anew."
             )
         weights[REPLYING_MODEL] = reported
         self._backlog.kept.store_manifest()

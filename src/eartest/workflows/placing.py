@@ -91,16 +91,18 @@ def _is_same_run(folder: Path, plans: Mapping[str, Plan]) -> bool:
         ]
         for run_folder, plan in begun:
             earlier = read_run_to_resume(run_folder)
-            if not earlier or why_not_resumable(earlier, plan.run_in(run_folder, earlier)):
+            wanted = plan.run_in(run_folder, earlier)
+            if not earlier or why_not_resumable(earlier, wanted):
                 return False
         return bool(begun)
     return False
 
 
 def _is_left_to_finish(folder: Path, plans: Mapping[str, Plan]) -> bool:
-    return is_unfinished(folder) and any(
-        Backlog(plan, folder / part).to_ask for part, plan in plans.items()
-    )
+    if not is_unfinished(folder):
+        return False
+    backlogs = [Backlog(plan, folder / part) for part, plan in plans.items()]
+    return any(each.to_ask for each in backlogs) and not any(each.is_on_trust for each in backlogs)
 
 
 def is_unfinished(folder: Path) -> bool:

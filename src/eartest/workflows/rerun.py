@@ -17,6 +17,7 @@ from eartest.models.own import AnyModel
 from eartest.models.workers.redaction import HIDDEN
 from eartest.notes import tell, warning
 from eartest.runs.folders import runs_in
+from eartest.runs.manifest import MANIFEST_FILE
 from eartest.runs.run import Run, has_replies, read_run_to_resume
 from eartest.runs.spec import RunSpec, with_items
 from eartest.workflows.evaluate import evaluate
@@ -33,6 +34,7 @@ def rerun(
     model: AnyModel | None = None,
     dataset: DatasetSource = None,
     options: ModelOptions | None = None,
+    max_cost: float | None = None,
     show_progress: bool = False,
 ) -> Evaluation:
     """Ask again what a stored run asked, in a new run. The stored one is left as it is.
@@ -41,11 +43,12 @@ def rerun(
     warning names each thing that is not as it was, such as the revision of the weights.
 
     Args:
-        run: A run or its folder.
+        run: A run, its folder or its run.json.
         out: The new run's folder. The default lies under `runs/`.
         model: The model, if the spec cannot name it, as for a function that was passed.
         dataset: Where the dataset is now. A generated set that has gone is generated again.
         options: Those that differ from their defaults replace the stored ones, such as `base_url`.
+        max_cost: In place of the stored limit on cost.
         show_progress: Show progress on stderr.
 
     Returns:
@@ -60,6 +63,8 @@ def rerun(
         raise EartestError(f"{out} holds the run to repeat. Choose another --out.")
     spec = _with_model(stored, model, options.given() if options else {})
     spec = replace(spec, dataset=_dataset_of(stored, dataset), out=out or _default_folder(stored))
+    if max_cost is not None:
+        spec = replace(spec, max_cost=max_cost)
     if isinstance(spec.against, str) and not Path(spec.against).exists():
         spec = _without_goal(spec, stored)
     evaluation = evaluate(spec, show_progress=show_progress)
@@ -83,20 +88,22 @@ def rerun(
 
 def _stored_run(run: PathLike) -> Run:
     """Only its run.json has to be there."""
+    if Path(run).name == MANIFEST_FILE:
+        run = Path(run).parent
     stored = run if isinstance(run, Run) else read_run_to_resume(Path(run))
     if stored is None:
         within = runs_in(Path(run))
         fix = f"Name one of its runs, such as {within[0]}." if within else "It has no run.json."
         raise EartestError(f"{run} is not a run folder. {fix}")
     if stored.manifest.listeners is not None:
-        raise EartestError(f"People answered {stored.folder}. `eartest listen` asks them anew.")
+        raise EartestError(f"{stored.folder} is a listening test. `eartest listen` begins another.")
     return stored
 
 
 def _without_goal(spec: RunSpec, stored: Run) -> RunSpec:
     gone = f"{spec.against}, which the run was set against, is not here"
     if not stored.items:
-        raise EartestError(f"{gone}, and nor are the items that it asked.")
+        raise EartestError(f"{gone}. Put it there, or get the run's items.jsonl too.")
     tell(warning(f"{gone}. The {len(stored.items):,} items that counted are asked with no goal."))
     spec = replace(spec, against=None, max_drop=None, until_width=None)
     return with_items(spec, list(stored.positions))

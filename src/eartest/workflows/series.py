@@ -19,12 +19,12 @@ from eartest.runs.estimate import Estimate, estimate
 from eartest.runs.folders import edition_to_use, runs_in, set_aside, sole_writer
 from eartest.runs.goals import Goal, reference_on
 from eartest.runs.log import LoggedReply, read_entries
-from eartest.runs.matching import why_not_gateable
+from eartest.runs.matching import why_another_model, why_not_gateable
 from eartest.runs.opening import is_predictions, open_run
 from eartest.runs.plan import ModelUnderTest, Plan, chosen_items
-from eartest.runs.resuming import Backlog
+from eartest.runs.resuming import Backlog, refuse_if
 from eartest.runs.rounds import in_rounds, items_of
-from eartest.runs.run import REPLIES_FILE, Run, has_replies
+from eartest.runs.run import REPLIES_FILE, Run, has_replies, read_run_to_resume
 from eartest.runs.runner import execute, start_model
 from eartest.runs.spec import RunSpec
 from eartest.scoring.score import Score, score
@@ -102,7 +102,7 @@ class Series:
             self.folder = self._choose_folder()
             if spec.fresh and self.folder:
                 self._make_way(self.folder)
-            if len(self.plans) > 1:
+            if ALONE not in self.plans:
                 self._begin_several()
             yield
         except KeyboardInterrupt:
@@ -218,9 +218,12 @@ class Series:
 
     def _begin_several(self) -> None:
         assert self.folder is not None
-        for part, plan in self.plans.items():
-            if has_replies(self.folder / part):
-                Backlog(plan, self.folder / part)  # Refuses another run before any is asked.
+        for folder in filter(has_replies, runs_in(self.folder)):
+            # Refuse another run, or another model at any setting, before anything is asked.
+            if plan := self.plans.get(folder.name):
+                Backlog(plan, folder)
+            elif earlier := read_run_to_resume(folder):
+                refuse_if(why_another_model(earlier, self._plan.run_in(folder, earlier)), folder)
         if self.spec.out is None:
             write_file(self.folder / UNFINISHED_FILE, "")
 

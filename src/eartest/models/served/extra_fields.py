@@ -12,10 +12,16 @@ _KEY_FIELD = re.compile(r"api.?key|authorization", re.IGNORECASE)
 def check_extra(extra: Mapping[str, Any], reserved: Collection[str] = ()) -> None:
     if taken := extra.keys() & reserved:
         raise _set_by_eartest(min(taken))
-    if any(_KEY_FIELD.search(name) for name in extra):
+    if _holds_a_key(extra):
         raise EartestError(
             "--extra is stored with the run, so it cannot hold a key. Use --api-key-env."
         )
+
+
+def _holds_a_key(value: object) -> bool:
+    if isinstance(value, Mapping):
+        return any(_KEY_FIELD.search(str(name)) or _holds_a_key(value[name]) for name in value)
+    return isinstance(value, list | tuple) and any(map(_holds_a_key, value))
 
 
 def with_extra(ours: Mapping[str, Any], extra: Mapping[str, Any], path: str = "") -> dict[str, Any]:

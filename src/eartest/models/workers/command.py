@@ -3,9 +3,11 @@
 import os
 import queue
 import shlex
+import shutil
 import threading
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -58,6 +60,8 @@ class CommandModel(Backend):
         """Only scripts count, since any other file that it names may be one that it writes."""
         named = [Path(word) for word in self._command]
         scripts = [(path, path.parent) for path in named if path.suffix in _SCRIPTS]
+        if (found := shutil.which(self._command[0])) and _is_script(program := Path(found)):
+            scripts.append((program, program.parent))
         for flag, module in pairwise(self._command):
             if flag == "-m":
                 folder = Path(*module.split("."))
@@ -217,3 +221,9 @@ class CommandModel(Backend):
         if output := worker.last_output:
             report += f" Its last output:\n{output}"
         return report
+
+
+def _is_script(program: Path) -> bool:
+    with suppress(OSError), program.open("rb") as file:
+        return file.read(2) == b"#!"
+    return False
