@@ -136,10 +136,11 @@ def test_a_download_records_its_revision_and_is_counted(hub):
 def test_limits_are_nested_balanced_and_keep_pairs(small, limit, more):
     chosen = select(small.items, limit=limit)
     assert chosen == select(small.items, limit=limit + more)[: len(chosen)]
-    assert len(chosen) == limit + limit % 2
+    last_family = [item for item in chosen if item.family == chosen[-1].family]
+    assert len(chosen) - len(last_family) < limit <= len(chosen)
     assert set(Counter(item.pair_id for item in chosen).values()) == {2}
     sizes = Counter(item.task for item in chosen).values()
-    assert max(sizes) - min(sizes) <= 2
+    assert max(sizes) - min(sizes) <= 4
 
 
 def test_a_limit_on_the_official_data_is_not_a_prefix(official):

@@ -253,7 +253,7 @@ def test_another_checkpoint_under_the_same_name_is_refused(server, run):
 
 
 def test_a_cost_limit_stops_the_run_resumably(run):
-    prices = eartest.Prices(input=10_000)
+    prices = eartest.Prices(input=10_000, output=0)
     first = run(limit=10, prices=prices, max_cost=2.5)
     assert (first.asked, first.score.usage.cost) == (3, 3)
     assert "--max-cost" in first.stopped

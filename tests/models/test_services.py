@@ -84,7 +84,7 @@ def test_a_stored_run_with_audio_apart_from_its_input_is_priced_whole(run):
 def test_a_dry_run_is_refused_where_the_run_would_be(run):
     code, _, error = run("--dry-run", max_cost=1)
     assert (code, "needs prices" in error) == (2, True)
-    assert run("--dry-run", max_cost=1, price_input=1)[0] == 0
+    assert run("--dry-run", max_cost=1, price_input=1, price_output=0)[0] == 0
 
 
 def error(status, headers=None, **fields):

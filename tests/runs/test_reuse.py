@@ -298,11 +298,7 @@ def test_a_split_four_is_not_scored_as_crossed(small):
     four_id = next(item.four_id for item in small.items if item.four_id)
     task = next(item.task for item in small.items if item.four_id == four_id)
     asked = {"out": "run", "tasks": [task]}
-    for limit in range(2, 62, 2):
-        score = eartest.evaluate(NAMED_COIN, small, limit=limit, **asked).score
-        fours = [item.four_id for item in score.run.items if item.four_id]
-        if fours:
-            break
-    assert (len(fours), score.crossed_fours) == (2, {})
+    pair = [item.id for item in small.items if item.four_id == four_id][:2]
+    assert eartest.evaluate(NAMED_COIN, small, ids=pair, **asked).score.crossed_fours == {}
     whole = eartest.evaluate(NAMED_COIN, small, **asked).score
     assert whole.crossed_fours[task].n == sum(bool(item.four_id) for item in whole.run.items)

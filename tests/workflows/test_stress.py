@@ -126,7 +126,7 @@ def test_a_dial_on_the_audio_works_on_an_export_and_resumes(small, vary):
 def test_runs_share_a_cost_limit_and_have_a_dry_run(server, cli, command, runs):
     server.respond = lambda body: completion("Yes")  # 100 tokens in, which cost 1.
     arguments = [*command, "openai:fake", "--base-url", server.url, "--limit", 4, "--out", "out"]
-    arguments += ["--concurrency", 1, "--price-input", 10_000, "--json"]
+    arguments += ["--concurrency", 1, "--price-output", 0, "--price-input", 10_000, "--json"]
     assert json.loads(cli(*arguments, "--dry-run")[1])["replies"] == 4 * runs
     assert (server.requests, Path("out").exists()) == ([], False)
     assert (cli(*arguments, "--max-cost", 6)[0], len(server.requests)) == (1, 6)
@@ -151,7 +151,7 @@ def test_more_items_and_settings_reuse_what_was_asked(small, first, later):
 
 
 def test_the_cost_limit_counts_settings_that_are_not_named_again(small):
-    settings = {"limit": 2, "out": "out", "prices": eartest.Prices(input=1e5), "max_cost": 6}
+    settings = {"limit": 2, "out": "out", "prices": eartest.Prices(1e5, 0), "max_cost": 6}
     assert eartest.stress(Fixed(), small, vary="reverb=off,1", **settings).complete
     later = eartest.stress(Fixed(), small, vary="reverb=2,3", **settings)
     assert [point.metrics.coverage for point in later.points] == [1, 0]

@@ -123,7 +123,8 @@ class Reply:
             )
         for name in ("input_tokens", "output_tokens", "audio_tokens"):
             if (count := getattr(self, name)) is not None:
-                object.__setattr__(self, name, round(_number(count, name)))
+                number = _number(count, name)
+                object.__setattr__(self, name, round(number) if math.isfinite(number) else None)
         has_samples = self.audio is not None and not isinstance(self.audio, bytes)
         if has_samples and (self.sample_rate or 0) <= 0:
             raise FatalModelError(
@@ -146,8 +147,7 @@ class Reply:
 def _number(value: Any, name: str) -> float:
     """A tensor or a NumPy number as one that can be stored."""
     with suppress(TypeError, ValueError, RuntimeError):
-        if math.isfinite(number := float(value)):
-            return number
+        return float(value)
     raise FatalModelError(f"A reply's {name} must be one number, not {value!r}.")
 
 

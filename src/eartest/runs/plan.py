@@ -75,13 +75,14 @@ class Plan:
         return replace(self, spec=spec, dataset=dataset, items=items)
 
     def as_begun_in(self, folder: Path) -> Self:
-        """With the items of the run that is there, if its limit was this one and split a four."""
+        """A run whose limit was let split fours goes on in its order, so as to lose no reply."""
         earlier = read_run_to_resume(folder) if self.spec.limit and not self.goal else None
         if earlier is None or not earlier.spec.ids:
             return self
-        items = chosen_items(self.spec, self.dataset, splits_fours=True)
-        is_same = earlier.positions.keys() == {item.id for item in items}
-        return self.on(self.dataset, items) if is_same else self
+        order = chosen_items(replace(self.spec, limit=None), self.dataset, splits_fours=True)
+        if earlier.positions.keys() != {item.id for item in order[: len(earlier.items)]}:
+            return self
+        return self.on(self.dataset, chosen_items(self.spec, self.dataset, splits_fours=True))
 
     def run_in(self, folder: Path | None, earlier: Run | None = None) -> Run:
         """The run as it would begin, in a folder or in memory."""
