@@ -219,14 +219,15 @@ def test_a_link_outlives_the_cache_and_a_rename(serve, command):
         ("run", ["review", "--reviewer", "test"], "run/review/test"),
     ],
 )
-def test_a_link_of_the_release_is_taken_over(serve, stored, arguments, key):
+@pytest.mark.parametrize("host", ["0.0.0.0", "127.0.0.1"])
+def test_a_link_of_the_release_is_taken_over(serve, stored, arguments, key, host):
     shutil.copytree(VERSION_1 / stored, "run")
     Path("study.toml").write_text("practice = 0")
     Path("cache/links").mkdir(parents=True)
     name = hashlib.sha256(str(Path(key).resolve()).encode()).hexdigest()[:16]
     Path("cache/links", name).write_text("given-out")
     for _ in range(2):
-        served = serve(*arguments, "run", "--host", "0.0.0.0", visit=opens)
+        served = serve(*arguments, "run", "--host", host, visit=opens)
         assert (served.link.endswith("/given-out/"), served.found) == (True, True)
         shutil.rmtree("cache", ignore_errors=True)
 
@@ -253,9 +254,59 @@ def test_a_run_renamed_under_its_server_is_not_split(serve):
     assert len(read_lines("renamed/replies.jsonl")) == 1
 
 
-def test_another_host_name_is_told_of_the_flag(serve, command):
+@pytest.mark.parametrize("first", [("--public-host", "ears.test"), ("--host", "0.0.0.0")])
+def test_a_secret_is_kept_by_a_restart_without_the_flag(serve, command, first):
+    def look_round(client):
+        return [client.get(url).status_code for url in ("", "http://127.0.0.1/")]
+
+    secret = serve(*command("run"), *first).link.split("/")[-2]
+    again = serve(*command("run"), visit=look_round)
+    assert (again.link.split("/")[-2], again.found) == (secret, [200, 404])
+
+
+def test_another_reviewer_of_a_shared_run_gets_a_secret_of_their_own(serve):
+    shutil.copytree(VERSION_1 / "run", "run")
+    first = serve("review", "run", "--reviewer", "ab", "--public-host", "ears.test")
+    secret = serve("review", "run").link.split("/")[-2]
+    assert (len(secret), secret in first.link) == (24, False)
+
+
+@pytest.mark.parametrize("flags", [(), ("--public-host", "ears.test")])
+def test_a_wrong_link_gets_a_page(serve, command, flags):
+    def stray(client):
+        root = client.base_url.copy_with(path="/")
+        urls = (f"{root}wrong/", "index.htm", "static/none", "api/listeners/WRONG", "api/labels")
+        return [client.get(url, headers={"Accept": "text/html"}) for url in urls]
+
+    served = serve(*command("run"), *flags, visit=stray)
+    for reply in served.found:
+        assert (reply.is_client_error, "<h1>This link does not work" in reply.text) == (True, True)
+        assert served.link.split("/")[-2] not in reply.text
+
+
+def test_audio_is_served_in_ranges(serve):
+    def fetch(client):
+        for url in ("api/sound-check", f"api/listeners/{join(client)}/audio/0"):
+            whole = client.get(url)
+            size, tag = len(whole.content), whole.headers["etag"]
+            assert client.head(url).headers["content-length"] == str(size)
+            for wanted, start, end in [("0-1", 0, 2), ("9-", 9, size), ("-5", size - 5, size)]:
+                part = client.get(url, headers={"Range": f"bytes={wanted}", "If-Range": tag})
+                assert (part.status_code, part.content) == (206, whole.content[start:end])
+                assert part.headers["content-range"] == f"bytes {start}-{end - 1}/{size}"
+            assert client.get(url, headers={"Range": f"bytes={size}-"}).status_code == 416
+        return True
+
+    assert serve("listen", TINY, "--out", "people", visit=fetch).found
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [{"Host": "ears.test"}, {"Origin": "https://ears.test"}, {"X-Forwarded-For": "192.0.2.1"}],
+)
+def test_another_host_name_is_told_of_the_flag(serve, command, sign):
     def through_proxy(client):
-        return client.get("", headers={"Host": "ears.test"})
+        return client.get("", headers=sign)
 
     refusal = serve(*command("run"), visit=through_proxy).found
     assert (refusal.status_code, "--public-host" in refusal.text) == (400, True)

@@ -11,6 +11,7 @@ from helpers import DATA, read_lines, stored_run, wait_until
 from playwright.sync_api import expect
 
 import eartest
+from eartest.scoring.failures import KINDS
 from eartest.study.design import Study
 from eartest.study.listening import ListeningTest
 from eartest.study.reviewing import Review
@@ -140,10 +141,9 @@ def study(site, tiny):
 
 
 def hear(page, clip):
-    """Play the clip unless it starts by itself, and wait until it can be answered."""
+    """Play the clip, and wait until it can be answered."""
     expect(page.locator("#count")).to_have_text(f"Clip {clip} of 2")
-    if clip == 1:
-        press(page, "#play")
+    press(page, "#play")
     expect(page.locator("#yes")).to_be_enabled()
 
 
@@ -151,6 +151,10 @@ def agree(page):
     press(page, "#check")
     page.check("#heard")
     page.check("#agreed")
+
+
+def plays():
+    return len(read_lines("people/plays.jsonl"))
 
 
 def answers():
@@ -237,8 +241,96 @@ def test_a_lost_reply_to_a_play_uses_up_one_play(page, site, study):
     with site.failing("/plays", cut_short):
         press(page, "#play")
         expect_message(page, "Waiting for the server")
+    page.reload()
+    hear(page, 1)
     expect(page.locator("#play-label")).to_have_text("Play again (2 left)")
-    assert len(read_lines("people/plays.jsonl")) == 1
+    assert plays() == 1
+
+
+@pytest.fixture
+def strict(site, tiny):
+    """The link of a listener who may play each clip once."""
+    study = Study(practice=0, replays=0, blocks=4, overlap=1)
+    test = ListeningTest(tiny, study, Path("people").resolve())
+    with test.running():
+        site.app = listening_app(test)
+        yield f"{site.url}#{test.enrol()}"
+
+
+def start_and_pause(page):
+    page.evaluate("() => audio.addEventListener('playing', () => audio.pause(), { once: true })")
+    press(page, "#play")
+    page.wait_for_function("() => audio.paused && !play.disabled && !history.state")
+
+
+@pytest.mark.slow
+def test_a_break_costs_no_play_and_no_time(page, strict):
+    page.goto(strict)
+    hear(page, 1)
+    press(page, "#yes")
+    expect(page.locator("#count")).to_have_text("Clip 2 of 2")
+    expect(page.locator("#play")).to_be_enabled()
+    page.evaluate("() => { const later = performance.now() + 6e5; performance.now = () => later }")
+    assert (plays(), page.evaluate("() => audio.played.length")) == (1, 0)
+    hear(page, 2)
+    press(page, "#no")
+    expect(page.locator("#done")).to_be_visible()
+    last = read_lines("people/replies.jsonl")[-1]
+    assert (last["plays"], last["seconds"] < 60) == (1, True)
+
+
+@pytest.mark.slow
+def test_a_started_play_counts_after_a_reload_and_in_a_second_tab(page, strict):
+    other = page.context.new_page()
+    other.goto(strict)
+    expect(other.locator("#play")).to_be_enabled()
+    page.goto(strict)
+    start_and_pause(page)
+    expect(page.locator("#yes")).to_be_disabled()
+    page.reload()
+    press(other, "#play")
+    expect_message(other, "used up")
+    for tab in (page, other):
+        expect(tab.locator("#unclear")).to_be_enabled()
+        expect(tab.locator("#play")).to_be_disabled()
+        assert tab.evaluate("() => audio.played.length") == 0
+    assert plays() == 1
+
+
+def test_a_headset_can_pause_a_play_but_not_start_one(page, strict):
+    page.goto(strict)
+    start_and_pause(page)
+    hear(page, 1)
+    page.evaluate("() => audio.play().catch(() => {})")
+    page.wait_for_function("() => audio.paused && !audio.ended")
+    expect(page.locator("#play")).to_be_disabled()
+    assert plays() == 1
+
+
+@pytest.mark.slow
+def test_a_play_that_waited_for_the_server_waits_for_the_listener(page, site, strict):
+    page.goto(strict)
+    with site.failing("/plays", replying(502, b"")):
+        press(page, "#play")
+        expect_message(page, "Waiting for the server")
+        page.evaluate("() => { const later = Date.now() + 6e5; Date.now = () => later }")
+    expect(page.locator("#play")).to_be_enabled()
+    assert page.evaluate("() => audio.played.length") == 0
+    hear(page, 1)
+    assert plays() == 1
+
+
+def test_someone_else_asks_first(page, strict):
+    asked = []
+    page.goto(strict)
+    code = strict.split("#")[1]
+    expect(page.locator("#code")).to_have_text(code)
+    page.once("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+    page.press("#leave", "Enter")
+    assert (page.url, code in asked[0]) == (strict, True)
+    page.once("dialog", lambda dialog: dialog.accept())
+    press(page, "#leave")
+    expect(page.locator("#welcome")).to_be_visible()
 
 
 def test_a_wrong_code_is_reported_in_view(page, site, tiny):
@@ -260,9 +352,10 @@ def test_space_presses_a_focused_answer_and_otherwise_plays(page, site, study):
     hear(page, 1)
     page.focus("#no")
     page.keyboard.press("Space")
-    hear(page, 2)
+    expect(page.locator("#count")).to_have_text("Clip 2 of 2")
+    expect(page.locator("#play")).to_be_enabled()
     page.keyboard.press("Space")  # The focus has left the last answer.
-    expect(page.locator("#play-label")).to_have_text("Play again (1 left)")
+    expect(page.locator("#play-label")).to_have_text("Play again (2 left)")
     assert answers() == [(0, "no")]
 
 
@@ -270,8 +363,6 @@ def test_no_answer_is_lit_on_the_next_clip(page, site, study):
     page.goto(f"{site.url}#{study.enrol()}")
     hear(page, 1)
     press(page, "#yes")
-    if not is_phone(page):
-        page.mouse.move(0, 0)
     hear(page, 2)
     expect(page.locator("#yes")).to_have_css("background-color", WHITE)
     expect(page.locator("#yes")).not_to_be_focused()
@@ -325,6 +416,29 @@ def test_a_label_can_be_changed_and_the_last_counts(page, site, tiny):
         expect(page.locator("#done")).to_be_visible()
     person = eartest.score("run").judging.judges["ab (person)"]
     assert (person.judged, person.accuracy, person.kinds) == (2, 0.5, {"refusal": 1})
+
+
+@pytest.mark.slow
+def test_back_and_next_keep_their_places_and_kinds_have_keys(page, site, tiny):
+    def places():
+        return [page.locator(button).bounding_box() for button in ("#back", "#next")]
+
+    stored_run("run", tiny, naming_its_item)
+    with reviewing(site, "run", sample=2):
+        page.goto(site.url)
+        at_reply(page, 1)
+        expect(page.locator("#reviewer")).to_contain_text("as ab")
+        first, keys = places(), page.locator("kbd").all_text_contents()
+        assert len(set(keys) - {""}) == len(KINDS) + 4
+        page.keyboard.press(page.text_content("#refusal kbd"))
+        at_reply(page, 2)
+        page.keyboard.press("o")
+        expect(page.locator("#done")).to_be_visible()
+        assert places() == first
+        page.dblclick("#back")
+        at_reply(page, 1)
+        assert places() == first
+    assert eartest.score("run").judging.judges["ab (person)"].kinds == {"refusal": 1, "other": 1}
 
 
 def test_a_double_click_gives_one_label(page, site, tiny):

@@ -42,11 +42,11 @@ def join(browser, url, seen):
     page.check("#heard")
     page.check("#agreed")
     page.click("#start")
-    page.click("#play")
     return page
 
 
 def hear_out(page):
+    page.click("#play")
     page.wait_for_function("() => !audio.paused && audio.duration > 0")
     page.evaluate("() => { audio.currentTime = audio.duration - 0.02 }")
     expect(page.locator("#yes")).to_be_enabled()
@@ -84,14 +84,12 @@ def test_two_listeners_across_a_reload_and_a_restart(full, browser, cli):
             answer(second, "n")
         first.reload()
         expect(first.locator("#count")).to_have_text("Clip 3 of 8")
-        first.click("#play")
         hear_out(second)
     second.keyboard.press("u")
     expect(second.locator("#problem")).to_contain_text("Waiting for the server")
     with serving(*command):
         expect(second.locator("#count")).to_have_text("Clip 4 of 8", timeout=20_000)
         first.reload()
-        first.click("#play")
         for page, key, left in ((first, "y", 6), (second, "n", 5)):
             for _ in range(left):
                 answer(page, key)

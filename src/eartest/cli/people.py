@@ -14,7 +14,7 @@ _host_flag = click.option(
 )
 _public_host_flag = click.option(
     "--public-host",
-    help="The name or URL under which a proxy offers the page. It gets a secret link.",
+    help="The name or URL under which a proxy offers the page. It gets a lasting secret link.",
 )
 
 

@@ -1,6 +1,7 @@
 """What a listening test adds to a run folder. The run's format version covers it.
 
 Format 2 adds each listener's block and ticket, and the line that holds the secret link.
+Format 3 stores a play when it starts and not when it ends, and adds its ticket.
 """
 
 from pathlib import Path
@@ -42,9 +43,11 @@ class SecretLink(msgspec.Struct):
     link: str
 
 
-class Play(msgspec.Struct, rename={"item_id": "id", "listener": "repeat"}):
+class Play(msgspec.Struct, rename={"item_id": "id", "listener": "repeat"}, omit_defaults=True):
     item_id: str
     listener: int
+    ticket: int | None = None
+    """The page's name for its request to play, by which a repeat of that request is known."""
 
 
 def read_enrolments(folder: Path, study: Study, known_listeners: int) -> list[Enrolment]:

@@ -76,11 +76,21 @@ def practice_items(everything: Sequence[Item], tested: Sequence[Item], count: in
     return select(list(spare.values()), limit=count) if spare and count else []
 
 
+def parts(tested: Sequence[Item], study: Study) -> list[list[Item]]:
+    """The items, cut into as many equal parts as there are blocks."""
+    cut: list[list[Item]] = [[] for _ in range(study.blocks)]
+    for index, item in enumerate(tested):
+        cut[index * study.blocks // len(tested)].append(item)
+    return cut
+
+
+def parts_of_block(block: int, study: Study) -> list[int]:
+    """A block is `overlap` parts in a row, and the first part follows the last."""
+    return [(block + step) % study.blocks for step in range(min(study.overlap, study.blocks))]
+
+
 def playlist(tested: Sequence[Item], study: Study, block: int, code: str) -> list[Item]:
     """The items of a block, in an order that belongs to the listener with this code."""
-    # The items are cut into `blocks` equal parts, and a block is `overlap` parts in a row.
-    parts = {(block + step) % study.blocks for step in range(min(study.overlap, study.blocks))}
-    items = [
-        item for index, item in enumerate(tested) if index * study.blocks // len(tested) in parts
-    ]
+    cut = parts(tested, study)
+    items = [item for part in parts_of_block(block, study) for item in cut[part]]
     return sorted(items, key=lambda item: rank(code + item.id))

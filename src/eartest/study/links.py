@@ -19,6 +19,7 @@ _OTHER_HOST = (
     "This page answers only under the address that its server printed. To offer it through a "
     "proxy, start the server with --public-host and the proxy's name, and open the link it prints."
 )
+_PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip")
 
 
 class Link(NamedTuple):
@@ -28,19 +29,33 @@ class Link(NamedTuple):
     """What a run of format 1 has its secret under, in the cache."""
     public_url: str | None = None
     """Where a proxy offers the page."""
+    was_shared: bool = False
+    """Whether another page of the same run has a secret link."""
+
+    @property
+    def needs_secret(self) -> bool:
+        """Once shared, always: a proxy outlives the command that named it."""
+        return bool(self.public_url or self.was_shared or self._stored() or self._cached.exists())
 
     def secret(self) -> str:
         """The secret part of the link, which is made on first use and then kept."""
-        for stored in read_log(codec.SecretLink, self.file):
-            return stored.link
-        name = hashlib.sha256(str(self.cache_key.resolve()).encode()).hexdigest()[:16]
-        cached = cache_folder() / "links" / name
+        if stored := self._stored():
+            return stored
+        cached = self._cached
         secret = (cached.read_text() if cached.exists() else "") or secrets.token_urlsafe(18)
         with LogWriter(self.file, durable=True) as log:
             self.file.chmod(0o600)
             log.append([codec.SecretLink(secret)])
         cached.unlink(missing_ok=True)  # Or a later study in this place would get the same link.
         return secret
+
+    def _stored(self) -> str | None:
+        return next((stored.link for stored in read_log(codec.SecretLink, self.file)), None)
+
+    @property
+    def _cached(self) -> Path:
+        name = hashlib.sha256(str(self.cache_key.resolve()).encode()).hexdigest()[:16]
+        return cache_folder() / "links" / name
 
 
 def public_url(public_host: str | None) -> str | None:
@@ -62,25 +77,29 @@ def public_url(public_host: str | None) -> str | None:
 
 def guarded(app: Any, address: str, link: Link) -> tuple[Any, str]:
     """The application as it is served at an IP address, and the path of its link."""
-    if link.public_url is None and ipaddress.ip_address(address).is_loopback:
+    if not link.needs_secret and ipaddress.ip_address(address).is_loopback:
         return _under_own_names(app, address), "/"
     secret = link.secret()
     return _under_secret(app, secret), f"/{secret}/"
 
 
 def _under_own_names(app: Any, address: str) -> Any:
-    """Otherwise any site could reach the page by pointing its own name at this machine."""
+    """Otherwise a proxy, or a site that points its name at this machine, would let anyone in."""
     from fastapi import FastAPI, Request
-    from fastapi.responses import PlainTextResponse
+
+    from eartest.study.responses import refusal_page
 
     outer = FastAPI(openapi_url=None)
     outer.mount("/", app)
 
     @outer.middleware("http")
     async def check_host(request: Request, call_next: Any) -> Any:
-        name = urlsplit(f"//{request.headers.get('host', '')}").hostname
-        if name not in ("localhost", "127.0.0.1", "::1", address):
-            return PlainTextResponse(_OTHER_HOST, 400)
+        host = f"//{request.headers.get('host', '')}"
+        # A proxy may rewrite Host, but the browser names it in Origin.
+        names = {urlsplit(url).hostname for url in (host, request.headers.get("origin", host))}
+        is_proxied = any(header.startswith(_PROXY_HEADERS) for header in request.headers)
+        if is_proxied or names - {"localhost", "127.0.0.1", "::1", address}:
+            return refusal_page(_OTHER_HOST, 400)
         return await call_next(request)
 
     return outer
@@ -90,7 +109,10 @@ def _under_secret(app: Any, secret: str) -> Any:
     from fastapi import FastAPI
     from fastapi.responses import RedirectResponse
 
+    from eartest.study.responses import refusal_page
+
     outer = FastAPI(openapi_url=None)
+    outer.add_exception_handler(404, lambda request, error: refusal_page())
     # For a link that has lost its last slash. It is relative, so that it holds behind a proxy.
     outer.get(f"/{secret}")(lambda: RedirectResponse(f"{secret}/"))
     outer.mount(f"/{secret}", app)

@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -25,6 +25,7 @@ from eartest.runs.manifest import DatasetFacts, Manifest
 from eartest.runs.run import Run, read_run_to_resume
 from eartest.runs.spec import RunSpec
 from eartest.study import codec
+from eartest.study.coverage import Progress, neediest_block
 from eartest.study.design import Study, playlist, practice_items, shortfall
 
 _CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # None that look alike.
@@ -38,7 +39,8 @@ class _Listener:
     enrolment: codec.Enrolment
     items: list[Item]
     answers: dict[str, str] = field(default_factory=dict)
-    plays: Counter[str] = field(default_factory=Counter)
+    plays: dict[str, list[int | None]] = field(default_factory=lambda: defaultdict(list))
+    """For each item, the tickets of the plays that were started."""
     last_seen: float | None = None
     """By the monotonic clock. None if they have not come back since the server started."""
 
@@ -54,17 +56,12 @@ class _Listener:
         """The item at this place, if it is the one to be heard now."""
         return self.items[position] if position == self.position < len(self.items) else None
 
-    @property
-    def has_finished(self) -> bool:
-        return self.position == len(self.items)
-
-    def claim(self, practice: int) -> float:
-        """How far their block can be counted on to be heard, from 0 to 1."""
-        if self.has_finished:
-            return 1
+    def progress(self, practice: int) -> Progress:
         if self.last_seen is None or time.monotonic() - self.last_seen > _GONE_AFTER_SECONDS:
-            return 0
-        return 1 if self.position > practice else 0.5  # Some only come for a look.
+            promise = 0.0
+        else:
+            promise = 1 if self.position > practice else 0.5  # Some only come for a look.
+        return Progress(self.enrolment.block, set(self.answers), promise)
 
 
 class ListeningTest:
@@ -136,7 +133,7 @@ class ListeningTest:
         for answer in answers:
             seated[answer.repeat].answers.setdefault(answer.item_id, answer.text)
         for play in plays:
-            seated[play.listener].plays[play.item_id] += 1
+            seated[play.listener].plays[play.item_id].append(play.ticket)
 
     def _seat(self, enrolment: codec.Enrolment) -> _Listener:
         scored = playlist(self.tested, self.study, enrolment.block, enrolment.code)
@@ -156,7 +153,9 @@ class ListeningTest:
                     return code
             self._require_room()
             code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH))
-            enrolment = codec.Enrolment(len(self._listeners), code, self._neediest_block(), ticket)
+            others = [other.progress(len(self._practice)) for other in self._listeners.values()]
+            block = neediest_block(self.tested, self.study, others)
+            enrolment = codec.Enrolment(len(self._listeners), code, block, ticket)
             self._listeners_log.append([enrolment.stored()])
             self._seat(enrolment).last_seen = time.monotonic()
             self._run.store_manifest()
@@ -172,15 +171,6 @@ class ListeningTest:
                 "Start the server again, with --out naming the whole folder."
             )
 
-    def _neediest_block(self) -> int:
-        """The block that the fewest have heard or are hearing; of those, the least finished."""
-        claims = [0.0] * self.study.blocks
-        finishes = [0] * self.study.blocks
-        for listener in self._listeners.values():
-            claims[listener.enrolment.block] += listener.claim(len(self._practice))
-            finishes[listener.enrolment.block] += listener.has_finished
-        return min(range(self.study.blocks), key=lambda block: (claims[block], finishes[block]))
-
     def knows(self, code: str) -> bool:
         return code in self._listeners
 
@@ -193,7 +183,7 @@ class ListeningTest:
             "position": position,
             "total": len(listener.items),
             "practice": len(self._practice),
-            "plays": listener.plays[item.id] if item else 0,
+            "plays": len(listener.plays[item.id]) if item else 0,
             "most_plays": 1 + self.study.replays,
         }
 
@@ -211,14 +201,23 @@ class ListeningTest:
             self._dataset = open_edition(edition)
             return encode_wav(self._dataset.audio(item))
 
-    def played(self, code: str, position: int, play: int | None = None) -> None:
-        """Count a finished play. `play` numbers it from 1, so that one sent twice counts once."""
+    def start_play(self, code: str, position: int, ticket: int | None = None) -> bool:
+        """Count a play of the item now due, if one is left, and say whether it may start.
+
+        A `ticket` that has been seen before may start, and is not counted again.
+        """
         listener = self._listeners[code]
         with self._lock:
-            item = listener.due(position)
-            if item and (play is None or play > listener.plays[item.id]):
-                self._plays_log.append([codec.Play(item.id, listener.enrolment.number)])
-                listener.plays[item.id] += 1
+            if (item := listener.due(position)) is None:
+                return False
+            started = listener.plays[item.id]
+            if ticket is not None and ticket in started:
+                return True
+            if len(started) > self.study.replays:
+                return False
+            self._plays_log.append([codec.Play(item.id, listener.enrolment.number, ticket)])
+            started.append(ticket)
+            return True
 
     def answer(self, code: str, position: int, answer: str, seconds: float) -> str | None:
         """Store an answer to the item now due, and return the answer that stands at `position`.
@@ -233,7 +232,7 @@ class ListeningTest:
                     repeat=listener.enrolment.number,
                     text=answer,
                     seconds=round(seconds, 2),
-                    plays=listener.plays[item.id],
+                    plays=len(listener.plays[item.id]),
                 )
                 self._store_answers([reply])
                 listener.answers[item.id] = answer

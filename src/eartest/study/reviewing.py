@@ -58,7 +58,7 @@ class Review:
         due = self._due()
         if position is None or not 0 <= position < due:
             position = due
-        progress = {"position": position, "total": len(self._sample)}
+        progress = {"reviewer": self.rater.name, "position": position, "total": len(self._sample)}
         if position == len(self._sample):
             return progress
         _, item, reply = counted = self._sample[position]

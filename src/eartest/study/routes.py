@@ -1,9 +1,9 @@
 """The web applications behind the two pages."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import Body, Depends, FastAPI, HTTPException, Request, Response
+from fastapi.exception_handlers import http_exception_handler
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
@@ -14,9 +14,9 @@ from eartest.notes import Note, tell
 from eartest.scoring.failures import KINDS
 from eartest.scoring.verdicts import Verdict
 from eartest.study.listening import ListeningTest
+from eartest.study.responses import PAGES, WavResponse, refusal_page
 from eartest.study.reviewing import Review
 
-_PAGES = Path(__file__).parent / "pages"
 _HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
@@ -30,8 +30,8 @@ Position = Annotated[int, Body(embed=True)]
 
 def _page_app(page: str) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    app.mount("/static", StaticFiles(directory=_PAGES))
-    app.get("/")(lambda: FileResponse(_PAGES / page))
+    app.mount("/static", StaticFiles(directory=PAGES))
+    app.get("/")(lambda: FileResponse(PAGES / page))
 
     @app.middleware("http")
     async def guard(request: Request, call_next: Any) -> Response:
@@ -42,8 +42,18 @@ def _page_app(page: str) -> FastAPI:
         ):
             return JSONResponse({"detail": "Send a small JSON body."}, 400)
         response: Response = await call_next(request)
-        response.headers.update(_HEADERS)
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
         return response
+
+    @app.exception_handler(404)
+    @app.exception_handler(405)
+    @app.exception_handler(409)
+    async def refuse(request: Request, error: Any) -> Response:
+        # Only a page's own script can use JSON.
+        if "/api/" in request.url.path and "text/html" not in request.headers.get("accept", ""):
+            return await http_exception_handler(request, error)
+        return refusal_page(status=error.status_code)
 
     @app.exception_handler(EartestError)
     def explain(request: Request, error: EartestError) -> Response:
@@ -70,10 +80,10 @@ def listening_app(test: ListeningTest) -> FastAPI:
     def study() -> dict[str, Any]:
         return {"consent": test.study.consent, "replays": test.study.replays}
 
-    @app.get("/api/sound-check")
+    @app.api_route("/api/sound-check", methods=["GET", "HEAD"])
     def sound_check() -> Response:
         bank = open_bank()
-        return Response(encode_wav(bank.samples(bank.clips["rooster-2"])), media_type="audio/wav")
+        return WavResponse(encode_wav(bank.samples(bank.clips["rooster-2"])))
 
     @app.post("/api/listeners")
     def enrol(
@@ -86,18 +96,18 @@ def listening_app(test: ListeningTest) -> FastAPI:
     def state(code: Code) -> dict[str, Any]:
         return test.state(code)
 
-    @app.get("/api/listeners/{code}/audio/{position}")
+    @app.api_route("/api/listeners/{code}/audio/{position}", methods=["GET", "HEAD"])
     def audio(code: Code, position: int) -> Response:
         if (content := test.audio(code, position)) is None:
             raise HTTPException(409, "That clip is not the one now due. Please reload the page.")
-        return Response(content, media_type="audio/wav")
+        return WavResponse(content)
 
     @app.post("/api/listeners/{code}/plays")
-    def played(
+    def start_play(
         code: Code, position: Position, play: Annotated[int | None, Body()] = None
     ) -> dict[str, Any]:
-        test.played(code, position, play)
-        return test.state(code)
+        may_play = test.start_play(code, position, ticket=play)
+        return test.state(code) | {"may_play": may_play}
 
     @app.post("/api/listeners/{code}/answers")
     def answer(

@@ -42,7 +42,7 @@ def listen(
         host: The address to listen on. Any but loopback is served under a secret link.
         port: The port to listen on. With 0, a free one is chosen.
         public_host: The name or URL under which a proxy offers the page, such as
-            `ears.example.org`. The page is then served under a secret link.
+            `ears.example.org`. The page is then served under a secret link, which it keeps.
 
     Raises:
         EartestError: If `out` holds another study or run or has lost its listeners' codes, or the
@@ -92,7 +92,7 @@ def review(
         host: The address to listen on. Any but loopback is served under a secret link.
         port: The port to listen on. With 0, a free one is chosen.
         public_host: The name or URL under which a proxy offers the page, such as
-            `ears.example.org`. The page is then served under a secret link.
+            `ears.example.org`. The page is then served under a secret link, which it keeps.
 
     Raises:
         EartestError: If the run holds no replies, or the port is taken.
@@ -103,7 +103,8 @@ def review(
     opened.require_folder()
     labelling = Review(opened, reviewer, sample)
     link_file = labelling.rater.log.with_suffix(".link")
-    link = Link(link_file, opened.folder / "review" / reviewer, proxy)
+    was_shared = any(link_file.parent.glob("*.link"))
+    link = Link(link_file, opened.folder / "review" / reviewer, proxy, was_shared)
     with labelling.running():
         _serve(review_app(labelling), host, port, link)
 
@@ -125,6 +126,8 @@ def _serve(app: Any, host: str, port: int, link: Link) -> None:
         own_url = f"http://{_link_host(address)}:{port}"
         if link.public_url:
             print_result(f"Have the proxy pass {link.public_url} on to {own_url}")
+        elif path != "/" and ipaddress.ip_address(address).is_loopback:
+            print_result("This run has been shared, so its page keeps to a secret link.")
         print_result(f"Open {link.public_url or own_url}{path}  (Ctrl-C stops the server)")
         uvicorn.Server(uvicorn.Config(served, log_level="warning", access_log=False)).run(
             [listener]

@@ -2,24 +2,40 @@ import { attempt, blob, byId, json, say, shortcuts, show } from "./page.js";
 
 const ANSWERS = ["yes", "no", "unclear"];
 const ANSWERED_ELSEWHERE = "That clip was already answered in another tab or on another device.";
+const PLAYED_ELSEWHERE = "That clip's plays were used up in another tab or on another device.";
 const UNKNOWN_CODE = 404;
 const NOT_DUE = 409;
+const STILL_WAITING_MS = 3000; // After a longer wait for the server, the listener may have left.
 const audio = byId("audio");
-let code, state, shownAt;
-let busy = false; // A clip is being fetched, or an answer sent.
-let counting = null; // The request that counts the last play, while it is under way.
+let code, state;
+let begunAt = null; // When this clip was first played, so that a break before it is not timed.
+let busy = false; // A clip is being fetched, a play asked for, or an answer sent.
+let mayPlay = false; // The server has counted a play, which has not reached its end.
+let mayAnswer = false;
 
-function refresh() {
-  const left = state.most_plays - state.plays;
-  const playing = !audio.paused && !audio.ended;
-  byId("play").disabled = busy || playing || counting !== null || left <= 0;
-  byId("play-label").textContent = playing ? "Playing…" : state.plays ? `Play again (${Math.max(left, 0)} left)` : "Play";
-  for (const answer of ANSWERS) byId(answer).disabled = busy || !state.plays;
+// Names a play that was asked for and has not sounded. It outlives a reload, so none is lost.
+const unheardPlay = () => (history.state?.position === state.position ? history.state.play : undefined);
+
+function playLabel(left) {
+  if (!audio.paused) return "Playing…";
+  if (mayPlay && audio.currentTime > 0) return "Resume";
+  return mayPlay || unheardPlay() || !state.plays ? "Play" : `Play again (${left} left)`;
 }
 
-async function present(next, autoplay) {
+function refresh() {
+  const left = Math.max(state.most_plays - state.plays, 0);
+  const isSpent = !left && !mayPlay && !unheardPlay();
+  byId("play").disabled = busy || !audio.paused || isSpent;
+  byId("play-label").textContent = playLabel(left);
+  byId("spent").hidden = !isSpent;
+  for (const answer of ANSWERS) byId(answer).disabled = busy || !mayAnswer;
+}
+
+async function present(next) {
   state = next;
   audio.pause();
+  mayPlay = false;
+  mayAnswer = state.plays > (unheardPlay() ? 1 : 0);
   if (state.position === state.total) return show("done");
   const { position, practice, total } = state;
   byId("count").textContent =
@@ -37,37 +53,50 @@ async function present(next, autoplay) {
   }
   URL.revokeObjectURL(audio.src);
   audio.src = URL.createObjectURL(clip);
-  shownAt = performance.now();
+  begunAt = mayAnswer ? performance.now() : null;
   busy = false;
   refresh();
-  if (autoplay && !state.plays) play();
 }
 
 // Another tab has gone further than this one.
 function catchUp(next) {
   const kept = next.earlier_answer ? ` The first answer, “${next.earlier_answer}”, stands.` : "";
   say(ANSWERED_ELSEWHERE + kept);
-  return present(next, false);
+  return present(next);
 }
 
-function play() {
-  audio.currentTime = 0;
-  // A browser may want a press of Play first. A clip that cannot be played ends up in `onerror`.
+function sound() {
+  // A browser may want another press of Play. A clip that cannot be played ends up in `onerror`.
   audio.play().catch(() => {});
 }
 
-async function countPlay(position, play) {
+// The server counts a play before it sounds, so that no reload or second tab gives a free one.
+async function askToPlay() {
+  const { position } = state;
+  const play = unheardPlay() ?? 1 + crypto.getRandomValues(new Uint32Array(1))[0];
+  history.replaceState({ position, play }, "");
+  const askedAt = Date.now();
   const next = await json(`listeners/${code}/plays`, { position, play });
   if (next.position !== position) return catchUp(next);
   state = next;
+  mayPlay = next.may_play;
+  busy = Boolean(audio.error);
+  if (mayPlay) {
+    audio.currentTime = 0;
+    if (Date.now() - askedAt < STILL_WAITING_MS && !document.hidden) sound();
+  } else {
+    history.replaceState(null, "");
+    begunAt ??= performance.now();
+    mayAnswer = true;
+    say(PLAYED_ELSEWHERE);
+  }
+  refresh();
 }
 
 async function sendAnswer(position, answer, seconds) {
-  await counting;
-  if (state.position !== position) return;
   const next = await json(`listeners/${code}/answers`, { position, answer, seconds });
   const isNext = next.position === position + 1 && !next.earlier_answer;
-  await attempt(() => (isNext ? present(next, true) : catchUp(next)));
+  await attempt(() => (isNext ? present(next) : catchUp(next)));
 }
 
 async function enter(typed) {
@@ -83,9 +112,9 @@ async function enter(typed) {
   }
   say();
   code = tidy;
-  history.replaceState(null, "", "#" + code);
+  history.replaceState(location.hash === "#" + code ? history.state : null, "", "#" + code);
   byId("code").textContent = code;
-  await present(next, false);
+  await present(next);
 }
 
 // Names this request to join. It outlives a reload, so a lost reply cannot make two listeners.
@@ -97,38 +126,48 @@ function ticket() {
   return history.state.ticket;
 }
 
-// A play counts once it ends, so a reload in the middle does not use one up.
-audio.onended = async () => {
-  const { position, plays } = state;
-  counting = attempt(() => countPlay(position, plays + 1).finally(refresh));
-  refresh();
-  await counting;
-  counting = null;
+audio.onplaying = () => {
+  if (!mayPlay) return;
+  history.replaceState(null, "");
+  begunAt ??= performance.now();
+};
+audio.onended = () => {
+  mayPlay = false;
+  mayAnswer = true;
   refresh();
 };
-audio.onplay = audio.onpause = () => state && refresh();
+// A headset or a lock screen may pause a play and resume it, but not start or rewind one.
+audio.onplay = () => (mayPlay ? refresh() : audio.pause());
+audio.onpause = () => audio.ended || refresh();
+for (const action of ["seekto", "seekbackward"]) navigator.mediaSession?.setActionHandler(action, () => {});
 audio.onerror = () => {
   busy = true;
   audio.pause();
   refresh();
-  say("This clip could not be played.", () => attempt(() => present(state, false)));
+  say("This clip could not be played.", () => attempt(() => present(state)));
 };
 byId("play").onclick = () => {
   byId("count").focus({ preventScroll: true }); // Some browsers send no keys from a disabled button.
-  play();
+  if (mayPlay) return sound();
+  say();
+  busy = true;
+  refresh();
+  attempt(askToPlay);
 };
 for (const answer of ANSWERS) {
   byId(answer).onclick = () => {
     const { position } = state;
-    const seconds = (performance.now() - shownAt) / 1000;
+    const seconds = (performance.now() - begunAt) / 1000;
     say();
     busy = true;
+    mayPlay = false;
     audio.pause();
     refresh();
     attempt(() => sendAnswer(position, answer, seconds));
   };
 }
 shortcuts({ " ": "play", y: "yes", n: "no", u: "unclear" });
+byId("leave").onclick = () => confirm(`Leave this test? To come back, you will need your code: ${code}`);
 
 async function soundCheck() {
   const failed = () => say("The test sound could not be played. Please check your connection and sound.", soundCheck);
