@@ -306,6 +306,7 @@ def test_audio_is_served_in_ranges(serve):
 )
 def test_another_host_name_is_told_of_the_flag(serve, command, sign):
     def through_proxy(client):
+        assert client.get("", headers={"Origin": "null"}).status_code == 200
         return client.get("", headers=sign)
 
     refusal = serve(*command("run"), visit=through_proxy).found

@@ -297,6 +297,7 @@ def test_a_started_play_counts_after_a_reload_and_in_a_second_tab(page, strict):
     assert plays() == 1
 
 
+@pytest.mark.slow
 def test_a_headset_can_pause_a_play_but_not_start_one(page, strict):
     page.goto(strict)
     start_and_pause(page)

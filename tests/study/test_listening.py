@@ -37,16 +37,19 @@ def test_the_fewest_listeners_cover_the_set_wherever_the_first_began(small, fini
                 assert len(covered) == len(tested), study
 
 
+@pytest.mark.slow
 def test_three_listeners_cover_six_blocks_and_six_take_one_each():
     test = eight_items(blocks=6)
     with test.running():
         for count in range(1, 7):
             code = test.enrol()
             for position in range(test.state(code)["total"]):
-                test.answer(code, position, "yes", 1)
+                test.answer(code, position, "yes" if count <= 3 else "no", 1)
             if count == 3:
                 assert eartest.score("people").overall.coverage == 1
     assert [line["block"] for line in read_lines("people/listeners.jsonl")] == [1, 3, 5, 2, 4, 6]
+    agreement = eartest.score("people").listening.agreement
+    assert (sum(pair.n for pair in agreement), {pair.share for pair in agreement}) == (8, {0})
 
 
 def test_a_restart_between_listeners_does_not_crowd_them():

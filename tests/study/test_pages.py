@@ -105,21 +105,13 @@ def test_two_listeners_across_a_reload_and_a_restart(full, browser, cli):
         ("listener 2", "unclear"): 1,
     }
     score = eartest.score("people")
-    assert (
-        score.overall.relevance,
-        score.listening.agreement[0].n,
-        score.listening.agreement[0].share,
-    ) == (
-        15 / 16,
-        4,
-        0,
-    )
+    assert (score.overall.relevance, score.listening.agreement) == (15 / 16, [])
     received = "".join(seen)
     assert not any(
         text in received for item in full.items for text in (item.id, item.question, item.template)
     )
     stored_run("model", full, right_with(0.5))
-    assert eartest.compare("people", "model").overall.n == 12
+    assert eartest.compare("people", "model").overall.n == 16
     assert (
         "items that listeners miss most"
         in eartest.build_report(["people", "model"], "report").read_text()
@@ -179,7 +171,8 @@ def test_guards(small):
             client.post(f"{own}/answers", json={"position": 0, "answer": "no"}).json()["position"]
             for _ in "12"
         ] == [1, 1]
-        local, _ = guarded(listening_app(test), "127.0.0.1", link)
+        never_shared = Link(Path("other/listeners.jsonl"), Path("other"))
+        local, _ = guarded(listening_app(test), "127.0.0.1", never_shared)
         assert [
             TestClient(local, f"http://{host}").get("/").status_code
             for host in ("localhost", "other.test")

@@ -94,9 +94,9 @@ def _under_own_names(app: Any, address: str) -> Any:
 
     @outer.middleware("http")
     async def check_host(request: Request, call_next: Any) -> Any:
-        host = f"//{request.headers.get('host', '')}"
-        # A proxy may rewrite Host, but the browser names it in Origin.
-        names = {urlsplit(url).hostname for url in (host, request.headers.get("origin", host))}
+        name = urlsplit(f"//{request.headers.get('host', '')}").hostname
+        # A proxy may rewrite Host, but Origin still names it. A browser may also send "null".
+        names = {name, urlsplit(request.headers.get("origin", "")).hostname or name}
         is_proxied = any(header.startswith(_PROXY_HEADERS) for header in request.headers)
         if is_proxied or names - {"localhost", "127.0.0.1", "::1", address}:
             return refusal_page(_OTHER_HOST, 400)
