@@ -42,11 +42,11 @@ def join(browser, url, seen):
     page.check("#heard")
     page.check("#agreed")
     page.click("#start")
-    page.click("#play")
     return page
 
 
 def hear_out(page):
+    page.click("#play")
     page.wait_for_function("() => !audio.paused && audio.duration > 0")
     page.evaluate("() => { audio.currentTime = audio.duration - 0.02 }")
     expect(page.locator("#yes")).to_be_enabled()
@@ -84,14 +84,12 @@ def test_two_listeners_across_a_reload_and_a_restart(full, browser, cli):
             answer(second, "n")
         first.reload()
         expect(first.locator("#count")).to_have_text("Clip 3 of 8")
-        first.click("#play")
         hear_out(second)
     second.keyboard.press("u")
     expect(second.locator("#problem")).to_contain_text("Waiting for the server")
     with serving(*command):
         expect(second.locator("#count")).to_have_text("Clip 4 of 8", timeout=20_000)
         first.reload()
-        first.click("#play")
         for page, key, left in ((first, "y", 6), (second, "n", 5)):
             for _ in range(left):
                 answer(page, key)
@@ -107,21 +105,13 @@ def test_two_listeners_across_a_reload_and_a_restart(full, browser, cli):
         ("listener 2", "unclear"): 1,
     }
     score = eartest.score("people")
-    assert (
-        score.overall.relevance,
-        score.listening.agreement[0].n,
-        score.listening.agreement[0].share,
-    ) == (
-        15 / 16,
-        4,
-        0,
-    )
+    assert (score.overall.relevance, score.listening.agreement) == (15 / 16, [])
     received = "".join(seen)
     assert not any(
         text in received for item in full.items for text in (item.id, item.question, item.template)
     )
     stored_run("model", full, right_with(0.5))
-    assert eartest.compare("people", "model").overall.n == 12
+    assert eartest.compare("people", "model").overall.n == 16
     assert (
         "items that listeners miss most"
         in eartest.build_report(["people", "model"], "report").read_text()
@@ -181,7 +171,8 @@ def test_guards(small):
             client.post(f"{own}/answers", json={"position": 0, "answer": "no"}).json()["position"]
             for _ in "12"
         ] == [1, 1]
-        local, _ = guarded(listening_app(test), "127.0.0.1", link)
+        never_shared = Link(Path("other/listeners.jsonl"), Path("other"))
+        local, _ = guarded(listening_app(test), "127.0.0.1", never_shared)
         assert [
             TestClient(local, f"http://{host}").get("/").status_code
             for host in ("localhost", "other.test")
