@@ -8,9 +8,8 @@ from made_up_banks import made_up_clip, readers, takes, utterances, write_bank
 
 import eartest
 from eartest import EartestError
-from eartest.bank import division
+from eartest.bank import split_record
 from eartest.bank.clips import SPLITS
-from eartest.report.findings import audit_tables
 
 ANIMALS = ["dog", "cat", "rooster", "crow", "cow", "frog"]
 RECORD = Path("bank/splits.csv")
@@ -48,21 +47,18 @@ def test_the_splits_share_no_recording_speaker_or_sentence_and_each_has_every_ki
     assert len(own(bank, None)) == 6 * 4 + 8 * 10
 
 
-def test_the_audit_finds_nothing_shared_by_the_two_sets_and_much_without_a_split():
+def test_the_audit_finds_nothing_shared_by_the_two_sets_or_without_a_split():
     bank = corpora()
     options = {"bank": bank, "only_own": True, "per_task": 8, "only": ["sr_7", "crsi_0"]}
     test, train = (eartest.generate(split=split, **options) for split in SPLITS)
-    assert "Test on a set made with --split test" in train.notices[-1]
-    neither = len(own(bank, None)) - len(sides(bank))
+    neither = 6 * 4 + 8 * 10 - len(sides(bank))
     assert f"The other {neither} are in neither" in train.notices[-1]
     apart = eartest.audit(test, against=train, audio=False).against.shared
     assert {counts.shared for counts in apart.values()} == {0}
-    undivided = eartest.generate(**options | {"per_task": 24})
-    audit = eartest.audit(undivided, against=train, audio=False)
-    assert audit_tables(audit)[-1].notes[-1].startswith("The two sets share some")
-    together = audit.against.shared
-    assert together["voices"].shared
-    assert together["source_recordings"].shared
+    undivided = eartest.generate(**options)
+    assert "leaves out" in undivided.notices[-1]
+    apart = eartest.audit(undivided, against=train, audio=False).against.shared
+    assert {counts.shared for counts in apart.values()} == {0}
 
 
 def test_a_recording_keeps_its_speakers_and_labels_together():
@@ -97,9 +93,8 @@ def test_a_user_may_choose_the_sides():
     assert values(bank, "train", "speaker") >= {f"books_english_{number}" for number in range(5)}
     assert (sides(bank)["dog-own1"], sides(bank)["dog-own2"]) == ("test", "train")
     assert "Passage 1." in values(bank, "test", "text")
-    notice = eartest.generate(bank=bank, split="test", tasks=["sr"], per_task=2).notices[-1]
-    assert "No clip fits 1 of the rows" in notice
-    assert "speaker english_6" in notice
+    with pytest.raises(EartestError, match="line 10: no clip has the speaker 'english_6'"):
+        eartest.generate(bank=bank, split="test", tasks=["sr"], per_task=2)
 
 
 @pytest.mark.parametrize(
@@ -118,10 +113,13 @@ def test_a_faulty_record_is_named(rows, message):
         bank.in_split("test")
 
 
-def test_a_bank_that_cannot_be_written_is_divided_with_a_notice(monkeypatch):
+def test_a_bank_that_cannot_be_written_gives_a_test_set_but_no_training_set(monkeypatch):
     def refuse(path, content):
         raise PermissionError(13, "Permission denied")
 
-    monkeypatch.setattr(division, "write_file", refuse)
+    monkeypatch.setattr(split_record, "write_file", refuse)
     made = eartest.generate(bank=corpora(), split="test", tasks=["sr"], per_task=2)
     assert "could not be recorded in the bank's splits.csv (Permission denied)" in made.notices[-1]
+    with pytest.raises(EartestError, match="a later test set could hold the same clips"):
+        eartest.generate("set", bank="bank", split="train", tasks=["sr"], per_task=2)
+    assert not Path("set").exists()

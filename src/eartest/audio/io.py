@@ -2,6 +2,7 @@
 
 import io
 import struct
+import zlib
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -23,6 +24,8 @@ _INAUDIBLE_POWER = 1e-6  # -60 dBFS.
 _LEAST_POWER_KEPT = 0.01  # The share that must outlast resampling.
 _NEGLIGIBLE_OFFSET = 0.1  # As a share of the sound's own level.
 _HIGHEST_OVERSHOOT = 2  # Lossy codecs pass full scale a little.
+_OGG_PAGE_HEADER = 27
+_REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 def to_frames(seconds: Seconds) -> int:
@@ -152,8 +155,25 @@ def encode_flac(samples: Samples) -> bytes:
 
 @uninterrupted()
 def encode_vorbis(samples: Samples) -> bytes:
+    """The same samples give the same bytes."""
     output = io.BytesIO()
     soundfile.write(
         output, samples, SAMPLE_RATE, format="OGG", compression_level=_VORBIS_COMPRESSION
     )
-    return output.getvalue()
+    return _with_fixed_serial(output.getvalue())
+
+
+def _with_fixed_serial(ogg: bytes) -> bytes:
+    """libsndfile draws the stream's serial number at random, and has no setting for it."""
+    pages, start = [], 0
+    while start < len(ogg):
+        sizes_at = start + _OGG_PAGE_HEADER
+        body_at = sizes_at + ogg[sizes_at - 1]
+        page = bytearray(ogg[start : body_at + sum(ogg[sizes_at:body_at])])
+        page[14:18] = page[22:26] = bytes(4)  # The serial number, and the checksum.
+        # Ogg's checksum is zlib's with the bits in the other order, and without its inversions.
+        checksum = zlib.crc32(page.translate(_REVERSED_BITS), 0xFFFFFFFF) ^ 0xFFFFFFFF
+        page[22:26] = checksum.to_bytes(4, "big").translate(_REVERSED_BITS)
+        pages.append(page)
+        start += len(page)
+    return b"".join(pages)

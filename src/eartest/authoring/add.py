@@ -2,33 +2,33 @@
 
 import dataclasses
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import combinations
+from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from eartest.audio.io import SAMPLE_RATE, Samples, Seconds, decode_vorbis, read_audio, to_frames
+from eartest.audio.io import SAMPLE_RATE, Seconds, decode_vorbis, read_audio, to_frames
+from eartest.audio.soundprint import soundprint
 from eartest.authoring.editing import adding_to, open_or_blank
 from eartest.authoring.making import (
     LONGEST_SOUND,
     NewClip,
     encode_clip,
-    file_mark,
     mark_of,
     prepare,
     sound_id,
     speech_id,
 )
+from eartest.authoring.meanings import require_one_meaning_each
 from eartest.authoring.sources import Listing, Offer, list_offers
-from eartest.bank.clips import SPLITS, Clip, digest
+from eartest.bank.clips import SPLITS, Clip
 from eartest.bank.fact_tables import LINES, SPEAKERS, THINGS
-from eartest.bank.facts import TRAITS, Line, Speaker, Thing
+from eartest.bank.facts import TRAITS, Facts, Line, Speaker, Thing
+from eartest.bank.labels import Match, match_labels
 from eartest.bank.store import Bank, open_bank
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.notes import Note, some_of
-from eartest.ordering import grouped
 from eartest.tables import composed
 from eartest.tasks.registry import all_templates
 
@@ -86,30 +86,33 @@ def add_to_bank(
     """
     folder = Path(bank)
     before = open_or_blank(folder, replaces=replace)
-    _read_things(facts, folder)  # A fault in the table should not wait for the slow work.
+    things = _read_things(facts, folder)  # A fault in the table should not wait for the slow work.
     listing = list_offers(Path(source), kind, own_languages=_languages_of(before))
     offers = [
         offer._replace(licence=offer.licence or licence, author=offer.author or author)
         for offer in listing.offers
         if offer.path.exists() or not skip_missing
     ]
+    meant = _labels_of_aliases(before, things, offers)
+    offers = [o._replace(label=meant.get((o.kind, o.label), o.label)) for o in offers]
     offers = _worded_as_scripted(before, offers)
     _speakers_of(before, offers)  # Nor should a contradiction.
     accepted = _accept_all(offers)
     new_clips = [each.new for each in accepted]
-    _require_one_meaning_each(before, new_clips)
+    prints = {new.clip: soundprint(decode_vorbis(new.content)) for new in new_clips}
+    require_one_meaning_each(folder, prints)
 
     with adding_to(folder, replaces=replace) as editor:
         # Another process may have changed the bank meanwhile, so it is read and checked again.
         current = open_bank(folder)
         speakers = _speakers_of(current, offers)
-        _require_one_meaning_each(current, new_clips)
+        require_one_meaning_each(folder, prints)
         described = _read_things(facts, folder)
         undescribed = _things_without_facts(offers, known=current.facts.things | described)
         overwritten = THINGS.add(folder, described | undescribed)
         SPEAKERS.add(folder, speakers)
         LINES.add(folder, _unlisted_lines(current, offers))
-        # Encoding differs from run to run, so a clip that is there already is left alone.
+        # Another encoder gives other bytes, so a clip that is there already is left alone.
         latest = {new.clip.id: new for new in new_clips}.values()
         fresh = [
             new for new in latest if not _is_same_take(new.clip, held=editor.clips.get(new.clip.id))
@@ -117,6 +120,10 @@ def add_to_bank(
         editor.store(fresh)
 
     notices = [
+        *(
+            f"{alias} is a name for {label}, so its clips are added as {label}."
+            for (_, alias), label in meant.items()
+        ),
         *_notices_of_facts(folder, undescribed=list(undescribed), overwritten=overwritten),
         *_notices_of_files(listing, accepted),
     ]
@@ -134,6 +141,21 @@ def _read_things(facts: PathLike | None, folder: Path) -> dict[str, Thing]:
 def _languages_of(bank: Bank) -> set[str]:
     spoken = {speaker.language for speaker in bank.facts.speakers.values()}
     return spoken | {country.language for country in bank.facts.countries.values()}
+
+
+def _labels_of_aliases(
+    bank: Bank, things: dict[str, Thing], offers: Iterable[Offer]
+) -> dict[tuple[str, str], str]:
+    """By kind and label. A label that has facts or clips of its own is no alias."""
+    facts = bank.facts.extended_by(Facts(things=things))
+    in_use = {clip.label for clip in bank.clips.values()}
+    meant: dict[tuple[str, str], str] = {}
+    for kind, label in sorted({(o.kind, o.label) for o in offers if o.kind in ("sound", "scene")}):
+        if not facts.describes(label) and label not in in_use:
+            match = match_labels(facts, [label])
+            if isinstance(match, Match) and match.known:
+                meant[kind, label] = match.label
+    return meant
 
 
 def _worded_as_scripted(bank: Bank, offers: Iterable[Offer]) -> list[Offer]:
@@ -219,56 +241,11 @@ def _accept(offer: Offer) -> _Accepted:
         countable=offer.countable,
         speaker=speaker,
         text=offer.text,
+        take_of=offer.take_of,
     )
     is_full_length = offer.kind == "sound" and new.clip.frames >= to_frames(LONGEST_SOUND)
     seconds_lost = (len(recorded) - new.clip.frames) / SAMPLE_RATE
     return _Accepted(offer, new, was_shortened=is_full_length and seconds_lost > 1)
-
-
-def _require_one_meaning_each(bank: Bank, new_clips: Sequence[NewClip]) -> None:
-    """Raise if a new clip shares its recording with one of another label, speaker or text.
-
-    A recording is known by its file's bytes, or by its samples where it was saved twice.
-    """
-    contents = {new.clip: new.content for new in new_clips}
-    replaced = {clip.id for clip in contents}
-    clips = [*(clip for clip in bank.clips.values() if clip.id not in replaced), *contents]
-
-    def samples_of(clip: Clip) -> Samples:
-        return decode_vorbis(contents[clip]) if clip in contents else bank.samples(clip)
-
-    for same_file in grouped(clips, file_mark).values():
-        _require_agreement(same_file, new=contents)
-    # Few clips measure the same, so few have to be decoded.
-    for alike in grouped(clips, lambda clip: (clip.frames, clip.rms, clip.peak)).values():
-        if len(alike) > 1 and alike[-1] in contents:
-            for same in grouped(alike, lambda clip: digest(samples_of(clip).tobytes())).values():
-                _require_agreement(same, new=contents)
-
-
-def _require_agreement(clips: Sequence[Clip], new: Container[Clip]) -> None:
-    """`clips` hold one recording. A conflict that the bank had already is let be."""
-    by_meaning = {(clip.label, clip.speaker, clip.text): clip for clip in clips}
-    for first, second in combinations(by_meaning.values(), 2):
-        if (first in new or second in new) and (conflict := _conflict(first, second)):
-            raise EartestError(f"{_named(first, second)} {conflict}. Nothing was added.")
-
-
-def _conflict(first: Clip, second: Clip) -> str | None:
-    if first.speaker and second.speaker:
-        if first.speaker != second.speaker:
-            return f"is listed under two speakers, {first.speaker} and {second.speaker}"
-        if first.text and second.text and first.text != second.text:
-            return f"is said to hold both {first.text!r} and {second.text!r}"
-    elif first.label != second.label:
-        return f"is labelled both {first.label or 'speech'} and {second.label or 'speech'}"
-    return None
-
-
-def _named(first: Clip, second: Clip) -> str:
-    if first.source == second.source:
-        return second.source
-    return f"{second.source}, the same recording as {first.source},"
 
 
 def _things_without_facts(offers: Iterable[Offer], known: dict[str, Thing]) -> dict[str, Thing]:
@@ -284,7 +261,7 @@ def _unlisted_lines(bank: Bank, offers: Iterable[Offer]) -> dict[str, Line]:
 
 def _is_same_take(clip: Clip, *, held: Clip | None) -> bool:
     take = attrgetter("kind", "countable", "source", "author", "licence")
-    return held is not None and take(held) == take(clip)
+    return held is not None and take(held) == take(clip) and clip.take_of in ("", held.take_of)
 
 
 def _notices_of_facts(

@@ -1,23 +1,23 @@
 """Changing a bank folder safely: one writer at a time, and the index always last."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from eartest.authoring.making import NewClip
 from eartest.bank import codec
-from eartest.bank.clips import AFTER_CORPUS, Clip
+from eartest.bank.clips import AFTER_CORPUS, Clip, digest
 from eartest.bank.fact_tables import THINGS, read_facts
-from eartest.bank.store import Bank, inherited_facts, open_bank
+from eartest.bank.recordings import Recordings
+from eartest.bank.split_record import read_sides
+from eartest.bank.store import BUNDLED, Bank, inherited_facts, open_bank
 from eartest.errors import EartestError
 from eartest.files import entries_of, in_the_way, is_draft, write_file
 
-_LOCK_FILE = ".lock"
-_LONGEST_WAIT_SECONDS = 30
+_CLIP_FILE = re.compile(r".+-(?P<checksum>[0-9a-f]{8})\.ogg")
 # Facts decide which labels an import gives, so a user may write them before there is a bank.
-_MAY_COME_FIRST = (_LOCK_FILE, THINGS.file)
+_MAY_COME_FIRST = (codec.LOCK_FILE, THINGS.file)
 
 
 class BankEditor:
@@ -49,36 +49,48 @@ class BankEditor:
         """Delete the files that a killed import wrote and never listed."""
         listed = {self.folder / file for file in self._files()}
         for path in set(self.folder.glob(f"clips/*/*{AFTER_CORPUS}*")) - listed:
-            path.unlink()
+            if path.is_file() and (is_draft(path) or _is_named_by_content(path)):
+                path.unlink()
 
     def _files(self) -> set[str]:
         return {clip.file for clip in self.clips.values()}
 
 
+def _is_named_by_content(path: Path) -> bool:
+    """As each clip is, and no file that a user put there."""
+    named = _CLIP_FILE.fullmatch(path.name)
+    return named is not None and digest(path.read_bytes()).startswith(named["checksum"])
+
+
+def require_editable(folder: Path) -> None:
+    codec.read_inheritance(folder)
+    if codec.belongs_to_a_set(folder):
+        raise EartestError(
+            f"{folder} is part of a generated set, which a change would break. "
+            "Change the bank that the set was made from, and generate it again."
+        )
+
+
 @contextmanager
 def editing(folder: Path, wait_seconds: float = 0) -> Iterator[BankEditor]:
     """Be the only one to change a bank, or raise if another process is doing so."""
-    codec.read_inheritance(folder)  # Leave no lock file in a folder that is not a bank.
-    with _locked(folder, wait_seconds):
+    require_editable(folder)  # Leave no lock file in a folder that is not a bank.
+    with codec.locked(folder, wait_seconds):
+        _remember_sounds(folder)  # While any clip that is about to go can still be heard.
         codec.upgrade_manifest(folder)
         yield BankEditor(folder)
+        _remember_sounds(folder)
+
+
+def _remember_sounds(folder: Path) -> None:
+    if not folder.samefile(BUNDLED):
+        Recordings(folder).save(placed=read_sides(folder))
 
 
 def adding_to(folder: Path, *, replaces: bool) -> AbstractContextManager[BankEditor]:
     """As `editing`, but it makes the bank if need be, and waits for its turn."""
     create_bank(folder, replaces=replaces)
-    return editing(folder, _LONGEST_WAIT_SECONDS)
-
-
-@contextmanager
-def _locked(folder: Path, wait_seconds: float) -> Iterator[None]:
-    try:
-        with FileLock(folder / _LOCK_FILE, timeout=wait_seconds):
-            yield
-    except Timeout as error:
-        raise EartestError(
-            f"Another process is changing the bank {folder}. Wait for it to finish."
-        ) from error
+    return editing(folder, codec.LONGEST_WAIT_SECONDS)
 
 
 def create_bank(folder: Path, *, replaces: bool) -> None:
@@ -86,7 +98,7 @@ def create_bank(folder: Path, *, replaces: bool) -> None:
     if not _is_bank(folder):
         _require_usable(folder, replaces=replaces)
         folder.mkdir(parents=True, exist_ok=True)
-        with _locked(folder, _LONGEST_WAIT_SECONDS):
+        with codec.locked(folder):
             if not _is_bank(folder):  # Another process may have made it meanwhile.
                 codec.write_manifest(folder, inherits="facts" if replaces else "everything")
     _require_usable(folder, replaces=replaces)

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from eartest.authoring.corpora.finding import corpus_name
-from eartest.authoring.editing import editing
+from eartest.authoring.editing import editing, require_editable
 from eartest.bank import codec
 from eartest.bank.clips import Clip, corpus_of
-from eartest.bank.fact_tables import SPEAKERS, THINGS
+from eartest.bank.fact_tables import SPEAKERS, THINGS, speakers_as_added
 from eartest.bank.facts import Speaker
 from eartest.bank.store import BUNDLED
 from eartest.errors import EartestError, unknown
@@ -39,7 +39,8 @@ def remove_from_bank(
     """Delete a bank's own clips of some labels or speakers, or those of one import.
 
     The files that the clips were made from are untouched, and so are the sets that were generated
-    from them. Facts and lines stay. A speaker who has no clip left is taken out of speakers.csv.
+    from them. Facts and lines stay. A speaker who has no clip left is taken out of speakers.csv,
+    unless you have changed their row. A recording keeps its split if it is added again.
 
     Args:
         bank: The bank's folder.
@@ -52,19 +53,22 @@ def remove_from_bank(
         The number of `clips`, which `by_name` gives for each label or speaker.
 
     Raises:
-        EartestError: If the folder is not a bank, another process is changing it, or it has
-            nothing of its own by one of the names. Nothing is removed then.
+        EartestError: If the folder is not a bank or is part of a generated set, another process
+            is changing it, a table cannot be read, or it has nothing of its own by one of the
+            names. Nothing is removed then.
     """
     folder = Path(bank)
     written = [names] if isinstance(names, str) else list(names)
     if not written and corpus is None:
         raise EartestError("Name the labels or speakers to remove, or an import with --corpus.")
-    codec.read_inheritance(folder)
+    require_editable(folder)
     if folder.samefile(BUNDLED):
         raise EartestError("The bundled bank cannot be changed. Name a bank of your own.")
-    if dry_run:
-        removal = _find(codec.read_index(folder), SPEAKERS.read(folder), written, corpus)
-    else:
+    # Whatever can be refused is refused before anything changes.
+    THINGS.rows(folder)
+    speakers_as_added(folder)
+    removal = _find(codec.read_index(folder), SPEAKERS.read(folder), written, corpus)
+    if not dry_run:
         with editing(folder) as editor:
             removal = _find(editor.clips, SPEAKERS.read(folder), written, corpus)
             editor.update(removed=removal.clips)
@@ -113,9 +117,9 @@ def _not_held(what: str, name: str, held: Collection[str]) -> EartestError:
 
 
 def _tidy_tables(folder: Path, removal: _Removal, kept: Iterable[Clip]) -> None:
-    """Drop the speakers who are gone, and the empty rows that were made for labels."""
+    """Drop the rows of the speakers and labels that are gone, unless their owner wrote in them."""
     still_heard = set(map(_name_of, kept))
-    speakers = removal.speakers - still_heard
+    speakers = (removal.speakers - still_heard) & speakers_as_added(folder)
     labels = {clip.label for clip in removal.clips} - still_heard
 
     def is_empty_and_unused(row: Row) -> bool:

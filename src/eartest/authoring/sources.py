@@ -55,6 +55,7 @@ class Offer(NamedTuple):
     speaker: Speaker | None = None
     licence: str = ""
     author: str = ""
+    take_of: str = ""
 
     @property
     def is_foreign(self) -> bool:
@@ -88,7 +89,7 @@ def list_offers(source: Path, kind: str | None, own_languages: Collection[str] =
     if source.is_dir():
         offers, skipped = _from_folder(source, default_kind)
     else:
-        rows = read_table(source, required=["file"], optional=COLUMNS)
+        rows = read_table(source, required=["file"], optional=(*COLUMNS, "take_of"))
         offers, skipped = [_from_row(row, default_kind, own_languages) for row in rows], []
     if not 0 < len(offers) <= _MOST_FILES:
         raise EartestError(
@@ -137,7 +138,9 @@ def _from_row(row: Row, default_kind: str, own_languages: Collection[str]) -> Of
     kind = row.choice("kind", KINDS, _KIND_WORDS)
     if not kind:
         kind = "speech" if row.text("text") or row.text("speaker") else default_kind
-    offer = _offer_of(path, kind)._replace(licence=row.text("licence"), author=row.text("author"))
+    offer = _offer_of(path, kind)._replace(
+        licence=row.text("licence"), author=row.text("author"), take_of=row.text("take_of")
+    )
     if kind not in _SPOKEN_KINDS:
         return offer._replace(label=row.required_label("label"))
     speaker = _speaker_in(row, asks=kind == "question")

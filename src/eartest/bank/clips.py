@@ -2,11 +2,14 @@
 
 import hashlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from eartest.audio.io import Decibels
 
 ClipKind = Literal["question", "speech", "sound", "scene", "tune"]
+
+BUNDLED = Path(__file__).parent / "data"
 
 TEST = "test"
 TRAIN = "train"

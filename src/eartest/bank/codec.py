@@ -1,7 +1,8 @@
 """How a bank's manifest, index and credits are stored. `fact_tables` stores its facts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal, cast, get_args
 
@@ -18,6 +19,8 @@ MANIFEST_FILE = "bank.json"
 INDEX_FILE = "clips.jsonl"
 CREDITS_FILE = "credits.csv"
 NOTICES_FILE = "NOTICES.txt"
+LOCK_FILE = ".lock"
+LONGEST_WAIT_SECONDS = 30
 
 Inheritance = Literal["everything", "facts", "nothing"]
 """What a bank takes from the bundled one."""
@@ -92,6 +95,25 @@ def read_inheritance(folder: Path) -> Inheritance:
     if inherits not in get_args(Inheritance):
         raise EartestError(f'In {path}, "inherits" must be "everything", "facts" or "nothing".')
     return cast(Inheritance, inherits)
+
+
+def belongs_to_a_set(folder: Path) -> bool:
+    """Whether this is the bank inside a generated set, whose fingerprint covers its clips."""
+    folder = folder.resolve()
+    return folder.name == "bank" and (folder.parent / "dataset.json").is_file()
+
+
+@contextmanager
+def locked(folder: Path, wait_seconds: float = LONGEST_WAIT_SECONDS) -> Iterator[None]:
+    from filelock import FileLock, Timeout  # Slow to load, and reading a bank has no need of it.
+
+    try:
+        with FileLock(folder / LOCK_FILE, timeout=wait_seconds):
+            yield
+    except Timeout as error:
+        raise EartestError(
+            f"Another process is changing the bank {folder}. Wait for it to finish."
+        ) from error
 
 
 def upgrade_manifest(folder: Path) -> None:

@@ -1,38 +1,32 @@
 """Dividing a user's clips between the test split and the train split.
 
-A clip has several ties: its speaker, its source recording, its tune and its words. Each tie is
-given to one split, and a clip is in a split only if all of its ties are. The bank's splits.csv
-records where each went, so that adding clips later moves none.
+A clip has several ties: its speaker, its source recording, its tune and its words, and those of
+every other clip that has held the same sound. Each tie is given to one split, and a clip is in a
+split only if all of its ties are. The bank's splits.csv records where each went, so that nothing
+that happens later moves it.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from eartest.bank.clips import SPLITS, TEST, TRAIN, Clip
+from eartest.bank.codec import belongs_to_a_set, locked
 from eartest.bank.facts import TRAITS, Facts
-from eartest.bank.wording import is_free_speech, words_of
-from eartest.files import write_file
+from eartest.bank.recordings import Recordings, Tie, own_row, sources_of, wording_of
+from eartest.bank.split_record import SPLITS_FILE, read_sides, require_known, write_sides
+from eartest.bank.wording import is_free_speech
+from eartest.errors import EartestError
+from eartest.notes import some_of
 from eartest.ordering import grouped, rank
-from eartest.tables import as_label, format_table, read_table
 
-SPLITS_FILE = "splits.csv"
-_COLUMNS = ("kind", "name", "split")
-_KINDS = ("speaker", "recording", "tune", "words")
+_BUNDLED = "bundled"  # The kind of tie that a copy of a bundled clip has. It needs no row.
 _FEWEST_LINES = 4  # Two recordings must differ in their words, so each split needs two lines.
 _COSTS_OF_A_GAP = (100, 10, 1)
 """What it costs a group to lack its first, second and third member on one side."""
 _MOST_TRIED = 30  # Bounds the search in a large bank.
-
-
-class Tie(NamedTuple):
-    """Something that clips can have in common, and that the splits must not."""
-
-    kind: str
-    name: str
 
 
 @dataclass(eq=False)
@@ -51,58 +45,107 @@ class _Lot:
 
 
 class Division:
-    """The split of each clip that is marked for none.
+    """The split of each of a user's clips.
 
     Args:
         clips: All the bank's clips.
         facts: The bank's facts.
         folder: The bank's folder, which may hold a record. None if it has no folder.
+        for_testing: Give the test split all that nothing has placed, and not about half.
     """
 
-    def __init__(self, clips: Sequence[Clip], facts: Facts, folder: Path | None) -> None:
+    def __init__(
+        self, clips: Sequence[Clip], facts: Facts, folder: Path | None, *, for_testing: bool = False
+    ) -> None:
         self._facts = facts
-        self._path = folder and folder / SPLITS_FILE
-        self._recorded = _read(self._path) if self._path and self._path.exists() else {}
+        self._folder = None if folder and belongs_to_a_set(folder) else folder
+        self._recorded = read_sides(folder) if folder else {}
+        self._recordings = self._folder and Recordings(self._folder)
+        self._for_testing = for_testing
         self._sides = dict(self._recorded)
-        self._clips = clips
         unmarked = [clip for clip in clips if not clip.split and clip.kind != "question"]
-        self._follow_marks(clips, unmarked)
-        self._divide_sources(unmarked)
+        self._sources = {clip: self._sources_of(clip) for clip in unmarked}
+        self._follow_marks(clips)
+        self._divide_sources()
         self._divide_words(unmarked)
 
     def split_of(self, clip: Clip) -> str | None:
         """None for a clip whose ties went to both splits, which is in neither."""
-        ties = (*_sources(clip), *self._words(clip))
-        sides = {self._sides[tie] for tie in ties if tie in self._sides}
+        if clip.split:
+            return self._split_of_marked(clip)
+        sides = {self._sides[tie] for tie in self._ties(clip) if tie in self._sides}
         return sides.pop() if len(sides) == 1 else None
 
-    def unmatched_rows(self) -> list[Tie]:
-        """The rows of the record that no clip has, which may be misspelt."""
-        ties = {tie for clip in self._clips for tie in (*_sources(clip), *self._words(clip))}
-        return [tie for tie in self._recorded if tie not in ties]
+    def require_known_rows(self) -> None:
+        if self._folder and self._recordings:
+            known = self._recordings.all_ties().union(*self._sources.values())
+            require_known(self._folder, known)
 
-    def save(self) -> None:
-        """Record the division in the bank's folder, unless it is there already."""
-        sides = {tie: side for tie, side in self._sides.items() if side in SPLITS}
-        if self._path and sides != self._recorded:
-            rows = sorted((*tie, side) for tie, side in sides.items())
-            write_file(self._path, format_table(_COLUMNS, rows))
-            self._recorded = sides
+    def save(self, split: str, used: Iterable[Clip]) -> None:
+        """Record that a set of `split` holds the `used` clips, and how any others were divided."""
+        if not (self._folder and self._recordings):
+            return
+        used = list(used)
+        if moved := [clip.id for clip in used if self.split_of(clip) != split]:
+            raise EartestError(
+                f"{some_of(moved)} left the {split} split after this view of the bank was taken. "
+                "Call `in_split` again."
+            )
+        ties = [t for c in used for t in self._ties(c)] if self._for_testing else self._sides
+        sides = {tie: self._sides.get(tie, "") for tie in ties if tie.kind != _BUNDLED}
+        sides |= {own_row(clip): split for clip in used if clip.split == TRAIN}
+        new = {t: s for t, s in sides.items() if s in SPLITS and s != self._recorded.get(t)}
+        if not new:
+            return
+        with locked(self._folder):
+            now = read_sides(self._folder)
+            if any(
+                now.get(tie) not in (side, self._recorded.get(tie)) for tie, side in new.items()
+            ):
+                raise EartestError(
+                    f"{self._folder / SPLITS_FILE} changed while the set was made. Try again."
+                )
+            write_sides(self._folder, new)
+            Recordings(self._folder).save(placed=now | new)
+        self._recorded |= new
 
-    def _follow_marks(self, clips: Sequence[Clip], unmarked: Sequence[Clip]) -> None:
+    def _split_of_marked(self, clip: Clip) -> str | None:
+        """Bundled training voices say new lines, which a user who never trains may test on."""
+        placed = self._recorded.get(own_row(clip))
+        if clip.split != TRAIN or placed == TRAIN:
+            return clip.split
+        if self._for_testing:
+            return TEST
+        return None if placed else TRAIN
+
+    def _ties(self, clip: Clip) -> list[Tie]:
+        return [*self._sources.get(clip, ()), *self._words(clip)]
+
+    def _sources_of(self, clip: Clip) -> list[Tie]:
+        ties = set(sources_of(clip))
+        if self._recordings:
+            ties.update(tie for tie in self._recordings.ties_of(clip) if tie.kind != "words")
+            for copy in self._recordings.bundled_copies(clip):
+                ties.add(tie := Tie(_BUNDLED, copy.id))
+                # A retired clip is still in an edition, which is a test set.
+                self._sides[tie] = TRAIN if copy.split == TRAIN else TEST
+        return sorted(ties)
+
+    def _follow_marks(self, clips: Sequence[Clip]) -> None:
         """A mark in clips.jsonl or speakers.csv holds for all that is tied to the marked one."""
-        needed = {tie for clip in unmarked for tie in _sources(clip)}
+        needed = {tie for ties in self._sources.values() for tie in ties}
         for clip in clips:
             mark = clip.split or (clip.speaker and self._facts.speakers[clip.speaker].split)
             if mark:
-                self._sides.update((tie, mark) for tie in _sources(clip) if tie in needed)
+                self._sides.update((tie, mark) for tie in sources_of(clip) if tie in needed)
 
-    def _divide_sources(self, clips: Sequence[Clip]) -> None:
+    def _divide_sources(self) -> None:
         ties_of: dict[_Lot, list[Tie]] = {}
-        for linked in _linked(clips):
-            ties = sorted({tie for clip in linked for tie in _sources(clip)})
+        for linked in _linked(self._sources):
+            ties = sorted({tie for clip in linked for tie in self._sources[clip]})
             groups = frozenset(group for clip in linked for group in self._groups(clip))
-            side = next((self._sides[tie] for tie in ties if tie in self._sides), "")
+            unplaced = TEST if self._for_testing else ""
+            side = next((self._sides[tie] for tie in ties if tie in self._sides), unplaced)
             # A speaker's name stands for the lot, since more of their recordings may be added.
             leader = next((tie for tie in ties if tie.kind != "recording"), ties[0])
             ties_of[_Lot(f"{leader.kind} {leader.name}", groups, side)] = ties
@@ -135,28 +178,20 @@ class Division:
         turn = 0
         for words in sorted(said_in.keys() - self._sides.keys(), key=lambda w: (rank(w.name), w)):
             sides = [side for side in SPLITS if side in said_in[words]]
-            if sides:
+            if self._for_testing and TEST in sides:
+                self._sides[words] = TEST
+            elif sides:
                 self._sides[words] = sides[turn % len(sides)]
                 turn += len(sides) > 1
 
     def _words(self, clip: Clip) -> list[Tie]:
         """The script is not divided, because templates need all of it from every speaker."""
-        words = words_of(clip.text) if is_free_speech(self._facts, clip) else ""
-        return [Tie("words", as_label(words))] if words else []
+        return wording_of(clip) if is_free_speech(self._facts, clip) else []
 
 
-def _sources(clip: Clip) -> list[Tie]:
-    ties = [Tie("speaker", clip.speaker)] if clip.speaker else []
-    if clip.kind == "tune":
-        ties.append(Tie("tune", clip.label))
-    if clip.take_of or not ties:
-        ties.append(Tie("recording", as_label(clip.take_of or clip.id)))
-    return ties
-
-
-def _linked(clips: Sequence[Clip]) -> Iterator[list[Clip]]:
+def _linked(sources: Mapping[Clip, Sequence[Tie]]) -> Iterator[list[Clip]]:
     """The sets of clips that a chain of shared speakers, recordings or tunes joins."""
-    pairs = ((tie, clip) for clip in clips for tie in _sources(clip))
+    pairs = ((tie, clip) for clip, ties in sources.items() for tie in ties)
     unvisited = grouped(pairs, lambda pair: pair[0])
     while unvisited:
         linked: dict[Clip, None] = {}  # A set that keeps its order.
@@ -164,20 +199,9 @@ def _linked(clips: Sequence[Clip]) -> Iterator[list[Clip]]:
         while waiting:
             _, clip = waiting.pop()
             linked[clip] = None
-            for tie in _sources(clip):
+            for tie in sources[clip]:
                 waiting += unvisited.pop(tie, [])
         yield list(linked)
-
-
-def _read(path: Path) -> Mapping[Tie, str]:
-    sides: dict[Tie, str] = {}
-    for row in read_table(path, required=_COLUMNS):
-        row.required("kind")
-        kind, name = row.choice("kind", _KINDS), row.required("name")
-        tie = Tie(kind, as_label(words_of(name) if kind == "words" else name))
-        if (side := row.choice("split", SPLITS)) and sides.setdefault(tie, side) != side:
-            raise row.error(f"the {tie.kind} {tie.name!r} is in both splits. Keep one of the rows.")
-    return sides
 
 
 def _deal(lots: Sequence[_Lot]) -> None:

@@ -57,6 +57,9 @@ class FactTable(Generic[Record]):
     def read(self, folder: Path) -> dict[str, Record]:
         return self._records(self._rows(folder / self.file))
 
+    def rows(self, folder: Path) -> list[Row]:
+        return self._rows(folder / self.file)
+
     def read_changes(self, path: Path, folder: Path) -> dict[str, Record]:
         """Read a file of rows for a bank. Where it lacks a column, the bank's own cell holds."""
         held = {row.label(self._key): row.cells for row in self._rows(folder / self.file)}
@@ -229,9 +232,36 @@ def speaker_from(row: Row) -> Speaker:
 THINGS = FactTable("things.csv", Thing, _thing_from, later_columns=("audioset", "aliases"))
 COUNTRIES = FactTable("countries.csv", Country, _country_from, later_columns=("well_known",))
 LINES = FactTable("lines.csv", Line, _line_from, later_columns=("split", "said_by"))
-SPEAKERS = FactTable(
+_ADDED_SPEAKERS = FactTable(".speakers-as-added.csv", Speaker, speaker_from, ())
+
+
+class _SpeakerTable(FactTable[Speaker]):
+    """Keeps a copy of the rows that eartest writes, by which its owner's corrections are known."""
+
+    def add(self, folder: Path, added: dict[str, Speaker]) -> list[str]:
+        held, ours = self.read(folder), _ADDED_SPEAKERS.read(folder)
+        overwritten = super().add(folder, added)
+        written = {n: new for n, new in added.items() if held.get(n) in (None, ours.get(n))}
+        if ours | written != ours:
+            _ADDED_SPEAKERS.write(folder, (ours | written).values())
+        return overwritten
+
+
+SPEAKERS = _SpeakerTable(
     "speakers.csv", Speaker, speaker_from, later_columns=("split", "default_cast", "corpus")
 )
+
+
+def speakers_as_added(folder: Path) -> set[str]:
+    """The speakers whose rows hold nothing that the bank's owner wrote."""
+    added = _ADDED_SPEAKERS.read(folder)
+    columns = {field.name for field in fields(Speaker)}
+    noted = {
+        row.label("speaker")
+        for row in SPEAKERS.rows(folder)
+        if any(cell for column, cell in row.cells.items() if column not in columns)
+    }
+    return {name for name, held in SPEAKERS.read(folder).items() if held == added.get(name)} - noted
 
 
 def read_facts(folder: Path) -> Facts:

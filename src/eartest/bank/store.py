@@ -1,21 +1,20 @@
 """Opening a bank folder, and looking things up in it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
 from eartest.audio.io import Samples, decode_vorbis
 from eartest.bank import codec
+from eartest.bank.clips import BUNDLED as BUNDLED
 from eartest.bank.clips import RETIRED, SPLITS, TEST, Clip, ClipKind, digest
 from eartest.bank.division import Division
 from eartest.bank.fact_tables import read_facts, write_facts
 from eartest.bank.facts import Facts, Line, Speaker, Thing, with_language_groups
 from eartest.errors import EartestError, MissingAudioError, unknown
 from eartest.files import PathLike, write_file
-
-BUNDLED = Path(__file__).parent / "data"
 
 _UNKNOWN_THING = Thing(label="")
 
@@ -51,10 +50,17 @@ class Bank:
                 raise EartestError(
                     f"The bank has clips by {clip.speaker!r}, whom speakers.csv does not list."
                 )
-        self._questions = {clip.text: clip for clip in self._of_kind["question"]}
+        questions = sorted(self._of_kind["question"], key=self._precedence)
+        self._questions = {clip.text: clip for clip in questions}
         self._speech = {(clip.speaker, clip.text): clip for clip in self._of_kind["speech"]}
         self._whole = self
         self.split: str | None = None
+        self._divisions: dict[bool, Division] = {}
+
+    def _precedence(self, question: Clip) -> tuple[bool, bool]:
+        """A user's recording of a question is used before a bundled or a synthetic one."""
+        is_synthetic = question.speaker and self.facts.speakers[question.speaker].voice
+        return self.folders.get(question.id) != BUNDLED, not is_synthetic
 
     # A view sets its own lines and speakers, and must not pay for listing a whole corpus's.
     @cached_property
@@ -74,8 +80,8 @@ class Bank:
         Args:
             split: `test` or `train`, for the bundled clips of that split and its share of the
                 user's own, which are divided by speaker and source recording. None, for the
-                bundled test clips and all of the user's own; a bank that is a view already then
-                stays as it is.
+                bundled test clips and all of the user's own that are not kept for training; a
+                bank that is a view already then stays as it is.
 
         Returns:
             A bank that holds only those clips.
@@ -88,8 +94,11 @@ class Bank:
         whole = self._whole
         if split is None and whole is not self:
             return self
-        marks = ("", split or TEST)
-        clips = {clip.id: clip for clip in whole.clips.values() if whole._is_in(split, clip)}
+        return whole._view(split, lambda clip: whole._is_in(split, clip))
+
+    def _view(self, split: str | None, holds: Callable[[Clip], bool]) -> "Bank":
+        whole, marks = self._whole, ("", split or TEST)
+        clips = {clip.id: clip for clip in whole.clips.values() if holds(clip)}
         view = Bank(clips, whole.facts, whole.folders)
         texts = {clip.text for clip in view.of_kind("speech")}
         names = {clip.speaker for clip in clips.values()}
@@ -106,33 +115,44 @@ class Bank:
         return view
 
     def _is_in(self, split: str | None, clip: Clip) -> bool:
-        if split is None:
-            is_bundled = self.folders.get(clip.id) == BUNDLED
-            return clip.split in ("", TEST) if is_bundled else clip.split != RETIRED
-        if clip.split or clip.kind == "question":
-            return clip.split in ("", split)
-        return self._division.split_of(clip) == split
+        if clip.kind == "question" or self.folders.get(clip.id) == BUNDLED:
+            return clip.split in ("", split or TEST)
+        return self._division(split).split_of(clip) == (split or TEST)
 
-    @cached_property
-    def _division(self) -> Division:
-        folder = next((folder for folder in self.folders.values() if folder != BUNDLED), None)
-        return Division(list(self.clips.values()), self.facts, folder)
+    def _division(self, split: str | None) -> Division:
+        for_testing = split is None
+        if for_testing not in self._divisions:
+            folder = next((folder for folder in self.folders.values() if folder != BUNDLED), None)
+            clips = list(self.clips.values())
+            self._divisions[for_testing] = Division(
+                clips, self.facts, folder, for_testing=for_testing
+            )
+        return self._divisions[for_testing]
 
-    def record_split(self) -> None:
+    def check_splits(self, split: str | None = None) -> None:
+        """Read splits.csv again, and check that each of its rows fits a clip, or a removed one.
+
+        Args:
+            split: The split that is about to be used.
+
+        Raises:
+            EartestError: If a row is faulty or misspelt.
+        """
+        self._whole._divisions.clear()
+        self._whole._division(split).require_known_rows()
+
+    def record_split(self, split: str | None = TEST, used: Iterable[Clip] = ()) -> None:
         """Write into splits.csv how the user's clips are divided, so that none of them moves.
+
+        Args:
+            split: The split of a set that was made. With None, only the `used` clips are placed.
+            used: The user's clips that the set holds.
 
         Raises:
             OSError: If there is something new to record, and the folder cannot be written.
         """
-        self._whole._division.save()
-
-    def unmatched_splits(self) -> list[str]:
-        """Find the rows of splits.csv that are misspelt, or whose clips have been removed.
-
-        Returns:
-            The kind and name of each row that fits no clip, such as `speaker p225`.
-        """
-        return [f"{tie.kind} {tie.name}" for tie in self._whole._division.unmatched_rows()]
+        self._whole._division(split).save(split or TEST, used)
+        self._whole._divisions.clear()
 
     def is_own(self, clip: Clip) -> bool:
         """Tell the user's clips from those that come with eartest.
@@ -339,6 +359,16 @@ def open_bank(folder: PathLike | None = None) -> Bank:
             or its index or one of its tables is faulty.
     """
     return _bundled() if folder is None else _read(Path(folder))
+
+
+def undivided(bank: Bank) -> Bank:
+    """The bundled test clips and all the others, whichever split those have gone to."""
+
+    def holds(clip: Clip) -> bool:
+        is_bundled = bank.folders.get(clip.id) == BUNDLED
+        return clip.split in ("", TEST) if is_bundled else clip.split != RETIRED
+
+    return bank._view(None, holds)
 
 
 def inherited_facts() -> Facts:

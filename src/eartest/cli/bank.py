@@ -187,7 +187,7 @@ def check(folder: Path, model: str) -> None:
 @click.argument(
     "folder", metavar="[BANK]", type=PATH, required=False, help="Default: the bundled bank."
 )
-@click.option("--split", help="test or train. Default: the bundled test clips and all of your own.")
+@click.option("--split", help="test or train. Default: what `generate` uses without --split.")
 @click.option("--only-own", is_flag=True, help="Leave out all bundled audio but the questions.")
 def show(folder: Path | None, split: str | None, only_own: bool) -> None:
     """Say what a bank holds, which templates it supports, and what it lacks for the rest."""

@@ -30,7 +30,7 @@ from eartest.cli.parsing import PATH
 @click.option(
     "--split",
     help="test or train; your own clips are divided too. "
-    "Default: the bundled test split and all your own clips.",
+    "Default: the bundled test split, and all your own clips that are not kept for training.",
 )
 @click.option("--only-own", is_flag=True, help="Use no bundled audio but the spoken questions.")
 @click.option(
@@ -58,12 +58,13 @@ def generate(out: Path, **options: Any) -> None:
 @click.option(
     "--against",
     metavar="OTHER",
-    help="Another dataset: say what the two share, and what it gives away.",
+    help="Another dataset: say what the two share, and what it gives away. "
+    "An overlap between two splits is a defect.",
 )
 @click.option("--no-audio", is_flag=True, help="Check the metadata only.")
 @json_flag
 def audit(dataset: str, against: str | None, no_audio: bool, as_json: bool) -> None:
-    """Check a dataset for defects and shortcuts. Exits 1 if any item is defective."""
+    """Check a dataset for defects and shortcuts. Exits 1 if it finds a defect."""
     from eartest.datasets.audit.summary import audit
     from eartest.display.terminal import show
     from eartest.report.findings import audit_tables

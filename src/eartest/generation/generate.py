@@ -20,7 +20,13 @@ from eartest.files import PathLike, require_unused
 from eartest.generation.drawing import USUAL_SIZE, Drawn, draw_tasks
 from eartest.generation.layout import Recipe, lay_out
 from eartest.generation.notices import notices_of
-from eartest.generation.own_clips import has_own_clips, own_part, own_share, record_split
+from eartest.generation.own_clips import (
+    has_own_clips,
+    own_part,
+    own_share,
+    record_split,
+    require_divisible,
+)
 from eartest.generation.pairing import Family
 from eartest.items import DIFFERENT_WORDS, Answer, Item, other_words_notice
 from eartest.notes import Note
@@ -57,8 +63,8 @@ def generate(
         tasks: Generate only the tasks with these codes.
         bank: A bank or its folder. The default is the bundled bank.
         split: `test` or `train`, which share no recording, voice, tune or line. Your own clips
-            are divided too, which is recorded in the bank's splits.csv. The default is the
-            bundled test split with all of your own clips.
+            are divided too. The default is the bundled test split, with all of your own clips
+            that are not kept for training. The bank's splits.csv records what each split has had.
         only_own: Use no bundled audio but the spoken questions.
         templates: Templates of your own, which are used beside the built-in ones.
         plug_ins: Use the templates that installed packages offer too.
@@ -73,7 +79,7 @@ def generate(
 
     Raises:
         EartestError: If `out` is in use, a name is unknown, a dial is out of range or changes
-            no item, or the bank has too few distinct items.
+            no item, the bank has too few distinct items, or its splits.csv is faulty.
     """
     if per_task is not None and (per_task < 2 or per_task % 2):
         raise EartestError(
@@ -95,9 +101,9 @@ def generate(
         dials=recipe_settings(dials),
         bank=_folder_of(bank),
     )
+    require_divisible(opened, spec.split)
     dataset = draw_set(spec, opened, all_templates(templates, plug_ins).values())
-    if dataset.own_share and dataset.split:
-        dataset.notices += map(Note, record_split(opened, dataset.split))
+    dataset.notices += map(Note, record_split(opened, dataset))
     if out is not None:
         dataset.save(out)
     return dataset

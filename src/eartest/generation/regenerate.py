@@ -1,10 +1,11 @@
 """Making a set again from what it stored, on a machine that does not have its folder."""
 
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from eartest.bank.store import Bank, open_bank
+from eartest.bank.store import Bank, open_bank, undivided
 from eartest.datasets.generated.dataset import GeneratedDataset, open_generated
 from eartest.datasets.generated.editions import edition_with, open_edition
 from eartest.datasets.spec import GenerationSpec, RetunedFrom
@@ -42,7 +43,7 @@ def _restored(spec: GenerationSpec, fingerprint: str) -> GeneratedDataset:
     if source := spec.retuned_from:
         dataset = retuned(_source_set(source), dial_named(source.dial), spec.dials)
     else:
-        dataset = draw_set(spec, _bank(spec), _templates(spec))
+        dataset = _drawn(spec, fingerprint)
     if dataset.fingerprint != fingerprint:
         raise EartestError(
             f"With eartest {version('eartest')}, the same settings give {dataset.fingerprint} in "
@@ -50,6 +51,17 @@ def _restored(spec: GenerationSpec, fingerprint: str) -> GeneratedDataset:
             "the bank, a template or the set itself has been changed, so get a copy of the set."
         )
     return dataset
+
+
+def _drawn(spec: GenerationSpec, fingerprint: str) -> GeneratedDataset:
+    bank, templates = _bank(spec), _templates(spec)
+    if spec.bank and spec.split is None:
+        # It may have been drawn before any of the bank's clips were kept for training.
+        with suppress(EartestError):
+            dataset = draw_set(spec, undivided(bank), templates)
+            if dataset.fingerprint == fingerprint:
+                return dataset
+    return draw_set(spec, bank, templates)
 
 
 def _bank(spec: GenerationSpec) -> Bank:
@@ -85,5 +97,8 @@ def _source_set(source: RetunedFrom) -> GeneratedDataset:
     with TemporaryDirectory() as folder:
         dataset.save(folder)
         opened = open_generated(Path(folder))
-    opened.bank.folders = dataset.bank.folders  # The copies of its clips went with the folder.
+    view = undivided(opened.bank)
+    # The copies of its clips went with the folder.
+    view.folders = opened.bank.folders = dataset.bank.folders
+    opened.bank = view
     return opened

@@ -1,11 +1,17 @@
 """What two datasets have in common, and so what training on one gives away about the other."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
+from eartest.audio.soundprint import Soundprint, soundprint
+from eartest.bank.clips import TEST, Clip
+from eartest.bank.recordings import bundled_prints, same_recordings
+from eartest.bank.store import Bank
 from eartest.bank.wording import words_of
 from eartest.datasets.audit.cues import Measure
 from eartest.datasets.base import Dataset
+from eartest.errors import EartestError
 from eartest.items import slot_values
 
 KINDS = ("items", "clips", "source_recordings", "voices", "lines")
@@ -27,7 +33,8 @@ def overlap(
 ) -> dict[str, Shared | None]:
     """None where one of the two does not say. The spoken questions and their voice are left out."""
     if audited.recipes and other.recipes:
-        ours, theirs = _from_recipes(audited), _from_recipes(other)
+        copies = _copies(audited, other)
+        ours, theirs = _from_recipes(audited, {}), _from_recipes(other, copies)
     else:
         ours, theirs = (
             _from_records(audited, audited_measures),
@@ -41,17 +48,61 @@ def overlap(
     }
 
 
-def _from_recipes(dataset: Dataset) -> dict[str, set[Hashable]]:
-    """Clips go by their content, so that neither another id nor another seed hides one."""
+def leak(audited: Dataset, other: Dataset, shared: Mapping[str, Shared | None]) -> str | None:
+    """What sets of two splits share, apart from lines, since both splits may read one script."""
+    split, other_split = audited.split or TEST, other.split or TEST
+    found = [
+        f"{counts.shared:,} of its {counts.total:,} {kind.replace('_', ' ')}"
+        for kind, counts in shared.items()
+        if counts and counts.shared and kind != "lines"
+    ]
+    if split == other_split or not found:
+        return None
+    return f"it is a {split} set, and the {other_split} set has {', '.join(found)}"
+
+
+def _copies(audited: Dataset, other: Dataset) -> dict[str, list[Clip]]:
+    """By the checksum of a clip of `other`, the audited clips that hold the same recording."""
+    sets = [(each.recipes.bank, _evidence(each)) for each in (audited, other) if each.recipes]
+    if not any(bank.is_own(clip) for bank, clips in sets for clip in clips):
+        return {}  # Bundled clips name their source recordings.
+    ours, theirs = (_prints(bank, clips) for bank, clips in sets)
+    clips = {clip.sha256: clip for clip in _evidence(audited)}
+    copies: dict[str, list[Clip]] = {name: [clip] for name, clip in clips.items()}
+    for name, others in same_recordings(ours, theirs).items():
+        for other_name in others - {name}:
+            copies.setdefault(other_name, []).append(clips[name])
+    return copies
+
+
+def _evidence(dataset: Dataset) -> list[Clip]:
+    assert dataset.recipes is not None
+    used = {t.clip for item in dataset.items for t in item.tracks if t.role != "question"}
+    return [clip for clip in dataset.recipes.bank.clips.values() if clip.id in used]
+
+
+def _prints(bank: Bank, clips: Iterable[Clip]) -> dict[str, Soundprint]:
+    prints = {}
+    for clip in clips:
+        known = None if bank.is_own(clip) else bundled_prints().get(clip.sha256)
+        with suppress(EartestError):  # The check of the audio names a clip that cannot be read.
+            prints[clip.sha256] = known or soundprint(bank.samples(clip))
+    return prints
+
+
+def _from_recipes(dataset: Dataset, copies: Mapping[str, list[Clip]]) -> dict[str, set[Hashable]]:
+    """Clips go by their content. Each also stands for its `copies`, whatever those are called."""
     assert dataset.recipes is not None
     bank = dataset.recipes.bank
     clips = bank.clips
     found: dict[str, set[Hashable]] = {kind: set() for kind in KINDS}
     for item in dataset.items:
         tracks = [t for t in item.tracks if t.role != "question" and t.clip in clips]
-        played = tuple((clips[track.clip].sha256, track.change) for track in tracks)
+        heard = [copies.get(clips[t.clip].sha256, [clips[t.clip]])[0] for t in tracks]
+        played = tuple((clip.sha256, t.change) for clip, t in zip(heard, tracks, strict=True))
         found["items"].add((item.question, played))
-        for clip in (clips[track.clip] for track in tracks):
+    for held in _evidence(dataset):
+        for clip in (held, *copies.get(held.sha256, ())):
             found["clips"].add(clip.sha256)
             if clip.speaker:
                 found["voices"].add(clip.speaker)

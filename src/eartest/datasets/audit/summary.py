@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from eartest.datasets.audit.cues import Measure
 from eartest.datasets.audit.defects import Defect, check_audio, check_records
-from eartest.datasets.audit.overlap import Shared, overlap
+from eartest.datasets.audit.overlap import Shared, leak, overlap
 from eartest.datasets.audit.shortcuts import Guess, accuracies, guess_across, guess_within, pooled
 from eartest.datasets.audit.views import Sample
 from eartest.datasets.base import Dataset
@@ -86,7 +86,8 @@ def audit(
     Args:
         dataset: Anything that `open_dataset` takes.
         against: Another dataset, such as one that a model was trained on. The audit then says what
-            the two share, and what guessers that learn from the other score on this one.
+            the two share, and what guessers that learn from the other score on this one. Clips are
+            compared by their sound. Between two splits, anything shared but lines is a defect.
         audio: Read every item's audio too. Without it, only the records are checked.
         templates: Templates of your own that the dataset uses, so that their labels are checked.
         show_progress: Show progress on stderr.
@@ -119,6 +120,8 @@ def audit(
     if other is not None:
         other_measures, _ = check_audio(other, show_progress) if audio else ({}, [])
         compared = _against(opened, measures, other, other_measures)
+        if leaked := leak(opened, other, compared.shared):
+            defects.append(Defect("(dataset)", "shared with another split", leaked))
 
     def properties(items: Sequence[Item]) -> Properties:
         return _properties(opened, items, measures, guesses)
