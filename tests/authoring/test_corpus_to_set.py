@@ -4,6 +4,7 @@ import re
 
 import corpus_trees as trees
 import pytest
+from not_for_training import use_no_training_clips
 
 import eartest
 
@@ -13,7 +14,8 @@ SPEAKERS = ("p225", "p226", "p228", "p232", "p294", "p311")
 
 
 @pytest.mark.slow
-def test_esc50_and_vctk_give_a_set_of_their_own_that_passes_the_audit(cli):
+def test_esc50_and_vctk_give_a_set_of_their_own_that_passes_the_audit(cli, monkeypatch):
+    use_no_training_clips(monkeypatch)
     sounds = trees.esc50(".", {name: trees.ESC50_CLASSES[name] for name in CLASSES}, takes=2)
     speech = trees.vctk(".", {name: trees.VCTK_SPEAKERS[name] for name in SPEAKERS}, utterances=4)
     assert cli("bank", "import", "my-bank", sounds)[0] == 0

@@ -8,6 +8,7 @@ from pathlib import Path
 import corpus_trees
 import pytest
 from made_up_banks import readers, takes, utterances, write_bank
+from not_for_training import use_no_training_clips
 
 import eartest
 from eartest import EartestError
@@ -19,7 +20,10 @@ ANIMALS = ["dog", "cat", "rooster"]
 
 
 @pytest.mark.slow
-def test_a_new_user_imports_two_corpora_generates_from_them_alone_and_passes_the_audit(cli):
+def test_a_new_user_imports_two_corpora_generates_from_them_alone_and_passes_the_audit(
+    cli, monkeypatch
+):
+    use_no_training_clips(monkeypatch)
     speakers = dict(list(corpus_trees.VCTK_SPEAKERS.items())[:3])
     trees = (
         corpus_trees.esc50(".", {name: name for name in ANIMALS}, takes=1),

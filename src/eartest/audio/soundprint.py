@@ -24,6 +24,7 @@ _STEPS_APART = 3
 _RANGE: Decibels = 45  # Codecs keep little of what lies further below the loudest.
 _LEAST_CHANGE: Decibels = 1
 _FEWEST_CHANGES = 60
+_DISTINCTIVE_CHANGES = 400
 _CANDIDATES = 8
 _LEAST_SPECTRUM_LIKENESS = 0.4
 _LEAST_LIKENESS = 0.38  # Two sentences by one synthetic voice reach 0.28.
@@ -62,6 +63,11 @@ def is_valid(stored: Soundprint) -> bool:
     except zlib.error:
         return False
     return len(stored.spectrum) == _SPECTRUM_BANDS and size > 0 and not size % _CHANGE_BANDS
+
+
+def is_distinctive(heard: Soundprint) -> bool:
+    """False for a beep, whose print is that of any other beep of about its pitch."""
+    return bool(np.count_nonzero(_changes(heard)) >= _DISTINCTIVE_CHANGES)
 
 
 def _levels(power: Samples, bands: int) -> Samples:

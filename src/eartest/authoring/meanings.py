@@ -4,7 +4,7 @@ from collections.abc import Container, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 
-from eartest.audio.soundprint import Soundprint
+from eartest.audio.soundprint import Soundprint, is_distinctive
 from eartest.authoring.making import file_mark
 from eartest.bank.clips import Clip
 from eartest.bank.codec import read_index
@@ -27,7 +27,8 @@ def require_one_meaning_each(folder: Path, new: Mapping[Clip, Soundprint]) -> No
     for name, others in same_recordings(prints, Recordings(folder).prints() | prints).items():
         for other in sorted(others & holders.keys()):
             shorter, longer = sorted(holders[each][0].frames for each in (name, other))
-            if shorter >= _LEAST_SHARE_OF_LENGTH * longer:
+            is_as_long = shorter >= _LEAST_SHARE_OF_LENGTH * longer
+            if other == name or (is_as_long and is_distinctive(prints[name])):
                 _require_agreement([*holders[other], *holders[name]], new)
 
 
