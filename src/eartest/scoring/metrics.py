@@ -1,6 +1,5 @@
 """The numbers for one group of items."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,14 +8,7 @@ from numpy.typing import NDArray
 from eartest.scoring.outcomes import MISSING, RIGHT, WRONG, Outcomes
 from eartest.stats.betting import widened
 from eartest.stats.discrimination import auc, d_prime, twin_ranking
-from eartest.stats.intervals import (
-    Interval,
-    Rows,
-    Variance,
-    ratio_variance,
-    share_interval,
-    spanning,
-)
+from eartest.stats.intervals import Interval, Rows, allowing_for, ratio_variance, share_interval
 from eartest.stats.likelihood import Totals
 
 Cells = NDArray[np.bool_]
@@ -71,6 +63,7 @@ def measure(outcomes: Outcomes, rows: Rows) -> Metrics:
     else:
         expected, covered = np.ones_like(replied), replied
     ci95 = _interval(outcomes, rows, right, replied)
+    is_all_strict = np.array_equal(right, strictly_right) and np.array_equal(replied, expected)
     labels, families, twins = outcomes.labels, outcomes.families, outcomes.pairs_among(rows)
     area = auc(outcomes.p_yes[rows], labels[rows], families[rows])
     ranking = twin_ranking(outcomes.p_yes, labels, families, twins)
@@ -86,9 +79,9 @@ def measure(outcomes: Outcomes, rows: Rows) -> Metrics:
         yes_rate=_share(said_yes, answered),
         pair_accuracy=_share((pairs == RIGHT).all(axis=1), (pairs != MISSING).all(axis=1)),
         ci95=ci95,
-        strict_ci95=_interval(outcomes, rows, strictly_right, expected),
+        strict_ci95=ci95 if is_all_strict else _interval(outcomes, rows, strictly_right, expected),
         repeat_sd=_spread_between_repeats(right, replied),
-        ci95_general=spanning(ci95, _general_interval(outcomes, rows, right, replied)),
+        ci95_general=ci95 and _general_interval(outcomes, rows, right, replied, ci95),
         auc=area.value,
         auc_ci95=area.ci95,
         twin_ranking=ranking.value,
@@ -103,22 +96,23 @@ def _share(part: Cells, whole: Cells) -> float | None:
     return float(np.count_nonzero(part) / total) if total else None
 
 
-def _interval(
-    outcomes: Outcomes, rows: Rows, hits: Cells, asked: Cells, further: Sequence[Variance] = ()
-) -> Interval | None:
-    if outcomes.people:
-        further = [*further, ratio_variance(hits.sum(axis=0), asked.sum(axis=0))]
-    return share_interval(hits.sum(axis=1), asked.sum(axis=1), outcomes.families[rows], further)
+def _interval(outcomes: Outcomes, rows: Rows, hits: Cells, asked: Cells) -> Interval | None:
+    interval = share_interval(hits.sum(axis=1), asked.sum(axis=1), outcomes.families[rows])
+    if interval is None or not outcomes.people:
+        return interval
+    listeners = ratio_variance(hits.sum(axis=0), asked.sum(axis=0))
+    return allowing_for([listeners], float(hits.sum() / asked.sum()), interval)
 
 
 def _general_interval(
-    outcomes: Outcomes, rows: Rows, right: Cells, replied: Cells
+    outcomes: Outcomes, rows: Rows, right: Cells, replied: Cells, ci95: Interval
 ) -> Interval | None:
     replies = replied.sum(axis=1)
     asked = replies > 0
     accuracies = right.sum(axis=1)[asked] / replies[asked]
     further = outcomes.between_sources(rows[asked], accuracies)
-    return None if further is None else _interval(outcomes, rows, right, replied, further)
+    accuracy = float(right.sum() / replied.sum())
+    return None if further is None else allowing_for(further, accuracy, ci95)
 
 
 def _spread_between_repeats(right: Cells, replied: Cells) -> float | None:

@@ -13,7 +13,9 @@ from eartest.stats.intervals import (
     Variance,
     family_totals,
     share_interval,
+    spanning,
     wilson,
+    with_the_unseen,
 )
 from eartest.stats.likelihood import Totals
 
@@ -39,8 +41,10 @@ def auc(p_yes: Totals, labels: Labels, families: Groups) -> Figure:
     influence = np.empty(len(rows))
     influence[is_yes] = (yes_placements - area) / len(yeses)
     influence[~is_yes] = (no_placements - area) / len(noes)
-    variance = _between_families(influence, families[rows])
-    return Figure(area, wilson(area, variance))
+    variance = _between_families(influence, families[rows], is_yes)
+    if variance.units < 2:
+        return Figure(area)
+    return Figure(area, spanning(wilson(area, [variance]), with_the_unseen(area, variance.units)))
 
 
 def _share_below(values: Totals, others: Totals) -> Totals:
@@ -64,7 +68,7 @@ def twin_ranking(p_yes: Totals, labels: Labels, families: Groups, twins: Rows) -
 def d_prime(right: Totals, wrong: Totals, labels: Labels, families: Groups) -> Figure:
     """The z-score of the yes rate on yes items, less that on no items. It needs no probability."""
     total = unseen_variance = 0.0
-    influence = np.zeros(len(labels))
+    influence, rates = np.zeros(len(labels)), []
     # The z-score of a false yes is minus that of a right no, so the two sides add up.
     for side in (labels, ~labels):
         answers = int((right + wrong)[side].sum())
@@ -76,19 +80,23 @@ def d_prime(right: Totals, wrong: Totals, labels: Labels, families: Groups) -> F
         z_score = float(ndtri(rate))
         slope = math.sqrt(2 * math.pi) * math.exp(z_score**2 / 2)
         total += z_score
+        rates.append(rate)
         influence[side] = slope * (right - observed * (right + wrong))[side] / answers
         if rate != observed:
             unseen_variance += slope**2 * rate * (1 - rate) / answers
     total = round(total, 12) + 0.0  # Or one answer to everything would give -0.00.
-    variance = _between_families(influence, families)
+    answered = right + wrong > 0
+    variance = _between_families(influence[answered], families[answered], labels[answered])
     if variance.units < 2:
         return Figure(total)
     margin = float(stdtrit(variance.units - 1, 0.975)) * math.sqrt(variance.value + unseen_variance)
-    return Figure(total, (total - margin, total + margin))
+    low, high = ndtri([with_the_unseen(rate, variance.units) for rate in rates]).sum(axis=0)
+    return Figure(total, spanning((total - margin, total + margin), (float(low), float(high))))
 
 
-def _between_families(influence: Totals, families: Groups) -> Variance:
-    units = len(np.unique(families))
+def _between_families(influence: Totals, families: Groups, labels: Labels) -> Variance:
+    """It is known only as well as the side that fewer families have."""
+    units = min(len(np.unique(families[side])) for side in (labels, ~labels))
     squares = float(np.square(family_totals(influence, families)).sum())
     return Variance(squares * units / max(units - 1, 1), units)
 
