@@ -8,13 +8,15 @@ from eartest.scoring.outcomes import RIGHT, WRONG, Outcomes
 
 class Simulation:
     def __init__(self, items, seed=0):
+        self.items = items
         self.random = np.random.default_rng(seed)
         self._blank = Outcomes(items, 1, [])
         self.facets, self.labels = self._blank.facets, self._blank.labels
         self.task_rows = self._blank.rows_by("task")
-        self._templates = self._blank.rows_by("template").values()
+        self.template_rows = self._blank.rows_by("template")
         # Worked out once here, so that every copy has them.
         self._blank.families, self._blank.likes, self._blank.twins  # noqa: B018
+        self._blank.likes_in_task  # noqa: B018
 
     def outcomes(self, chances, twins_agree=0.0):
         """`twins_agree` is the share of families whose items are right or wrong together."""
@@ -24,11 +26,18 @@ class Simulation:
         result = object.__new__(Outcomes)
         vars(result).update(vars(self._blank))
         result.grid = np.where(luck < chances, RIGHT, WRONG).astype(np.int8)[:, None]
+        result.strict = result.grid == RIGHT
         return result
 
     def skill_by_template(self, mean, sd):
+        return self._skill_by(self.template_rows, mean, sd)
+
+    def skill_by_task(self, mean, sd):
+        return self._skill_by(self.task_rows, mean, sd)
+
+    def _skill_by(self, groups, mean, sd):
         logits = np.zeros(len(self.labels))
-        for rows in self._templates:
+        for rows in groups.values():
             logits[rows] = self.random.normal(mean, sd)
         return logits
 

@@ -35,13 +35,35 @@ def test_a_weak_voice_sound_and_count_are_named_and_nothing_else(simulation):
     assert (voice.accuracy, voice.like_items) == pytest.approx((0.5, 0.87), abs=0.05)
 
 
-def test_hard_templates_and_a_leaning_to_yes_make_no_weak_spot(full):
+@pytest.mark.slow
+def test_hard_templates_and_a_leaning_to_yes_make_no_weak_facet(full):
     simulation, false_spots = Simulation(select(full.items, limit=1800)), 0
     for draw in range(40):
         logits = simulation.skill_by_template(mean=[0, 1, 4][draw % 3], sd=1.5)
         logits += np.where(simulation.labels, 1.5, -1.5)
-        false_spots += bool(weak_spots(simulation.outcomes(expit(logits), twins_agree=0.5)))
+        spots = weak_spots(simulation.outcomes(expit(logits), twins_agree=0.5))
+        false_spots += any(spot.facet != "template" for spot in spots)
     assert false_spots <= 5
+
+
+def test_weak_templates_are_named_but_not_those_of_a_weak_task(simulation, full):
+    chances = np.full(9000, 0.92)
+    for rows in (*map(simulation.template_rows.get, ("aa_2", "aa_3")), simulation.task_rows["sr"]):
+        chances[rows] = 0.5
+    spots = weak_spots(simulation.outcomes(chances))
+    assert {(s.facet, s.value) for s in spots} == {("template", "aa_2"), ("template", "aa_3")}
+    for spot in spots:
+        assert (spot.accuracy, spot.like_items) == pytest.approx((0.5, 0.92), abs=0.12)
+        assert sum(map(spot.covers, full.items)) == spot.n
+
+
+@pytest.mark.slow
+def test_hard_tasks_and_a_leaning_to_yes_make_no_weak_spot(full):
+    simulation, false_spots = Simulation(select(full.items, limit=900)), 0
+    for _ in range(30):
+        logits = simulation.skill_by_task(mean=1, sd=1.5) + np.where(simulation.labels, 1, -1)
+        false_spots += bool(weak_spots(simulation.outcomes(expit(logits), twins_agree=0.5)))
+    assert false_spots <= 3
 
 
 @pytest.mark.slow

@@ -124,6 +124,11 @@ class Outcomes:
         return _numbered(f"{item.template} {item.answer}" for item in self.items)
 
     @cached_property
+    def likes_in_task(self) -> Groups:
+        """For each item, a number that it shares with those of the same task and label."""
+        return _numbered(f"{item.task} {item.answer}" for item in self.items)
+
+    @cached_property
     def facets(self) -> dict[str, dict[str, Rows]]:
         """The rows that have each value of each facet. Values are in the order of their numbers."""
         found: dict[str, dict[str, array[int]]] = defaultdict(

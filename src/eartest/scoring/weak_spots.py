@@ -1,11 +1,11 @@
-"""The few facets on which a model is reliably worse than on like items.
+"""The few facets and templates on which a model is reliably worse than on like items.
 
-Like items have the same template and label, so neither a hard task nor a leaning towards yes makes
-a weak spot. Once a spot is named, the search goes on without its items, so that whatever merely
-occurs with it is not named too.
+Like items have the same label and template, or for a template the same label and task, so neither
+a hard task nor a leaning towards yes makes a weak spot. Once a spot is named, the search goes on
+without its items, so that whatever merely occurs with it is not named too.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,28 +15,31 @@ from numpy.typing import NDArray
 from eartest.items import Item
 from eartest.ordering import grouped
 from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes
-from eartest.stats.intervals import Rows
+from eartest.stats.intervals import Groups, Rows
 from eartest.stats.likelihood import Totals
 from eartest.stats.shuffling import clearest_shortfall
 
 _ORDERED_FACETS = ("count", "duration")
-_FALSE_ALARM = 0.04  # Under 5%, to leave room for the luck of the shuffles.
+_TEMPLATE = "template"
+# Together they are under 5%, to leave room for the luck of the shuffles.
+_FALSE_FACET, _FALSE_TEMPLATE = 0.03, 0.012
 _FEWEST_FAMILIES = 5
 _MOST_SPOTS = 6
 
 
 @dataclass(frozen=True)
 class WeakSpot:
-    """One value of a facet, or a range of values, on which a model does worse.
+    """One value of a facet, a range of values or a template, on which a model does worse.
 
     Args:
-        facet: The facet's name, such as `voice`.
+        facet: The facet's name, such as `voice`, or `template`.
         value: The value. For a range, it is the one at which the range begins.
         values: All the values that it covers.
         title: Those values in words, such as `5 or more`.
         n: The items that have it, and have like items without it.
         accuracy: The accuracy on those.
         like_items: The accuracy on items of the same templates and labels that do not have it.
+            For a template, it is on the templates of its task that are not weak spots.
         p_value: Corrected for the number of values tried. It is never under 0.002.
     """
 
@@ -51,6 +54,8 @@ class WeakSpot:
 
     def covers(self, item: Item) -> bool:
         """Whether `item` has one of its values."""
+        if self.facet == _TEMPLATE and item.template in self.values:
+            return True
         return not set(self.values).isdisjoint(item.facets.get(self.facet, ()))
 
 
@@ -65,17 +70,24 @@ def weak_spots(outcomes: Outcomes) -> list[WeakSpot]:
     """The clearest comes first. The same replies always give the same spots."""
     replies = (outcomes.grid != MISSING).sum(axis=1)
     accuracies = (outcomes.grid == RIGHT).sum(axis=1) / np.maximum(replies, 1)
-    candidates = list(_candidates(outcomes))
-    unexplained = replies > 0
-    spots: list[WeakSpot] = []
-    while len(spots) < _MOST_SPOTS:
-        found = _clearest(outcomes, accuracies, candidates, unexplained)
-        if found is None:
-            break
-        candidate, p_value = found
-        spots.append(_measured(outcomes, accuracies, candidate, replies > 0, p_value))
-        unexplained[candidate.rows] = False
-    return spots
+    replied = replies > 0
+    search = _Search(outcomes, accuracies, unexplained=replied.copy())
+    spots = [
+        _measured(outcomes.likes, accuracies, candidate, replied, replied, p_value)
+        for candidate, p_value in search.among(_candidates(outcomes), outcomes.likes, _FALSE_FACET)
+    ]
+    # Templates come second, or one that often has a weak sound would be blamed for it.
+    by_template = outcomes.rows_by("template").items()
+    templates = (_Candidate(_TEMPLATE, (name,), name, rows) for name, rows in by_template)
+    weak_templates = search.among(templates, outcomes.likes_in_task, _FALSE_TEMPLATE)
+    others = replied.copy()
+    for template, _ in weak_templates:
+        others[template.rows] = False
+    spots += [
+        _measured(outcomes.likes_in_task, accuracies, template, replied, others, p_value)
+        for template, p_value in weak_templates
+    ]
+    return sorted(spots, key=lambda spot: spot.p_value)
 
 
 def _candidates(outcomes: Outcomes) -> Iterator[_Candidate]:
@@ -91,29 +103,44 @@ def _candidates(outcomes: Outcomes) -> Iterator[_Candidate]:
                 yield _Candidate(facet, span, f"{values[place]} {words}", rows)
 
 
-def _clearest(
-    outcomes: Outcomes,
-    accuracies: Totals,
-    candidates: Sequence[_Candidate],
-    searched: NDArray[np.bool_],
-) -> tuple[_Candidate, float] | None:
-    """The candidate with the clearest shortfall and its p-value, if that is significant."""
-    tested = []
-    for candidate in candidates:
-        rows = candidate.rows[searched[candidate.rows]]
-        if len(np.unique(outcomes.families[rows])) >= _FEWEST_FAMILIES:
-            tested.append((candidate, rows))
-    if not tested:
-        return None
-    tables = _like_families(outcomes, searched)
-    place, p_value = clearest_shortfall(accuracies, [rows for _, rows in tested], tables)
-    candidate, _ = tested[place]
-    return None if p_value > _FALSE_ALARM else (candidate, p_value)
+@dataclass(frozen=True)
+class _Search:
+    outcomes: Outcomes
+    accuracies: Totals
+    unexplained: NDArray[np.bool_]
+
+    def among(
+        self, candidates: Iterable[_Candidate], likes: Groups, false_alarm: float
+    ) -> list[tuple[_Candidate, float]]:
+        """Those with a significant shortfall, the clearest first, each with its p-value."""
+        found: list[tuple[_Candidate, float]] = []
+        remaining = list(candidates)
+        while len(found) < _MOST_SPOTS and (remaining := self._testable(remaining)):
+            tables = _like_families(self.outcomes.items, likes.tolist(), self.unexplained)
+            rows = [self._unexplained_rows(candidate) for candidate in remaining]
+            place, p_value = clearest_shortfall(self.accuracies, rows, tables)
+            if p_value > false_alarm:
+                break
+            found.append((remaining[place], p_value))
+            self.unexplained[remaining[place].rows] = False
+        return found
+
+    def _unexplained_rows(self, candidate: _Candidate) -> Rows:
+        return candidate.rows.compress(self.unexplained[candidate.rows])
+
+    def _testable(self, candidates: Iterable[_Candidate]) -> list[_Candidate]:
+        families = self.outcomes.families
+        return [
+            candidate
+            for candidate in candidates
+            if len(np.unique(families[self._unexplained_rows(candidate)])) >= _FEWEST_FAMILIES
+        ]
 
 
-def _like_families(outcomes: Outcomes, searched: NDArray[np.bool_]) -> list[Rows]:
+def _like_families(
+    items: Sequence[Item], likes: Sequence[int], searched: NDArray[np.bool_]
+) -> list[Rows]:
     """Tables of rows, with a line for each family. In one table, each column holds like items."""
-    items, likes = outcomes.items, outcomes.likes.tolist()
     in_order = sorted(
         np.flatnonzero(searched).tolist(), key=lambda row: (items[row].pair_id or "", likes[row])
     )
@@ -123,13 +150,14 @@ def _like_families(outcomes: Outcomes, searched: NDArray[np.bool_]) -> list[Rows
 
 
 def _measured(
-    outcomes: Outcomes,
+    likes: Groups,
     accuracies: Totals,
     candidate: _Candidate,
     replied: NDArray[np.bool_],
+    comparable: NDArray[np.bool_],
     p_value: float,
 ) -> WeakSpot:
-    likes, others = outcomes.likes, replied.copy()
+    others = comparable.copy()
     others[candidate.rows] = False
     other_items = np.bincount(likes, weights=others)
     other_accuracy = np.bincount(likes, weights=accuracies * others) / np.maximum(other_items, 1)
