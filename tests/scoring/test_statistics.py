@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -144,9 +145,37 @@ def test_a_subset_is_compared_and_other_mismatches_are_refused(small, full):
     comparison = eartest.compare("whole", "part")
     assert (comparison.overall.n, comparison.overall.difference) == (60, -1)
     assert "subset" in comparison.notes[0]
-    for items in (small.items[:120], full.items[:10]):
-        with pytest.raises(eartest.EartestError, match="Neither run's items"):
+    relabelled = [replace(item, answer=opposite(item.answer)) for item in small.items[:120]]
+    for items, problem in (
+        (small.items[:90], "no item in common"),
+        (full.items[:10], "no item in common"),
+        (relabelled, "another question or label"),
+    ):
+        with pytest.raises(eartest.EartestError, match=problem):
             eartest.compare("part", stored_run("other", small, right_with(1), items=items))
+
+
+def test_people_and_a_limited_run_are_compared_on_the_items_of_both(small, cli):
+    heard, asked = small.items[:120], select(small.items, limit=216)
+    study("people", small, heard, 2, right_with(0.9))
+    stored_run("model", small, right_with(0.6), items=asked)
+    stored_run("third", small, right_with(0.6), items=small.items[60:])
+    both = {item.id for item in heard} & {item.id for item in asked}
+    code, printed, _ = cli("compare", "people", "model")
+    assert (code, f"Only the {len(both)} items that both" in printed) == (0, True)
+    ranking = eartest.compare_many(["people", "model", "third"])
+    assert {run.n for run in ranking.runs} == {len(both & {i.id for i in small.items[60:]})}
+
+
+def test_runs_on_a_train_split_are_marked_in_comparisons(small, cli):
+    train = eartest.generate("train", per_task=8, only=["sr_7"], split="train")
+    runs = [stored_run(name, train, right_with(0.8), name=name) for name in "abc"]
+    for names in (runs[:2], runs):
+        printed = json.loads(cli("compare", *names, "--json")[1])
+        assert printed["on_train_split"] == list(map(str, names))
+        assert printed["notes"][0].startswith("Warning: a, b")
+    tested = stored_run("tested", small, right_with(1), items=small.items[:8])
+    assert eartest.compare(tested, tested).on_train_split == []
 
 
 def study(folder, dataset, items, listeners, reply):

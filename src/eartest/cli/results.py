@@ -114,8 +114,8 @@ def score(
 @click.option(
     "--max-drop",
     type=float,
-    help="Gate on the drop from the first run, or the baseline (0.02 is two points). "
-    "Exit 3: regression, 4: inconclusive.",
+    help="Gate on the drop from the first run, or the baseline (0.02 is two points), overall and "
+    "in each task. Exit 3: regression, 4: inconclusive.",
 )
 @labels_flag
 @json_flag
@@ -143,16 +143,25 @@ def compare(
         result = compare_many(runs, baseline=baseline, dataset=dataset)
         tables = ranking_tables(result)
     gate = None if max_drop is None else result.gate(max_drop)
+    fallen = None if max_drop is None else result.fallen_tasks(max_drop)
     if as_json:
-        print_json(result.to_json() | {"gate": gate})
+        print_json(result.to_json() | {"gate": gate, "fallen_tasks": fallen})
     else:
         show(tables)
         if gate:
-            print_result(f"Gate, at a drop of {max_drop:.1%}: {gate}")
+            print_result(f"Gate, at a drop of {max_drop:.1%}: {gate}{_where(fallen)}")
     if gate:
         sys.exit(GATE_EXIT_CODES[gate])
     if not result.complete:
         sys.exit(1)
+
+
+def _where(fallen: list[str] | dict[str, list[str]] | None) -> str:
+    if not fallen:
+        return ""
+    if isinstance(fallen, list):
+        return f" in {', '.join(fallen)}"
+    return ";".join(f" of {name}{_where(tasks)}" for name, tasks in fallen.items())
 
 
 @click.command()

@@ -1,7 +1,7 @@
 """What a run is meant to find out, and the rule that stops it as soon as that is known."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
@@ -10,11 +10,13 @@ from eartest.asking.loop import Errand, StopRule
 from eartest.datasets.imported.fingerprints import same_dataset
 from eartest.errors import EartestError
 from eartest.items import Item
+from eartest.ordering import grouped
 from eartest.runs.log import LoggedReply
 from eartest.runs.manifest import Conclusion, Finding
 from eartest.runs.rounds import Block, in_rounds, items_of
 from eartest.runs.run import Run
 from eartest.stats.betting import ConfidenceSequence
+from eartest.stats.gates import TaskWatch
 
 
 class Reference(NamedTuple):
@@ -31,12 +33,27 @@ class Goal:
     reference: Reference | None = None
     max_drop: float | None = None
 
-    def finding(self, accuracy: ConfidenceSequence, gain: ConfidenceSequence) -> Finding | None:
+    def watches(self, sizes: Mapping[str, int]) -> dict[str, TaskWatch]:
+        """For a gate, one for each task, from its number of items. A lone task is the whole."""
+        if self.max_drop is None or len(sizes) < 2:
+            return {}
+        return {task: TaskWatch(size, len(sizes), self.max_drop) for task, size in sizes.items()}
+
+    def finding(
+        self,
+        accuracy: ConfidenceSequence,
+        gain: ConfidenceSequence,
+        tasks: Collection[TaskWatch] = (),
+    ) -> Finding | None:
         """None while the goal is not met. `gain` is over the reference."""
         if self.reference:
             is_gate, margin = self.max_drop is not None, -(self.max_drop or 0)
+            if any(task.has_fallen() for task in tasks):
+                return "regression"
             if gain.is_above(margin):
-                return "pass" if is_gate else "better"
+                if not is_gate:
+                    return "better"
+                return "pass" if all(task.is_safe() for task in tasks) else None
             if gain.is_below(margin):
                 return "regression" if is_gate else "worse"
         if self.until_width is not None:
@@ -101,6 +118,7 @@ class UntilKnown(StopRule[LoggedReply]):
         self._given_up: set[str] = set()
         self._counted_rounds = 0
         self._accuracy, self._gain = ConfidenceSequence(lowest=0), ConfidenceSequence(lowest=-1)
+        self._tasks = goal.watches(Counter(item.task for item in items))
         self.finding: Finding | None = None
         self.observe(list(earlier))
 
@@ -124,6 +142,10 @@ class UntilKnown(StopRule[LoggedReply]):
         """Among the counted items."""
         return sum(self._repeats - self._replies[item.id] for item in self.counted_items())
 
+    def fallen_tasks(self) -> list[str]:
+        """Those that fail the gate."""
+        return [task for task, watch in self._tasks.items() if watch.has_fallen()]
+
     def conclusion(self) -> Conclusion:
         reference = self._goal.reference
         replied = [item.id for item in self.counted_items() if self._replies[item.id]]
@@ -140,7 +162,7 @@ class UntilKnown(StopRule[LoggedReply]):
             for block in blocks:
                 self._count(block)
             self._counted_rounds += 1
-            self.finding = self._goal.finding(self._accuracy, self._gain)
+            self.finding = self._goal.finding(self._accuracy, self._gain, self._tasks.values())
             if self.finding is None and self._counted_rounds == len(self._rounds):
                 self.finding = "undecided"
 
@@ -148,11 +170,24 @@ class UntilKnown(StopRule[LoggedReply]):
         return self._replies[item.id] == self._repeats or item.id in self._given_up
 
     def _count(self, block: Block) -> None:
-        wanted = len(block) * self._repeats
-        right = sum(self._right[item.id] for item in block)
-        missing = wanted - sum(self._replies[item.id] for item in block)
-        least, most = right / wanted, (right + missing) / wanted
+        least, most = self._accuracy_on(block)
         self._accuracy.add(least, most)
-        if reference := self._goal.reference:
-            theirs = fmean(reference.accuracies[item.id] for item in block)
-            self._gain.add(least - theirs, most - theirs)
+        if self._goal.reference:
+            self._gain.add(*self._gain_on(block))
+        if watch := self._tasks.get(block[0].task):
+            for family in grouped(block, lambda item: item.family).values():
+                least, most = self._gain_on(family)
+                watch.add(least * len(family), most * len(family), len(family))
+
+    def _accuracy_on(self, items: Sequence[Item]) -> tuple[float, float]:
+        """If all the missing replies were wrong, and if they were right."""
+        wanted = len(items) * self._repeats
+        right = sum(self._right[item.id] for item in items)
+        missing = wanted - sum(self._replies[item.id] for item in items)
+        return right / wanted, (right + missing) / wanted
+
+    def _gain_on(self, items: Sequence[Item]) -> tuple[float, float]:
+        assert self._goal.reference is not None
+        theirs = fmean(self._goal.reference.accuracies[item.id] for item in items)
+        least, most = self._accuracy_on(items)
+        return least - theirs, most - theirs

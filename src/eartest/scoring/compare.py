@@ -1,7 +1,7 @@
 """A paired comparison of two runs on the same items."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ from eartest.datasets.sources import DatasetSource
 from eartest.errors import EartestError
 from eartest.files import PathLike
 from eartest.items import Item
-from eartest.notes import Note, incomplete
+from eartest.notes import Note, incomplete, warning
 from eartest.ordering import grouped
 from eartest.runs.matching import remarks, require_one_edition, signature, why_not_gateable
 from eartest.runs.opening import open_runs
@@ -18,7 +18,8 @@ from eartest.runs.run import Run
 from eartest.runs.spec import require_valid_drop
 from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes
 from eartest.scoring.usage import Usage, usage_of
-from eartest.stats.betting import sequential_difference
+from eartest.stats.betting import ConfidenceSequence, sequential_difference
+from eartest.stats.gates import FALSE_ALARM
 from eartest.stats.intervals import (
     Difference,
     Interval,
@@ -70,26 +71,27 @@ class Comparison:
     usage: tuple[Usage, Usage]
     complete: bool
     notes: list[Note]
+    on_train_split: list[str] = field(default_factory=list)
     why_no_gate: str = ""
+    paired: "Paired | None" = field(default=None, repr=False, compare=False)
 
     def gate(self, max_drop: float) -> Gate:
-        """Passes only if the whole interval rules out a drop of more than `max_drop`."""
+        """Passes if a drop of over `max_drop` is ruled out overall, and is certain in no task."""
+        return self._gated().gate(max_drop)
+
+    def fallen_tasks(self, max_drop: float) -> list[str]:
+        """The tasks that fail the gate."""
+        return self._gated().fallen_tasks(max_drop)
+
+    def _gated(self) -> "Paired":
         if self.why_no_gate:
             raise EartestError(self.why_no_gate)
-        return gate_on(self.overall, max_drop, complete=self.complete)
+        assert self.paired is not None
+        return self.paired
 
     def to_json(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if key != "why_no_gate"}
-
-
-def gate_on(contrast: Contrast, max_drop: float, *, complete: bool) -> Gate:
-    require_valid_drop(max_drop)
-    if not complete:
-        return "incomplete"
-    low, high = contrast.ci95 or (-1, 1)
-    if low >= -max_drop:
-        return "pass"
-    return "regression" if high < -max_drop else "inconclusive"
+        shown = asdict(replace(self, paired=None))
+        return {key: value for key, value in shown.items() if key not in ("why_no_gate", "paired")}
 
 
 class _Side:
@@ -130,10 +132,7 @@ def _rows_of(items: Sequence[Item], outcomes: Outcomes) -> list[int]:
             problem = "has another question or label in each"
         else:
             continue
-        raise EartestError(
-            f"Neither run's items are a subset of the other's: {item.id} {problem}. "
-            "Use one dataset."
-        )
+        raise EartestError(f"The runs cannot be compared: {item.id} {problem}. Use one dataset.")
     return [rows[item.id] for item in items]
 
 
@@ -143,12 +142,13 @@ def _smallest(runs: Iterable[Outcomes]) -> Outcomes:
 
 
 def on_the_items_of(runs: Sequence[Outcomes]) -> list[Outcomes]:
-    """Each run, on only the items of the smallest."""
-    items = _smallest(runs).items
-    if any(outcomes.is_sequential for outcomes in runs):
-        # Such a run has an order of its own, so it and a run with a limit only overlap.
-        shared = set.intersection(*({item.id for item in outcomes.items} for outcomes in runs))
-        items = [item for item in items if item.id in shared] or items
+    """Each run, on only the items that all of them have."""
+    shared = set.intersection(*({item.id for item in outcomes.items} for outcomes in runs))
+    items = [item for item in _smallest(runs).items if item.id in shared]
+    if not items:
+        raise EartestError(
+            "The runs have no item in common. Use one dataset, and the same --tasks and --subset."
+        )
     return [outcomes.only(_rows_of(items, outcomes)) for outcomes in runs]
 
 
@@ -177,19 +177,64 @@ class Paired:
         test = self._fixed_test(rows, further)
         if not self._is_sequential:
             return test
-        sequence = self._smaller.sequence(rows, self._gains(rows), lowest=-1)
         if further:
-            return sequential_difference(sequence, self._fixed_test(rows, ()), general=test)
-        return sequential_difference(sequence, test)
+            return sequential_difference(self._sequence(rows), self._fixed_test(rows), general=test)
+        return sequential_difference(self._sequence(rows), test)
 
-    def _fixed_test(self, rows: Rows, further: Sequence[Variance]) -> Difference:
+    def _sequence(self, rows: Rows) -> ConfidenceSequence:
+        return self._smaller.sequence(rows, self._gains(rows), lowest=-1)
+
+    def _fixed_test(
+        self, rows: Rows, further: Sequence[Variance] = (), null: float = 0
+    ) -> Difference:
         families = self._smaller.families[rows]
         listeners = self.first.between_listeners(rows) + self.second.between_listeners(rows)
         return paired_difference(
             sums=family_totals(self._gains(rows), families),
             counts=family_totals(np.ones(len(rows)), families),
             further=[*listeners, *further],
+            null=null,
         )
+
+    def gate(self, max_drop: float, candidates: int = 1) -> Gate:
+        """The chance of a false alarm is shared with the other `candidates` for one baseline."""
+        require_valid_drop(max_drop)
+        if not self.complete:
+            return "incomplete"
+        if self.fallen_tasks(max_drop, candidates):
+            return "regression"
+        rows = np.flatnonzero(self.shared)
+        low, high = self.test(rows).ci95 or (-1, 1)
+        if low >= -max_drop:
+            return "pass"
+        if high >= -max_drop:
+            return "inconclusive"
+        if self._is_sequential:
+            chance = self._sequence(rows).p_value(-max_drop) / 2
+        else:
+            chance = self._chance_of_such_a_drop(rows, max_drop)
+        return "regression" if chance < FALSE_ALARM / candidates else "inconclusive"
+
+    def fallen_tasks(self, max_drop: float, candidates: int = 1) -> list[str]:
+        """Those in which a drop of more than `max_drop` is certain. A lone task is the whole.
+
+        A run stops for a task only where it foresees this very test, so it serves those too.
+        """
+        require_valid_drop(max_drop)
+        tasks = self.rows_by_task()
+        if len(tasks) < 2 or not self.complete:
+            return []
+        level = FALSE_ALARM / (len(tasks) * candidates)
+        return [
+            code
+            for code, rows in tasks.items()
+            if self._chance_of_such_a_drop(rows, max_drop) < level
+        ]
+
+    def _chance_of_such_a_drop(self, rows: Rows, max_drop: float) -> float:
+        """The one-sided p-value, if the true drop were `max_drop`."""
+        test = self._fixed_test(rows, null=-max_drop)
+        return 1 if test.p_value is None or test.difference >= -max_drop else test.p_value / 2
 
     def general_test(self, rows: Rows) -> Difference | None:
         """For other sounds and voices, on which each model would be stronger and weaker anew."""
@@ -242,11 +287,10 @@ def compare(
     Returns:
         The difference with its interval and p-value, `overall` and for the `tasks`. Its method
         `gate(max_drop)` gives the verdict of a regression gate, or refuses runs that did not
-        hear the same.
+        hear the same, and `fallen_tasks(max_drop)` names the tasks that fail it.
 
     Raises:
-        EartestError: If neither run's items are a subset of the other's, or no item has a reply
-            in both.
+        EartestError: If no item has a reply in both, or one has another question or label in each.
     """
     one, other = open_runs([first, second], dataset)
     require_one_edition(one, other)
@@ -255,15 +299,30 @@ def compare(
     if not paired.shared.any():
         raise EartestError("No item has a reply in both runs. Finish them first.")
 
+    on_train_split = [run.name for run in (one, other) if run.manifest.dataset.is_train]
     return Comparison(
         names=(one.name, other.name),
         overall=paired.contrast(np.flatnonzero(paired.shared)),
         tasks=paired.contrasts(paired.rows_by_task()),
         usage=(usage_of(one), usage_of(other)),
         complete=paired.complete,
-        notes=[*_notes(one, other, paired), *signature_notes([one, other], outcomes)],
+        notes=[
+            *train_split_notes(on_train_split),
+            *_notes(one, other, paired),
+            *signature_notes([one, other], outcomes),
+        ],
+        on_train_split=on_train_split,
         why_no_gate=why_not_gateable(one, other),
+        paired=paired,
     )
+
+
+def train_split_notes(names: Sequence[str]) -> Iterator[Note]:
+    if names:
+        yield warning(
+            f"{', '.join(names)} ran on a train split, which a model may have learnt from. "
+            "These are not test scores."
+        )
 
 
 def signature_notes(runs: Sequence[Run], outcomes: Iterable[Outcomes]) -> Iterator[Note]:

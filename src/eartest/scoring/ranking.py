@@ -1,7 +1,7 @@
 """Many runs on the same items: their order, and which of them cannot be told apart."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -19,9 +19,9 @@ from eartest.scoring.compare import (
     Gate,
     Paired,
     corrected,
-    gate_on,
     on_the_items_of,
     signature_notes,
+    train_split_notes,
 )
 from eartest.scoring.metrics import Metrics, allowing_for_the_stop, measure
 from eartest.scoring.naming import alterations, told_apart
@@ -63,14 +63,18 @@ class Ranking:
             number. Its `difference` is the second's accuracy less the first's.
         baseline: The name of the run that each other was set against, if one was.
         notes: What to know before citing it.
+        on_train_split: The names of the runs whose items are from a train split.
         why_no_gate: Why `gate` refuses these runs, if one did not hear what the baseline heard.
+        paired: Each run's outcomes beside the baseline's, which `gate` reads.
     """
 
     runs: list[Place]
     pairs: list[Duel]
     baseline: str | None
     notes: list[Note]
+    on_train_split: list[str] = field(default_factory=list)
     why_no_gate: str = ""
+    paired: dict[str, Paired] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def complete(self) -> bool:
@@ -79,20 +83,28 @@ class Ranking:
 
     def gate(self, max_drop: float) -> Gate:
         """The worst verdict of any run, each gated against the baseline at `max_drop`."""
+        gates = [paired.gate(max_drop, len(self.paired)) for paired in self._gated().values()]
+        return min(gates, key=_WORST_FIRST.index)
+
+    def fallen_tasks(self, max_drop: float) -> dict[str, list[str]]:
+        """The tasks that fail the gate, by the name of each run that has some."""
+        return {
+            name: tasks
+            for name, paired in self._gated().items()
+            if (tasks := paired.fallen_tasks(max_drop, len(self.paired)))
+        }
+
+    def _gated(self) -> dict[str, Paired]:
         if self.baseline is None:
             raise EartestError("With more than two runs, --max-drop needs --baseline RUN.")
         if self.why_no_gate:
             raise EartestError(self.why_no_gate)
-        whole = {run.name for run in self.runs if run.complete}
-        gates = [
-            gate_on(pair.contrast, max_drop, complete={pair.first, pair.second} <= whole)
-            for pair in self.pairs
-        ]
-        return min(gates, key=_WORST_FIRST.index)
+        return self.paired
 
     def to_json(self) -> dict[str, Any]:
         """What `eartest compare --json` prints."""
-        shown = {key: value for key, value in asdict(self).items() if key != "why_no_gate"}
+        shown = asdict(replace(self, paired={}))
+        del shown["why_no_gate"], shown["paired"]
         return shown | {"complete": self.complete}
 
 
@@ -102,7 +114,7 @@ def compare_many(
     baseline: PathLike | Run | None = None,
     dataset: DatasetSource = None,
 ) -> Ranking:
-    """Rank runs with paired tests, on the items of the one that has fewest.
+    """Rank runs with paired tests, on the items that all of them have.
 
     Args:
         runs: Runs, their folders or predictions files.
@@ -113,8 +125,8 @@ def compare_many(
         The runs in order, with their groups and the tests.
 
     Raises:
-        EartestError: If there are under 2 or over 100 runs, one has no replies, or the items of
-            the smallest are not in all the others.
+        EartestError: If there are under 2 or over 100 runs, one has no replies, or they have no
+            item in common.
     """
     sources = list(runs) if baseline is None else [baseline, *(r for r in runs if r != baseline)]
     if not 2 <= len(sources) <= _MOST_RUNS:
@@ -125,19 +137,34 @@ def compare_many(
     names = told_apart([run.name for run in opened], opened)
     outcomes = {name: Outcomes.of(run) for name, run in zip(names, opened, strict=True)}
     baseline_name = None if baseline is None else names[0]
-    places, duels = _ranked(outcomes, baseline_name)
+    shared = _on_shared_items(outcomes)
+    places, duels = _ranked(shared, baseline_name)
     refusals = (why_not_gateable(opened[0], run) for run in opened[1:])
-    notes = [*_notes(opened, places), *signature_notes(opened, outcomes.values())]
-    return Ranking(places, duels, baseline_name, notes, next(filter(None, refusals), ""))
+    named = zip(names, opened, strict=True)
+    on_train_split = [name for name, run in named if run.manifest.dataset.is_train]
+    notes = [
+        *train_split_notes(on_train_split),
+        *_notes(opened, places),
+        *signature_notes(opened, outcomes.values()),
+    ]
+    candidates = [] if baseline is None else names[1:]
+    paired = {name: Paired(shared[names[0]], shared[name]) for name in candidates}
+    refusal = next(filter(None, refusals), "")
+    return Ranking(places, duels, baseline_name, notes, on_train_split, refusal, paired)
 
 
-def _ranked(runs: Mapping[str, Outcomes], baseline: str | None) -> tuple[list[Place], list[Duel]]:
-    """The order and the tests, both on the items of the smallest run."""
-    outcomes = dict(zip(runs, on_the_items_of(list(runs.values())), strict=True))
-    wanted = [pair for pair in combinations(runs, 2) if baseline in (None, pair[0])]
+def _on_shared_items(runs: Mapping[str, Outcomes]) -> dict[str, Outcomes]:
+    return dict(zip(runs, on_the_items_of(list(runs.values())), strict=True))
+
+
+def _ranked(
+    outcomes: Mapping[str, Outcomes], baseline: str | None
+) -> tuple[list[Place], list[Duel]]:
+    """The order and the tests, of runs that have the same items."""
+    wanted = [pair for pair in combinations(outcomes, 2) if baseline in (None, pair[0])]
     contrasts = corrected({pair: _contrast(outcomes, *pair) for pair in wanted})
     metrics = {name: _overall(own) for name, own in outcomes.items()}
-    order = sorted(runs, key=lambda name: _precedence(metrics[name]))
+    order = sorted(outcomes, key=lambda name: _precedence(metrics[name]))
     p_values = {pair: c.p_value for pair, c in contrasts.items() if c.p_value is not None}
     groups = letters(order, p_values) if baseline is None else dict.fromkeys(order, "")
     places = [_place(name, metrics[name], groups[name]) for name in order]
@@ -170,7 +197,7 @@ def places_among(scores: Sequence[Score]) -> list[Place]:
     """The ranked scores, best first. There are none unless all of them can be compared."""
     outcomes = {s.name: s.outcomes for s in scores if not why_unranked(s)}
     try:
-        return _ranked(outcomes, baseline=None)[0] if len(outcomes) > 1 else []
+        return _ranked(_on_shared_items(outcomes), baseline=None)[0] if len(outcomes) > 1 else []
     except EartestError:
         return []
 
