@@ -95,6 +95,15 @@ def test_a_gate_exits_as_compare_does(small, cli, theirs, drop, code):
     assert (len(read_lines("new/replies.jsonl")) < 216) == (code != 4)
 
 
+def test_a_run_that_fails_the_gate_in_one_task_names_it(small, cli):
+    stored_run("old", small, lambda item, _: item.answer if item.task == "aa" else "yes")
+    gate = ("--against", "old", "--max-drop", 0.1, "--out", "new")
+    code, _, said = cli("run", "python:helpers:Fixed", *gate)
+    assert (code, "regression in aa" in said) == (3, True)
+    assert any("below model in aa" in note for note in eartest.score("new").notes)
+    assert eartest.compare("old", "new").fallen_tasks(0.1) == ["aa"]
+
+
 def test_parquet_is_asked_in_balanced_rounds(small):
     eartest.export(small, "parquet", format="parquet", limit=108)
     stored_run("old", small, right_with(0))

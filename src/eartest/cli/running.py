@@ -78,7 +78,8 @@ def _show_evaluation(result: "Evaluation", as_json: bool) -> None:
     if (conclusion := result.score.conclusion) and conclusion.max_drop is not None:
         finding = conclusion.finding
         gate = finding if finding in ("pass", "regression") else "inconclusive"
-        say(f"Gate, at a drop of {conclusion.max_drop:.1%}: {gate}")
+        where = f" in {', '.join(conclusion.fallen_tasks)}" if conclusion.fallen_tasks else ""
+        say(f"Gate, at a drop of {conclusion.max_drop:.1%}: {gate}{where}")
         sys.exit(GATE_EXIT_CODES[gate])
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
@@ -152,7 +152,8 @@ class UntilKnown(StopRule[LoggedReply]):
         if reference is None or not replied:
             return self._goal.conclusion(self.finding)
         gain = fmean(self._right[i] / self._replies[i] - reference.accuracies[i] for i in replied)
-        return self._goal.conclusion(self.finding, gain, self._gain.interval())
+        conclusion = self._goal.conclusion(self.finding, gain, self._gain.interval())
+        return replace(conclusion, fallen_tasks=tuple(self.fallen_tasks()))
 
     def _count_settled_rounds(self) -> None:
         while self.finding is None:

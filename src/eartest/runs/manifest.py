@@ -47,6 +47,8 @@ class Conclusion:
     """Its accuracy less that of the other run."""
     ci95: tuple[float, float] | None = None
     """The sequential interval of that difference."""
+    fallen_tasks: tuple[str, ...] = ()
+    """The tasks that failed the gate."""
 
 
 @dataclass(frozen=True)

@@ -217,6 +217,8 @@ def why_it_stopped(conclusion: Conclusion, items: int) -> Note:
                 "pass": f"a drop of more than {drop} from {against} is ruled out",
                 "regression": f"it is clearly more than {drop} below {against}",
             }[finding]
+            if conclusion.fallen_tasks:
+                reason += f" in {', '.join(conclusion.fallen_tasks)}"
             opening = f"It stopped after {items:,} items, because {reason}"
     difference = ""
     if conclusion.difference is not None and conclusion.ci95:
