@@ -49,8 +49,15 @@ class Dial:
             return -math.inf
         return setting if self.harder_upwards else -setting
 
-    def shown(self, setting: Setting) -> str:
-        return "off" if setting is None else f"{setting:.4g} {self.unit}"
+    def shown(self, setting: Setting, digits: int = 4) -> str:
+        if setting is None:
+            return "off"
+        amount = f"{setting:z.{digits}g}"
+        return f"{amount} {self._unit_of_one if amount == '1' else self.unit}"
+
+    @property
+    def _unit_of_one(self) -> str:
+        return "semitone" if self.unit == "semitones" else self.unit
 
     def read(self, given: str | Setting) -> Setting:
         """A setting from a number, or from text such as `-5`, `10 dB` or `off`."""
@@ -58,7 +65,7 @@ class Dial:
         if text in ("off", "none", "clean") and not self.in_recipes:
             return None
         try:
-            value = float(text.removesuffix(self.unit.casefold()))
+            value = float(text.removesuffix(self.unit.casefold()).removesuffix(self._unit_of_one))
         except ValueError:
             value = math.nan
         if value == 0 and self.name == "reverb":

@@ -51,7 +51,7 @@ def report(small, tmp_path_factory):
 
 
 def test_the_page_opens_with_what_was_run_and_found(report):
-    opening = report.read_text().partition("<h2>Leaderboard")[0]
+    opening = report.read_text().partition("Leaderboard</h2>")[0]
     for words in ("Answer the question from the audio.", "The mode was yesno", "fails to hear"):
         assert words in opening
     assert "cannot be told from guessing" in opening

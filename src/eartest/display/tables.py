@@ -41,20 +41,37 @@ class Table:
 
     def without(self, *names: str) -> "Table":
         """The same table, less the columns with these names."""
-        kept = [place for place, name in enumerate(self.header) if name not in names]
-        rows = [[row[place] for place in kept] for row in self.rows]
-        return replace(self, header=[self.header[place] for place in kept], rows=rows)
+        return self._of_columns([n for n, name in enumerate(self.header) if name not in names])
+
+    def leading_with(self, *names: str) -> "Table":
+        """The same table, with any columns of these names straight after its first."""
+        moved = [self.header.index(name) for name in names if name in self.header]
+        return self._of_columns(list(dict.fromkeys([0, *moved, *range(len(self.header))])))
+
+    def _of_columns(self, places: Sequence[int]) -> "Table":
+        rows = [[row[place] for place in places] for row in self.rows]
+        return replace(self, header=[self.header[place] for place in places], rows=rows)
 
     def is_numeric(self, column: int) -> bool:
         return all(isinstance(row[column], Number) for row in self.rows)
 
 
 def number(value: float | None, form: str = ",") -> Number:
-    return Number(value, MISSING_VALUE if value is None else format(value, form))
+    without_minus_zero = form.replace(".", "z.")
+    return Number(value, MISSING_VALUE if value is None else format(value, without_minus_zero))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def percent(value: float | None, sign: str = "") -> Number:
     return number(value, f"{sign}.1%")
+
+
+def in_points(least: float, most: float) -> str:
+    """A range of shares in whole points, or one figure if its ends round alike."""
+    return " to ".join(dict.fromkeys(f"{100 * share:z.0f}" for share in (least, most)))
 
 
 def interval(bounds: Interval | None, sign: str = "") -> list[Number]:

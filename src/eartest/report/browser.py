@@ -13,7 +13,6 @@ from msgspec import to_builtins
 from eartest.audio.io import SAMPLE_RATE, Samples, Seconds
 from eartest.bank.store import Bank
 from eartest.datasets.base import Dataset
-from eartest.datasets.generated.editions import dataset_title
 from eartest.datasets.imported.fingerprints import same_dataset
 from eartest.datasets.subsets import Unit
 from eartest.errors import EartestError
@@ -22,12 +21,13 @@ from eartest.items import Item, Track
 from eartest.notes import Note, warning
 from eartest.ordering import grouped, in_turn, rank
 from eartest.runs.run import Run
+from eartest.scoring.naming import dataset_name
 from eartest.scoring.outcomes import NO_ANSWER, RIGHT, WRONG, kind_of
 from eartest.scoring.score import Score
 from eartest.scoring.verdicts import Cell, raters
 
 SAMPLE_ITEMS = 300
-_OUTCOMES = {NO_ANSWER: "no answer", WRONG: "wrong", RIGHT: "right"}
+OUTCOMES = {NO_ANSWER: "no answer", WRONG: "wrong", RIGHT: "right"}
 _LONGEST_REPLY = 1500
 _MOST_REPLIES_ALIKE = 5
 """For one item, run and outcome."""
@@ -46,6 +46,8 @@ class _ShownReply:
     """A cascade's transcript."""
     p_yes: str
     rulings: list[str]
+    spots: list[str]
+    """The weak spots of its run that its item lies in."""
     times: int = field(default=1, compare=False)
 
 
@@ -67,8 +69,6 @@ class _ShownItem:
     question: str
     answer: str
     replies: list[_ShownReply] = field(default_factory=list)
-    spots: list[str] = field(default_factory=list)
-    """The weak spots that it lies in."""
     audio: str | None = None
     seconds: Seconds | None = None
     tracks: list[_ShownTrack] = field(default_factory=list)
@@ -93,9 +93,8 @@ def build_browser(scores: Sequence[Score], folder: Path, datasets: Sequence[Data
     """Writes the sample's audio under `folder`. It is looked for in `datasets` first."""
     sources = _sources(scores)
     units, notes = [], []
-    for source in sources:
+    for source, title in zip(sources, _titles(sources), strict=True):
         sample = _sample(source, size=SAMPLE_ITEMS // len(sources))
-        title = dataset_title(source.fingerprint) if len(sources) > 1 else ""
         shown = {
             item.id: _ShownItem(
                 item.id, title, item.task, item.template, item.question, item.answer
@@ -124,6 +123,17 @@ def _sources(scores: Sequence[Score]) -> list[_Source]:
         items = {item.id: item for score, _ in runs for item in score.outcomes.items}
         sources.append(_Source(fingerprint, runs, list(items.values())))
     return sources
+
+
+def _titles(sources: Sequence[_Source]) -> list[str]:
+    """A lone dataset needs none, and two of one name get their fingerprints."""
+    if len(sources) == 1:
+        return [""]
+    names = [dataset_name(source.runs[0][1].manifest.dataset) for source in sources]
+    return [
+        f"{name} ({source.fingerprint})" if names.count(name) > 1 else name
+        for name, source in zip(names, sources, strict=True)
+    ]
 
 
 def _find_dataset(source: _Source, datasets: Sequence[Dataset]) -> Dataset | None:
@@ -189,11 +199,12 @@ def _add_replies(score: Score, run: Run, shown: dict[str, _ShownItem]) -> None:
         new = _ShownReply(
             run=score.name,
             text=_shortened(reply.text),
-            outcome=_OUTCOMES[outcome],
+            outcome=OUTCOMES[outcome],
             kind=kind_of(reply, item).replace("_", " ") if has_kind else "",
             heard=_shortened(str((reply.details or {}).get("transcript") or "")),
             p_yes="" if reply.p_yes is None else f"{reply.p_yes:.2f}",
             rulings=[f"{name}: {own[cell].ruling}" for name, own in rulings.items() if cell in own],
+            spots=[f"{spot.facet} {spot.title}" for spot in score.weak_spots if spot.covers(item)],
         )
         replies = shown[item.id].replies
         alike = [other for other in replies if (other.run, other.outcome) == (new.run, new.outcome)]
@@ -201,8 +212,6 @@ def _add_replies(score: Score, run: Run, shown: dict[str, _ShownItem]) -> None:
             alike[alike.index(new)].times += 1
         elif len(alike) < _MOST_REPLIES_ALIKE:
             replies.append(new)
-        spots = {f"{spot.facet} {spot.title}" for spot in score.weak_spots if spot.covers(item)}
-        shown[item.id].spots = sorted({*shown[item.id].spots, *spots})
 
 
 def _shortened(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from eartest.display.tables import Cell, Table
 from eartest.report.figures import Line, ShownCurve, line_figure
-from eartest.scoring.naming import full_name
+from eartest.scoring.naming import TRAIN_SPLIT, full_name
 from eartest.scoring.score import Score
 from eartest.scoring.tables import ACCURACY_COLUMNS, accuracy_cells
 
@@ -35,6 +35,8 @@ def checkpoint_series(scores: Sequence[Score]) -> Iterator[ShownCurve]:
         names = (full_name(score.run), score.run.folder.name)
         if found := next(filter(None, map(_STEP.search, names)), None):
             name = f"{found.string[: found.start(2)]}N{found.string[found.end() :]}"
+            if score.on_train_split and TRAIN_SPLIT not in name:
+                name = f"{name} ({TRAIN_SPLIT})"
             kind = _Kind(name, found[1].lower(), score.run.manifest.dataset.fingerprint)
             step = float(found[2]) * _MULTIPLES[(found[3] or "").lower()]
             series.setdefault(kind, []).append((step, score))
@@ -49,10 +51,9 @@ def _checkpoints(kind: _Kind, runs: Sequence[tuple[float, Score]], left_out: int
     labels = [f"{step:.12g}" for step in steps]
     places = [(step - steps[0]) / (steps[-1] - steps[0]) for step in steps]
     title = f"{kind.name} [{left_out} incomplete left out]" if left_out else kind.name
-    line = Line(title, kind.unit, labels, [score.overall for score in scores], places)
+    line = Line(title, kind.unit, labels, [score.span() for score in scores], places)
     rows: list[list[Cell]] = [
-        [label, *accuracy_cells(metrics)]
-        for label, metrics in zip(labels, line.metrics, strict=True)
+        [label, *accuracy_cells(score.overall)] for label, score in zip(labels, scores, strict=True)
     ]
     header = [kind.unit, *ACCURACY_COLUMNS]
     table = Table("steps", f"Accuracy by {kind.unit}", header, rows, owner=kind.name)

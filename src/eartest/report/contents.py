@@ -9,9 +9,13 @@ from eartest.report import findings, score_tables, sentences
 from eartest.report.checkpoints import checkpoint_series
 from eartest.report.figures import Figure, ShownCurve, figures, shown_curve
 from eartest.report.leaderboard import by_task_table, leaderboard_table
-from eartest.scoring.curves import Curve, curve_sentence, curves_among
+from eartest.report.sentences import Statement
+from eartest.report.standings import standings_of
+from eartest.report.withholding import without_items
+from eartest.scoring.curves import Curve, curves_among
 from eartest.scoring.diagnosis import Diagnosis, diagnoses_among
-from eartest.scoring.ranking import Place, best_first, places_among, why_unranked
+from eartest.scoring.naming import CONTROL_MEANINGS
+from eartest.scoring.ranking import why_unranked
 from eartest.scoring.score import Score, task_table
 from eartest.scoring.tables import columns_of, discrimination_table, weak_spots_table
 from eartest.tasks.names import TASK_MEANINGS
@@ -22,7 +26,7 @@ class Contents:
     names: list[str]
     what_was_run: list[tuple[list[str], str]]
     """The names of runs, and the one sentence that says how they were run."""
-    what_was_found: list[str]
+    what_was_found: list[Statement]
     leaderboard: Table
     by_task: Table
     """On the page, the heat map stands for it."""
@@ -35,6 +39,7 @@ class Contents:
     further: list[Table]
     per_run: list[Table]
     tasks: dict[str, str]
+    controls: dict[str, str]
     columns: dict[str, str]
 
     @property
@@ -47,7 +52,12 @@ class Contents:
 def contents_of(
     scores: Sequence[Score], *, items: bool, subsets: bool, curves: Sequence[Curve] | None
 ) -> Contents:
-    """The scores must have distinct names. Without `items`, no reply is quoted."""
+    """The scores must have distinct names. Without `items`, no reply or label shows."""
+    standings = standings_of(scores if items else [without_items(score) for score in scores])
+    if not items and standings.shared_items:
+        compared = {name: without_items(score) for name, score in standings.compared.items()}
+        standings = replace(standings, compared=compared)
+    scores = standings.scores
     curves = list(curves_among(scores)) if curves is None else curves
     diagnoses = dict(diagnoses_among(scores))
     diagnosis_tables = [
@@ -57,9 +67,7 @@ def contents_of(
     ]
     explanations = [
         weak_spots_table({score.name: score.weak_spots for score in scores}),
-        discrimination_table(
-            {score.name: score.overall for score in best_first(scores)}, first_column="run"
-        ),
+        discrimination_table({score.name: score.overall for score in scores}, first_column="run"),
     ]
     further = [
         score_tables.beside_the_paper(scores),
@@ -70,23 +78,24 @@ def contents_of(
     ]
     per_run = []
     for score in scores:
-        further += score_tables.listening(score, items=items)
+        further += score_tables.listening(score)
         per_run += [task_table(score), score_tables.template_table(score)]
     if subsets:
         further.append(score_tables.subsets(scores))
 
-    places = places_among(scores)
-    letters = {place.name: place.groups for place in places}
-    leaderboard = leaderboard_table(scores, letters)
-    by_task = by_task_table(scores, letters)
+    leaderboard, by_task = leaderboard_table(standings), by_task_table(standings)
+    used = {score.run.spec.condition.control for score in scores if score.run}
     alike = grouped(scores, sentences.what_was_run)
     return Contents(
         names=[score.name for score in scores],
         what_was_run=[([s.name for s in runs], text) for text, runs in alike.items()],
-        what_was_found=[*_leaders(places, scores), *_what_was_found(scores, diagnoses, curves)],
+        what_was_found=[
+            *sentences.about_leader(standings),
+            *_what_was_found(scores, diagnoses, curves, items=items),
+        ],
         leaderboard=leaderboard,
         by_task=by_task,
-        figures=figures(scores),
+        figures=figures(standings),
         curves=[shown_curve(curve) for curve in curves],
         checkpoints=list(checkpoint_series(scores)),
         diagnoses=diagnosis_tables,
@@ -94,33 +103,23 @@ def contents_of(
         further=list(filter(None, further)),
         per_run=per_run,
         tasks={code: text for code, text in TASK_MEANINGS.items() if code in by_task.header},
+        controls={name: text for name, text in CONTROL_MEANINGS.items() if name in used},
         columns=columns_of([leaderboard, *per_run, *filter(None, explanations)]),
     )
 
 
-def _leaders(places: Sequence[Place], scores: Sequence[Score]) -> Iterator[str]:
-    if not places:
-        return
-    best, *others = places
-    tied = [other.name for other in others if set(other.groups) & set(best.groups) - {"'"}]
-    is_whole = all(score.overall.n == best.n for score in scores if not why_unranked(score))
-    where = "this set" if is_whole else f"the {best.n:,} items that all the ranked runs have"
-    if tied:
-        highest = "scores highest" if is_whole else f"scores highest on {where}"
-        yield f"{best.name} {highest}, but cannot be told apart from {', '.join(tied)}."
-    else:
-        yield f"{best.name} is clearly the best on {where}."
-
-
 def _what_was_found(
-    scores: Sequence[Score], diagnoses: dict[str, Diagnosis], curves: Sequence[Curve]
-) -> Iterator[str]:
-    for score in best_first(scores):
+    scores: Sequence[Score],
+    diagnoses: dict[str, Diagnosis],
+    curves: Sequence[Curve],
+    *,
+    items: bool,
+) -> Iterator[Statement]:
+    for score in scores:
         if why_unranked(score) == "control" and (diagnoses or curves):
             continue  # The diagnosis or the curve speaks for it.
-        verdict = sentences.against_guessing(score)
-        spots = sentences.weak_spots(score) if score.complete else None
-        yield f"{verdict} {spots}" if spots else verdict
+        yield from sentences.about_run(score, items=items)
     for model, diagnosis in diagnoses.items():
-        yield sentences.diagnosis(model, diagnosis)
-    yield from map(curve_sentence, curves)
+        yield sentences.about_diagnosis(model, diagnosis, scores)
+    for curve in curves:
+        yield sentences.about_curve(curve, scores)

@@ -2,20 +2,24 @@
 
 import textwrap
 from collections.abc import Callable, Sequence
-from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
+from eartest.dials import DIALS
 from eartest.display.rendering import render
 from eartest.display.tables import Table, one_line
-from eartest.scoring.curves import CRITERION, Curve, curve_table
-from eartest.scoring.metrics import Metrics
-from eartest.scoring.ranking import best_first, why_unranked
+from eartest.report.standings import Standings
+from eartest.scoring.curves import Curve, curve_table
+from eartest.scoring.ranking import why_unranked
+from eartest.scoring.readings import Span
 from eartest.scoring.score import Score
 from eartest.tasks.names import in_task_order
 
 WIDE, NARROW = 780, 358
 _LETTER_WIDTH = 7.4
 _LINE_HEIGHT = 17
+_BOLD_LETTER_WIDTH = 8.6
+_NARROWEST_CELL, _USUAL_CELL, _WIDEST_CELL = 39, 86, 118
 
 
 class Figure(NamedTuple):
@@ -35,34 +39,71 @@ class Line(NamedTuple):
     title: str
     axis: str
     labels: list[str]
-    metrics: list[Metrics]
+    spans: list[Span | None]
+    """None where replies are missing."""
     places: list[float]
     """Where each lies on the axis, from 0 to 1."""
     criterion: float | None = None
+    threshold: tuple[float, str] | None = None
+    """Its place on the axis, and its label."""
 
 
 class _Row(NamedTuple):
     """One run in a figure. Its whole name stands above its marks."""
 
     score: Score
-    lines: list[str]
-    is_ranked: bool
+    span: Span
+    tasks: dict[str, Span | None]
+    lines: Sequence[str] = ()
+    is_ranked: bool = True
+    top: int = 0
+    marks_top: int = 0
+
+
+class _Band(NamedTuple):
+    """As many tasks of the heat map as fit side by side, each with the lines of its name."""
+
+    names: dict[str, list[str]]
     top: int
-    marks_top: int
+    rows_top: int
 
 
-def figures(scores: Sequence[Score]) -> dict[str, Figure]:
-    ranked = best_first(score for score in scores if score.overall.accuracy is not None)
-    tasks = in_task_order(code for score in scores for code in score.tasks)
+def figures(standings: Standings) -> dict[str, Figure]:
+    own, compared = _rows(standings.scores, by_task=True), _rows(standings.as_compared)
+    tasks = in_task_order(code for row in own for code in row.tasks)
+    scope = f"On {standings.shared_items}." if standings.shared_items else ""
 
-    def drawn(name: str, marks_height: int, width: int) -> str:
-        rows, height = _rows(ranked, width, marks_height)
-        return render(
-            "eartest.report", f"{name}.svg", rows=rows, height=height, width=width, tasks=tasks
-        )
+    def overall(name: str, marks_height: int, width: int) -> str:
+        rows, height = _laid_out(compared, width, marks_height)
+        values = {"rows": rows, "height": height, "scope": _wrapped(scope, width)}
+        return render("eartest.report", f"{name}.svg", width=width, **values)
 
-    marks_heights = {"leaderboard": 24, "heat_map": 34, "relevance": 4}
-    return {name: _twice(partial(drawn, name, height)) for name, height in marks_heights.items()}
+    def heat_map(width: int) -> str:
+        rows, height = _laid_out(own, width, marks_height=34)
+        cell, bands = _bands(tasks, width, height)
+        bottom = bands[-1].rows_top + height if bands else 0
+        values = {"rows": rows, "cell": cell, "bands": bands, "bottom": bottom}
+        return render("eartest.report", "heat_map.svg", width=width, **values)
+
+    return {
+        "leaderboard": _twice(lambda width: overall("leaderboard", 24, width)),
+        "heat_map": _twice(heat_map),
+        "relevance": _twice(lambda width: overall("relevance", 4, width)),
+    }
+
+
+def _bands(tasks: Sequence[str], width: int, height: int) -> tuple[int, list[_Band]]:
+    """The width of a cell, and the bands. Long names get wider cells and then more lines."""
+    needed = int(max(map(len, tasks), default=0) * _BOLD_LETTER_WIDTH) + 4
+    even_share = min((width - 4) // max(len(tasks), 1), _USUAL_CELL)
+    cell = min(max(needed, even_share, _NARROWEST_CELL), _WIDEST_CELL)
+    across, letters = (width - 4) // cell, int((cell - 3) / _BOLD_LETTER_WIDTH)
+    bands, top = [], 0
+    for start in range(0, len(tasks), across):
+        names = {task: textwrap.wrap(one_line(task), letters) for task in tasks[start:][:across]}
+        bands.append(_Band(names, top, top + _LINE_HEIGHT * max(map(len, names.values())) + 7))
+        top = bands[-1].rows_top + height + 8
+    return cell, bands
 
 
 def shown_curve(curve: Curve) -> ShownCurve:
@@ -70,11 +111,25 @@ def shown_curve(curve: Curve) -> ShownCurve:
         title=curve.model,
         axis=f"{curve.dial} ({curve.unit}), from easy to hard",
         labels=[point.label for point in curve.points],
-        metrics=[point.metrics for point in curve.points],
+        spans=[point.span if point.metrics.coverage == 1 else None for point in curve.points],
         places=[place / (len(curve.points) - 1) for place in range(len(curve.points))],
-        criterion=CRITERION,
+        criterion=curve.criterion,
+        threshold=_threshold_mark(curve),
     )
     return ShownCurve(f"{curve.dial}-{curve.model}", line_figure(line), curve_table(curve))
+
+
+def _threshold_mark(curve: Curve) -> tuple[float, str] | None:
+    """Settings are evenly spaced in the figure, whatever their values."""
+    if curve.threshold is None:
+        return None
+    for place, (easier, harder) in enumerate(pairwise(point.setting for point in curve.points)):
+        if easier is None or harder is None:
+            continue
+        if 0 <= (way := (curve.threshold - easier) / (harder - easier)) <= 1:
+            label = DIALS[curve.dial].shown(round(curve.threshold, 2), digits=3)
+            return (place + way) / (len(curve.points) - 1), f"threshold: about {label}"
+    return None
 
 
 def line_figure(line: Line) -> Figure:
@@ -89,16 +144,27 @@ def _twice(draw: Callable[[int], str]) -> Figure:
     return Figure(wide=draw(WIDE), narrow=draw(NARROW))
 
 
-def _rows(scores: Sequence[Score], width: int, marks_height: int) -> tuple[list[_Row], int]:
+def _rows(scores: Sequence[Score], *, by_task: bool = False) -> list[_Row]:
+    """One for each run that has replies, not yet laid out."""
+    return [
+        _Row(score, span, {code: score.span(code) for code in score.tasks if by_task})
+        for score in scores
+        if (span := score.span())
+    ]
+
+
+def _laid_out(rows: Sequence[_Row], width: int, marks_height: int) -> tuple[list[_Row], int]:
     """The rows, and their height in all."""
-    rows, top = [], 0
-    for score in scores:
-        unranked = why_unranked(score)
-        lines = _wrapped(f"{score.name} [{unranked}]" if unranked else score.name, width)
+    placed, top = [], 0
+    for row in rows:
+        name, unranked = row.score.name, why_unranked(row.score)
+        lines = _wrapped(f"{name} [{unranked}]" if unranked else name, width)
         marks_top = top + _LINE_HEIGHT * len(lines) + 3
-        rows.append(_Row(score, lines, is_ranked=not unranked, top=top, marks_top=marks_top))
+        placed.append(
+            row._replace(lines=lines, is_ranked=not unranked, top=top, marks_top=marks_top)
+        )
         top = marks_top + marks_height
-    return rows, top
+    return placed, top
 
 
 def _wrapped(name: str, width: int) -> list[str]:

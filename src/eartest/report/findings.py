@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from eartest.datasets.generated.editions import dataset_title
-from eartest.display.tables import Cell, Table, interval, number, percent
+from eartest.display.tables import Cell, Table, in_points, interval, number, percent
 from eartest.ordering import grouped
 from eartest.scoring.compare import Comparison, Contrast
 from eartest.scoring.diagnosis import HEARING, REASONING, SPEECH, Diagnosis, Finding
+from eartest.scoring.naming import CONTROL_MEANINGS
 from eartest.scoring.ranking import Ranking
 from eartest.scoring.tables import ACCURACY_COLUMNS
 from eartest.scoring.usage import Usage
@@ -216,6 +217,7 @@ def diagnosis_tables(diagnosis: Diagnosis) -> list[Table]:
         "Accuracy in % under each control [95% interval]",
         ["task", *diagnosis.overall.conditions],
         [[name, *_condition_cells(finding)] for name, finding in findings.items()],
+        [f"{name}: {CONTROL_MEANINGS[name]}" for name in diagnosis.overall.conditions],
     )
     losses = Table(
         "diagnosis",
@@ -228,18 +230,17 @@ def diagnosis_tables(diagnosis: Diagnosis) -> list[Table]:
 
 
 def _condition_cells(finding: Finding) -> list[Cell]:
-    return [_points(metrics.accuracy, metrics.ci95) for metrics in finding.conditions.values()]
+    spans = finding.spans.values()
+    return [_points(span.least, span.most, span.ci95) if span else number(None) for span in spans]
 
 
 def _loss_cells(finding: Finding) -> list[Cell]:
     losses = (finding.losses.get(cause) for cause in (SPEECH, HEARING, REASONING))
-    return [_points(loss.size, loss.ci95) if loss else number(None) for loss in losses]
+    return [
+        _points(each.size, each.at_most, each.ci95) if each else number(None) for each in losses
+    ]
 
 
-def _points(share: float | None, bounds: Interval | None) -> Cell:
-    if share is None:
-        return number(None)
-    if bounds is None:
-        return f"{share * 100:.0f}"
-    low, high = bounds
-    return f"{share * 100:.0f} [{low * 100:.0f}, {high * 100:.0f}]"
+def _points(least: float, most: float, bounds: Interval | None) -> Cell:
+    figure = in_points(least, most)
+    return f"{figure} [{100 * bounds[0]:z.0f}, {100 * bounds[1]:z.0f}]" if bounds else figure

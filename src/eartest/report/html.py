@@ -42,8 +42,8 @@ def build_report(
             stands for its runs.
         out: A new folder, or that of an earlier report, which is replaced. Files that were added
             to it are kept.
-        items: Include a sample of items to listen to. Without it, no audio, label or reply is
-            written.
+        items: Include a sample of items to listen to. Without it, no audio, label, reply or
+            value of a facet is written, nor a row from which a label could be worked out.
         dataset: Where the runs' dataset is now, if it has moved, or the labels of predictions.
 
     Returns:
@@ -51,7 +51,8 @@ def build_report(
 
     Raises:
         EartestError: If no run is given, one cannot be read, `out` holds something else, or a
-            file that was added to it has a name that the report needs.
+            file that was added to it has a name that the report needs. Without `items`, also if
+            all of a run's items have one label.
     """
     if not runs:
         raise EartestError("Name at least one run to report on.")
@@ -93,8 +94,10 @@ def write_report(
 def write_light_report(result: Score, folder: Path) -> None:
     """One small page, without audio, for a run's own folder."""
     contents = contents_of([fully_named(result)], items=True, subsets=False, curves=())
-    write_file(folder / LIGHT_REPORT, _page(contents, browser=None))
+    write_file(folder / LIGHT_REPORT, _page(contents, browser=None, is_light=True))
 
 
-def _page(contents: Contents, browser: Browser | None) -> str:
-    return render("eartest.report", "report.html", contents=contents, browser=browser)
+def _page(contents: Contents, browser: Browser | None, *, is_light: bool = False) -> str:
+    return render(
+        "eartest.report", "report.html", contents=contents, browser=browser, is_light=is_light
+    )

@@ -7,6 +7,7 @@ from eartest.display.tables import Cell, Table, number, percent
 from eartest.runs.condition import Condition
 from eartest.scoring.agreement import JudgeScore, Listening, Tally
 from eartest.scoring.caveats import paper_notes
+from eartest.scoring.naming import PLAIN, TRAIN_SPLIT
 from eartest.scoring.paper import HUMAN_ACCURACY, PUBLISHED
 from eartest.scoring.score import Score
 from eartest.scoring.subsets import subset_study
@@ -49,7 +50,7 @@ def beside_the_paper(scores: Sequence[Score]) -> Table | None:
     notes = ["Published rows: Christop et al., EACL 2026."]
     for score in ours:
         overall = [score.overall.strict_accuracy, score.overall.relevance]
-        tasks = [score.tasks[code].strict_accuracy for code in TASK_FOLDERS]
+        tasks = [m and m.strict_accuracy for m in map(score.tasks.get, TASK_FOLDERS)]
         rows.append([score.name, "this run", *map(percent, overall + tasks)])
         notes += [f"{score.name}: {note}" for note in paper_notes(score.paper, score.overall)]
     rows += [[name, "published", *map(percent, values)] for name, values in PUBLISHED.items()]
@@ -112,7 +113,7 @@ def agreement(scores: Sequence[Score], *, brief: bool = False) -> Table | None:
     return Table("agreement", "Agreement", header, rows) if rows else None
 
 
-def listening(score: Score, items: bool = True, *, brief: bool = False) -> list[Table]:
+def listening(score: Score, *, brief: bool = False) -> list[Table]:
     """`brief` gives fewer rows, and a summary in place of the listeners if there are many."""
     if score.listening is None:
         return []
@@ -126,7 +127,7 @@ def listening(score: Score, items: bool = True, *, brief: bool = False) -> list[
 
     shown = _WORST_IN_A_SUMMARY if brief else _WORST_SHOWN
     worst_templates = score.listening.templates[:shown]
-    worst_items = score.listening.items[:shown] if items else []
+    worst_items = score.listening.items[:shown]
     tables = [
         _listener_summary(score.name, score.listening)
         if brief and _has_many_listeners(score)
@@ -166,7 +167,11 @@ def controls(scores: Sequence[Score]) -> Table | None:
     runs = [(score, score.run) for score in scores if score.run]
     tested = {run.name for _, run in runs if run.spec.condition.control}
     rows: list[list[Cell]] = [
-        [run.name, _control(run.spec.condition), *accuracy_cells(score.overall)]
+        [
+            f"{run.name} ({TRAIN_SPLIT})" if score.on_train_split else run.name,
+            _control(run.spec.condition),
+            *accuracy_cells(score.overall),
+        ]
         for score, run in runs
         if run.name in tested
     ]
@@ -176,8 +181,8 @@ def controls(scores: Sequence[Score]) -> Table | None:
 
 def _control(condition: Condition) -> str:
     if condition.control == "noisy":
-        return f"noisy {condition.noise_snr:g} dB"
-    return condition.control or "none"
+        return f"noisy {condition.noise_snr:zg} dB"
+    return condition.control or PLAIN
 
 
 def subsets(scores: Sequence[Score]) -> Table | None:

@@ -15,7 +15,7 @@ from eartest.notes import Note, warning
 from eartest.runs.manifest import REPLYING_MODEL
 from eartest.runs.run import Run
 from eartest.scoring.outcomes import MISSING, NO_ANSWER, RIGHT, WRONG, Outcomes
-from eartest.scoring.verdicts import Cell, Verdict, raters
+from eartest.scoring.verdicts import Cell, Rater, Verdict, raters
 from eartest.stats.fits import agreement
 
 Key = TypeVar("Key", bound=Hashable)
@@ -102,18 +102,23 @@ def agreements(rulings: Mapping[str, Mapping[Key, object]]) -> list[Agreement]:
     return found
 
 
-def judging_of(run: Run, outcomes: Outcomes) -> Judging | None:
+def verdicts_on(run: Run, outcomes: Outcomes) -> dict[Rater, dict[Cell, Verdict]]:
+    """Those of each rater that has ruled on a reply that the run has."""
+    found = {}
+    for rater in raters(run):
+        verdicts = rater.verdicts(run).items()
+        if on_replies := {cell: v for cell, v in verdicts if outcomes.grid[cell] != MISSING}:
+            found[rater] = on_replies
+    return found
+
+
+def judging_of(
+    run: Run, outcomes: Outcomes, by_rater: Mapping[Rater, Mapping[Cell, Verdict]]
+) -> Judging | None:
     """None if no judge or reviewer has ruled on the run."""
     judges, warnings = {}, []
     rulings: dict[str, dict[Cell, str]] = {}
-    for rater in raters(run):
-        verdicts = {
-            cell: verdict
-            for cell, verdict in rater.verdicts(run).items()
-            if outcomes.grid[cell] != MISSING
-        }
-        if not verdicts:
-            continue
+    for rater, verdicts in by_rater.items():
         name = rater.title
         rulings[name] = {cell: verdict.ruling for cell, verdict in verdicts.items()}
         judges[name] = _judge_score(rater.source, verdicts.values(), outcomes.statuses.total())

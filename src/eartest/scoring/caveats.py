@@ -1,6 +1,6 @@
 """What a reader of a score should know before citing it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -17,17 +17,21 @@ from eartest.runs.symptoms import AudioCheck, no_probabilities, wordless_warning
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.outcomes import MISSING, NO_ANSWER, RIGHT, WRONG, Outcomes
 from eartest.scoring.paper import Standing
+from eartest.scoring.readings import Reading
 from eartest.stats.discrimination import leaning
 
 _LEAST_LEAN = 0.03
 _ENOUGH_ANSWERS = 18
 _MOST_MISHEARD = 0.02
+ON_TRAIN_SPLIT = warning(
+    "These items are from a train split. A model that was trained on that split has met their "
+    "clips, so do not report this as its test score."
+)
 
 
 def caveats(
     outcomes: Outcomes,
     overall: Metrics,
-    tasks: Mapping[str, Metrics],
     origin: Origin,
     edition: Edition | None,
 ) -> Iterator[Note]:
@@ -53,7 +57,6 @@ def caveats(
             unanswered=int((outcomes.grid == NO_ANSWER).sum()),
         ).values()
     yield from _one_sided(outcomes, overall)
-    yield from _zero_width({"overall": overall, **tasks})
     general = (
         " The general interval is for other sounds and voices." if overall.ci95_general else ""
     )
@@ -80,10 +83,7 @@ def run_warnings(run: Run) -> Iterator[Note]:
     if run.manifest.model.reply_transcriber:
         yield _transcribed(run)
     if run.manifest.dataset.is_train:
-        yield warning(
-            "These items are from a train split. A model that was trained on that split has met "
-            "their clips, so do not report this as its test score."
-        )
+        yield ON_TRAIN_SPLIT
     audio = AudioCheck(run)
     for entry in run.log():
         if isinstance(entry, LoggedReply):
@@ -176,10 +176,31 @@ def _one_sided(outcomes: Outcomes, overall: Metrics) -> Iterator[Note]:
         return
     word, share = ("yes", overall.yes_rate) if lean > 0 else ("no", 1 - overall.yes_rate)
     measure = "AUC does" if overall.auc is not None else "d′, and the AUC from --logprobs, do"
+    labels = share - abs(lean)
+    if labels > 0.5 + _LEAST_LEAN:
+        effect = f'Always saying "{word}" scores {labels:.0%}, so accuracy may overstate'
+    else:
+        effect = "So accuracy may understate"
     yield warning(
-        f'{share:.0%} of the answers are "{word}", against {share - abs(lean):.0%} of the labels, '
-        f"so accuracy may understate what it hears. {measure} not depend on such a leaning."
+        f'{share:.0%} of the answers are "{word}", against {labels:.0%} of the labels. '
+        f"{effect} what it hears. {measure} not depend on such a leaning."
     )
+
+
+def unread_notes(reading: Reading) -> Iterator[Note]:
+    """Where findings do not rest on the accuracy in the table."""
+    if reading.is_as_scored:
+        return
+    replies = (reading.least.grid != MISSING).sum()
+    least, most = ((each.grid == RIGHT).sum() / replies for each in (reading.least, reading.most))
+    judged = "With the rulings of its judges and reviewers, " if reading.is_judged else ""
+    if least == most:
+        yield Note(f"{judged}accuracy is {least:.1%}. Findings use that figure.")
+    else:
+        yield Note(
+            f"{judged}{most - least:.1%} of the replies give no clear answer. Whatever they meant, "
+            f"accuracy is {least:.1%} to {most:.1%}, and findings hold over that whole range."
+        )
 
 
 def probability_notes(run: Run, outcomes: Outcomes) -> Iterator[Note]:
@@ -190,15 +211,6 @@ def probability_notes(run: Run, outcomes: Outcomes) -> Iterator[Note]:
         yield Note(
             f"{replies - known:,} of {replies:,} replies have no P(yes). "
             "AUC and twin ranking leave them out."
-        )
-
-
-def _zero_width(rows: Mapping[str, Metrics]) -> Iterator[Note]:
-    flat = [name for name, row in rows.items() if row.ci95 and row.ci95[0] == row.ci95[1]]
-    if flat:
-        yield Note(
-            f"Zero-width intervals ({', '.join(flat)}): every pair scored alike, as "
-            "when twins get one answer. That is not precision."
         )
 
 
@@ -222,8 +234,8 @@ def why_it_stopped(conclusion: Conclusion, items: int) -> Note:
     if conclusion.difference is not None and conclusion.ci95:
         low, high = conclusion.ci95
         difference = (
-            f" Its difference from {against} is {conclusion.difference:+.1%} "
-            f"({low:+.1%} to {high:+.1%})."
+            f" Its difference from {against} is {conclusion.difference:+z.1%} "
+            f"({low:+z.1%} to {high:+z.1%})."
         )
     return Note(
         f"{opening}.{difference} The overall intervals of accuracy are sequential, so they allow "

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from eartest.dials import DIALS, Dial, Setting
 from eartest.display.tables import Cell, Table, percent
 from eartest.notes import Note
@@ -11,27 +13,29 @@ from eartest.ordering import grouped
 from eartest.runs.run import Run
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.naming import settings_of
-from eartest.scoring.score import Score
+from eartest.scoring.readings import Span, guessing
+from eartest.scoring.score import Score, series_notes
 from eartest.scoring.tables import ACCURACY_COLUMNS, accuracy_cells
 from eartest.stats.fits import never_rising
 
-CRITERION = 0.75
-"""Halfway between guessing and no error."""
-Verdict = Literal["falls", "never falls", "never reaches", "uneven", "incomplete"]
+Verdict = Literal["falls", "never falls", "never reaches", "uneven", "unclear", "incomplete"]
 
 
 @dataclass(frozen=True)
 class Point:
     setting: Setting
     metrics: Metrics
+    """As scored, by the reader alone."""
+    span: Span | None = None
+    """With any judges' rulings, whatever the unread replies meant."""
 
     @property
     def label(self) -> str:
-        return "off" if self.setting is None else f"{self.setting:g}"
+        return "off" if self.setting is None else f"{self.setting:zg}"
 
 
 class ClearPoints(NamedTuple):
-    """The hardest point that is clearly above 75%, and the easiest that is clearly below."""
+    """The hardest point that is clearly above the criterion, and the easiest clearly below."""
 
     last_above: Point | None
     first_below: Point | None
@@ -48,13 +52,19 @@ class Curve:
         points: Each `setting` with its `metrics`, from easy to hard. A setting of None is off.
         verdict: Whether accuracy `falls` through 75%, `never falls` below it or `never reaches`
             it. It is `uneven` if a setting lies clearly on the wrong side of 75% for all three,
-            and `incomplete` if replies are missing.
+            `unclear` if that hangs on what unread replies meant, and `incomplete` if replies are
+            missing.
         threshold: The setting at which it falls, by interpolation. None if it does not, or if it
-            does so between off and the first setting.
+            does so between off and the first setting, or if unread replies leave open between
+            which two settings it falls.
         threshold_ci95: The settings between which it falls, the lower number first. At one,
             accuracy is clearly above 75%, and at the other clearly below. An end is None where no
             setting that was tried shows that, or where that setting is off.
         notes: What to know before citing it.
+        threshold_range: Where it falls if all unread replies were wrong, and if all were right.
+            `threshold` is the middle of these.
+        criterion: Halfway between guessing and no error. It takes the place of 75% on a set in
+            which one label is the more common.
     """
 
     model: str
@@ -65,6 +75,8 @@ class Curve:
     threshold: float | None
     threshold_ci95: tuple[float | None, float | None]
     notes: list[Note] = field(default_factory=list)
+    threshold_range: tuple[float | None, float | None] = (None, None)
+    criterion: float = 0.75
 
     @property
     def complete(self) -> bool:
@@ -83,47 +95,60 @@ class Curve:
 
 def curve_of(model: str, dial: Dial, scores: Mapping[Setting, Score]) -> Curve:
     settings = sorted(scores, key=dial.hardness)
-    points = [Point(setting, scores[setting].overall) for setting in settings]
-    undecided = Curve(model, dial.name, dial.unit, points, "incomplete", None, (None, None))
+    points = [Point(each, scores[each].overall, scores[each].span()) for each in settings]
+    guess = max(guessing(s.outcomes, np.arange(s.overall.n)) for s in scores.values())
+    notes, criterion = list(series_notes(scores.values())), (1 + guess) / 2
+    curve = Curve(model, dial.name, dial.unit, points, "incomplete", None, (None, None), notes)
+    curve = replace(curve, criterion=criterion)
     if not all(score.complete for score in scores.values()):
-        return undecided
+        return curve
 
-    metrics = [point.metrics for point in points]
-    fitted = never_rising([m.accuracy or 0 for m in metrics], weights=[m.n for m in metrics])
-    first_below = next((i for i, value in enumerate(fitted) if value < CRITERION), len(points))
-    if any(map(_is_below, points[:first_below])) or any(map(_is_above, points[first_below:])):
-        return replace(undecided, verdict="uneven")
-    clear = clear_points(points)
-    easy_end = clear.last_above.setting if clear.last_above else None
-    hard_end = clear.first_below.setting if clear.first_below else None
+    spans = [point.span for point in points if point.span]
+    earliest = _crossing(curve, [span.least for span in spans])
+    latest = _crossing(curve, [span.most for span in spans])
+    above = [place for place, span in enumerate(spans) if span.is_above(criterion)]
+    below = [place for place, span in enumerate(spans) if span.is_below(criterion)]
+    if max([*above, earliest.first_below - 1]) >= min([*below, latest.first_below]):
+        return replace(curve, verdict="uneven")
+    easy_end, hard_end = (point.setting if point else None for point in clear_points(curve))
     bounds = (easy_end, hard_end) if dial.harder_upwards else (hard_end, easy_end)
-    curve = replace(undecided, threshold_ci95=bounds)
-    if first_below == len(points):
+    curve = replace(curve, threshold_ci95=bounds)
+    if earliest.first_below == len(points):
         return replace(curve, verdict="never falls")
-    if first_below == 0:
+    if latest.first_below == 0:
         return replace(curve, verdict="never reaches")
-    easier, harder = settings[first_below - 1], settings[first_below]
+    if earliest.first_below == 0 or latest.first_below == len(points):
+        return replace(curve, verdict="unclear")
+    curve = replace(curve, verdict="falls", threshold_range=(earliest.setting, latest.setting))
+    if earliest.first_below < latest.first_below or None in curve.threshold_range:
+        return curve
+    return replace(curve, threshold=((earliest.setting or 0) + (latest.setting or 0)) / 2)
+
+
+class _Crossing(NamedTuple):
+    first_below: int
+    setting: float | None
+
+
+def _crossing(curve: Curve, accuracies: Sequence[float]) -> _Crossing:
+    """On the closest curve that never rises."""
+    points, criterion = curve.points, curve.criterion
+    fitted = never_rising(accuracies, weights=[point.metrics.n for point in points])
+    place = next((i for i, value in enumerate(fitted) if value < criterion), len(points))
+    if place in (0, len(points)):
+        return _Crossing(place, None)
+    easier, harder = points[place - 1].setting, points[place].setting
     if easier is None or harder is None:
-        return replace(curve, verdict="falls")
-    above, below = fitted[first_below - 1], fitted[first_below]
-    threshold = easier + (harder - easier) * (above - CRITERION) / (above - below)
-    return replace(curve, verdict="falls", threshold=threshold)
+        return _Crossing(place, None)
+    above, below = fitted[place - 1], fitted[place]
+    return _Crossing(place, easier + (harder - easier) * (above - criterion) / (above - below))
 
 
-def clear_points(points: Sequence[Point]) -> ClearPoints:
+def clear_points(curve: Curve) -> ClearPoints:
     """Nothing is known of the curve between two settings, so these bound the threshold."""
-    return ClearPoints(
-        last_above=next(filter(_is_above, reversed(points)), None),
-        first_below=next(filter(_is_below, points), None),
-    )
-
-
-def _is_above(point: Point) -> bool:
-    return min(point.metrics.ci95 or (0, 1)) > CRITERION
-
-
-def _is_below(point: Point) -> bool:
-    return max(point.metrics.ci95 or (0, 1)) < CRITERION
+    above = [p for p in curve.points if p.span and p.span.is_above(curve.criterion)]
+    below = [p for p in curve.points if p.span and p.span.is_below(curve.criterion)]
+    return ClearPoints(above[-1] if above else None, below[0] if below else None)
 
 
 def curves_among(scores: Sequence[Score]) -> Iterator[Curve]:
@@ -160,6 +185,10 @@ def curve_table(curve: Curve) -> Table:
         for point in curve.points
     ]
     header = [f"{curve.dial} ({curve.unit})", *ACCURACY_COLUMNS, "yes rate", "coverage"]
+    if any(p.span and {p.span.least, p.span.most} != {p.metrics.accuracy} for p in curve.points):
+        header.append("could be")
+        for row, point in zip(rows, curve.points, strict=True):
+            row.append(str(point.span or ""))
     title = f"{curve.model}, by {DIALS[curve.dial].meaning}"
     return Table(f"curve_{curve.dial}", title, header, rows, curve.notes, owner=curve.model)
 
@@ -172,25 +201,33 @@ def curve_sentence(curve: Curve) -> str:
         return f"{about} lacks replies, so it has no threshold yet."
     if curve.verdict == "uneven":
         return f"{about} has no threshold: its accuracy does not fall steadily as the dial hardens."
-    if curve.verdict == "never falls":
-        verdict = f"never falls below {CRITERION:.0%}, as far as {hardest}"
+    level = f"{curve.criterion:.0%}"
+    ends = [
+        None if end is None else dial.shown(round(end, 2), digits=3)
+        for end in curve.threshold_range
+    ]
+    if curve.verdict == "unclear":
+        verdict = f"may or may not fall through {level}, since too many replies are unread"
+    elif curve.verdict == "never falls":
+        verdict = f"never falls below {level}, as far as {hardest}"
     elif curve.verdict == "never reaches":
-        verdict = f"never reaches {CRITERION:.0%}, even at its easiest, {easiest}"
-    elif curve.threshold is None:
-        verdict = f"falls through {CRITERION:.0%} by the first setting that is not off"
+        verdict = f"never reaches {level}, even at its easiest, {easiest}"
+    elif ends[1] is None:
+        verdict = f"falls through {level} by the first setting that is not off"
+    elif ends[0] == ends[1]:
+        verdict = f"falls through {level} at about {ends[0]}"
     else:
-        verdict = f"falls through {CRITERION:.0%} at about {curve.threshold:.3g} {dial.unit}"
+        between = f"between {ends[0] or 'off'} and {ends[1]}"
+        verdict = f"falls through {level} {between}, depending on what its unread replies meant"
     return f"{about} {verdict}. {' '.join(_certainty(curve))}"
 
 
 def _certainty(curve: Curve) -> Iterator[str]:
     dial = DIALS[curve.dial]
     low, high = curve.threshold_ci95
-    above, below = (
-        dial.shown(point.setting) if point else None for point in clear_points(curve.points)
-    )
+    above, below = (dial.shown(point.setting) if point else None for point in clear_points(curve))
     if low is not None and high is not None:
-        yield f"The 95% interval is {low:g} to {dial.shown(high)}."
+        yield f"The 95% interval is {low:zg} to {dial.shown(high)}."
     elif above and below:
         yield f"It is clearly above at {above}, and clearly below at {below}."
     elif above:

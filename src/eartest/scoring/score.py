@@ -1,6 +1,6 @@
 """A run's score: metrics overall, by task and by template, and notes on them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -19,20 +19,23 @@ from eartest.runs.manifest import Conclusion
 from eartest.runs.matching import signature
 from eartest.runs.opening import Predictions, open_run
 from eartest.runs.run import Run
-from eartest.scoring.agreement import Judging, Listening, judging_of, listening_of
+from eartest.scoring.agreement import Judging, Listening, judging_of, listening_of, verdicts_on
 from eartest.scoring.caveats import (
+    ON_TRAIN_SPLIT,
     caveats,
     paper_notes,
     probability_notes,
     protocol_warnings,
     run_warnings,
+    unread_notes,
     why_it_stopped,
     words_only_caveat,
 )
 from eartest.scoring.metrics import Metrics, allowing_for_the_stop, measure
-from eartest.scoring.naming import full_name
+from eartest.scoring.naming import TRAIN_SPLIT, full_name
 from eartest.scoring.outcomes import Failure, Outcomes
 from eartest.scoring.paper import Standing, standing
+from eartest.scoring.readings import Reading, Span
 from eartest.scoring.responses import responses_frame
 from eartest.scoring.tables import (
     discrimination_table,
@@ -42,7 +45,8 @@ from eartest.scoring.tables import (
     with_meanings,
 )
 from eartest.scoring.usage import Usage, usage_notes, usage_of
-from eartest.scoring.weak_spots import WeakSpot, weak_spots
+from eartest.scoring.verdicts import Cell, Verdict
+from eartest.scoring.weak_spots import WeakSpot
 from eartest.stats.intervals import Rows
 from eartest.tasks.names import in_task_order, in_template_order
 
@@ -80,6 +84,8 @@ class Score:
         weak_spots: The few facets on which it is reliably worse than on like items.
         conclusion: For a run that could stop early, its goal, its `finding` and any `difference`
             from another run.
+        on_train_split: Whether its items are from a train split, so that it is no test score.
+        reading: What the replies show for certain, given any judges. Findings rest on it.
     """
 
     name: str
@@ -99,6 +105,8 @@ class Score:
     by: dict[str, dict[str, Metrics]] = field(default_factory=dict)
     weak_spots: list[WeakSpot] = field(default_factory=list)
     conclusion: Conclusion | None = None
+    on_train_split: bool = False
+    reading: Reading = field(repr=False, compare=False, kw_only=True)
 
     @property
     def complete(self) -> bool:
@@ -119,12 +127,22 @@ class Score:
             for kind, count in self.outcomes.kinds.most_common()
         }
 
+    def span(self, task: str | None = None) -> Span | None:
+        """Its `least` and `most` accuracy, whatever its unread replies meant. None without replies.
+
+        It is that of one `task`, or else of all items, and it uses the rulings of judges.
+        """
+        if task is None:
+            return self.reading.span(np.arange(self.overall.n), self.overall)
+        return self.reading.span(self.outcomes.rows_by("task")[task], self.tasks[task])
+
     def to_json(self, details: bool = False) -> dict[str, Any]:
         """What `eartest score --json` prints. `details` adds templates, usage and judges."""
         summary = {
             "overall": asdict(self.overall),
             "signature": self.signature,
             "edition": self.edition,
+            **({"on_train_split": True} if self.on_train_split else {}),
             "tasks": {code: asdict(metrics) for code, metrics in self.tasks.items()},
             "by": {
                 facet: {value: asdict(metrics) for value, metrics in values.items()}
@@ -155,9 +173,10 @@ class Score:
         """Its numbers for a tracker, under keys such as `accuracy`, `ci95_low` and `sr/accuracy`.
 
         It has every overall figure, and each task's `accuracy`, `pair_accuracy` and `auc`. Each key
-        begins with `prefix`. A figure that is undefined is left out.
+        begins with `prefix`. A figure that is undefined is left out. A score on a train split also
+        has `on_train_split`, which is 1.
         """
-        numbers = self.overall.flat()
+        numbers = self.overall.flat() | ({"on_train_split": 1.0} if self.on_train_split else {})
         for code, metrics in self.tasks.items():
             of_task = metrics.flat()
             numbers |= {f"{code}/{name}": of_task[name] for name in _TRACKED if name in of_task}
@@ -182,7 +201,23 @@ class Score:
 
 
 def fully_named(score: Score) -> Score:
-    return replace(score, name=full_name(score.run)) if score.run else score
+    if score.run:
+        return replace(score, name=full_name(score.run))
+    return replace(score, name=f"{score.name} ({TRAIN_SPLIT})") if score.on_train_split else score
+
+
+def series_notes(scores: Collection[Score]) -> Iterator[Note]:
+    """For a finding that is drawn from several runs."""
+    if any(score.on_train_split for score in scores):
+        yield ON_TRAIN_SPLIT
+    if any(score.reading.is_judged for score in scores):
+        yield Note("The finding uses the rulings of judges and reviewers.")
+    if any(score.reading.unread.any() for score in scores):
+        yield Note(
+            "Some replies give no clear answer. A range runs from all of them being wrong to all "
+            "being right, and the finding holds throughout. `eartest judge` on each run's folder "
+            "can narrow it."
+        )
 
 
 def task_table(score: Score) -> Table:
@@ -230,7 +265,8 @@ def score(run: PathLike | Run, *, prices: Prices | None = None, by: Sequence[str
     """
     opened = open_run(run)
     outcomes = Outcomes.of(opened)
-    result = _measured(opened, outcomes, by)
+    verdicts = verdicts_on(opened, outcomes)
+    result = _measured(opened, outcomes, verdicts.values(), by)
     if conclusion := opened.manifest.conclusion:
         result.conclusion = conclusion
         result.overall = allowing_for_the_stop(result.overall, outcomes)
@@ -240,17 +276,21 @@ def score(run: PathLike | Run, *, prices: Prices | None = None, by: Sequence[str
         result.notes.insert(0, warning(f"{ignored}, such as {foreign[0]}."))
     result.usage = usage_of(opened, prices)
     result.paper = standing(opened, len(opened.items), result.overall.coverage, outcomes.audio_cut)
-    result.judging = judging_of(opened, outcomes)
+    result.judging = judging_of(opened, outcomes, verdicts)
     result.listening = listening_of(opened, outcomes)
     result.notes[:0] = [*run_warnings(opened), *probability_notes(opened, outcomes)]
     if caveat := words_only_caveat(opened, outcomes):
         result.notes.insert(0, caveat)
+    if not outcomes.people:
+        result.notes += unread_notes(result.reading)
     if result.judging:
         result.notes += result.judging.warnings
     return result
 
 
-def _measured(run: Run, outcomes: Outcomes, by: Sequence[str]) -> Score:
+def _measured(
+    run: Run, outcomes: Outcomes, verdicts: Iterable[Mapping[Cell, Verdict]], by: Sequence[str]
+) -> Score:
     task_rows, template_rows = outcomes.rows_by("task"), outcomes.rows_by("template")
     overall = measure(outcomes, np.arange(len(outcomes.items)))
     tasks = {code: measure(outcomes, task_rows[code]) for code in in_task_order(task_rows)}
@@ -259,19 +299,22 @@ def _measured(run: Run, outcomes: Outcomes, by: Sequence[str]) -> Score:
         for template in in_template_order(template_rows)
     }
     edition = edition_with(run.manifest.dataset.fingerprint)
+    reading = Reading(outcomes, verdicts)
     return Score(
         run.name,
         overall,
         tasks,
         templates,
         outcomes,
-        notes=list(caveats(outcomes, overall, tasks, run.manifest.dataset.origin, edition)),
+        notes=list(caveats(outcomes, overall, run.manifest.dataset.origin, edition)),
         signature=signature(run, outcomes.missing),
         run=run,
         edition=edition.name if edition else None,
         crossed_fours=_crossed_fours(outcomes, task_rows),
         by=_by_facets(outcomes, by),
-        weak_spots=weak_spots(outcomes),
+        weak_spots=reading.weak_spots(),
+        on_train_split=run.manifest.dataset.is_train,
+        reading=reading,
     )
 
 

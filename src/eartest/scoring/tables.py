@@ -10,8 +10,10 @@ from eartest.tasks.names import TASK_MEANINGS
 ACCURACY_COLUMNS = ("n", "accuracy", "95% low", "95% high")
 _GENERAL = ("general low", "general high")
 _LIKE_ITEMS = (
-    "Like items have the same template and label. Each p is corrected for the number of facets "
-    "tried."
+    "Like items have the same label and template, or for a template the same label and task. n "
+    "counts only the items that have like items, so `score --by` may count more. A reply with no "
+    "clear answer counts as right within a spot and as wrong outside. Each p is corrected for the "
+    "number of values tried."
 )
 COLUMNS = {
     "n": "The number of items.",
@@ -30,6 +32,7 @@ COLUMNS = {
     "d′": "How well the answers tell yes from no, whichever is favoured. Guessing is 0.",
     "like items": "Accuracy on other items of the same templates and labels.",
     "p": "How often chance alone would give so large a difference.",
+    "could be": "Accuracy with any judges' rulings, whatever the unread replies meant.",
     "group": "Runs that share a letter cannot be told apart by corrected paired tests.",
     "standing": "Why a run is not ranked: it is a control, or replies are missing.",
 }

@@ -4,9 +4,10 @@ const units = JSON.parse(document.getElementById("data").textContent);
 const items = units.flat();
 const replies = items.flatMap((item) => item.replies);
 const itemFilters = [...(items.some((item) => item.dataset) ? ["dataset"] : []), "task", "template"];
-if (items.some((item) => item.spots.length)) itemFilters.push("spots");
+const replyFilters = [...(replies.some((reply) => reply.spots.length) ? ["spots"] : []), "run", "outcome", "kind"];
 const filters = {};
 let found = [];
+let drawnFor = null;
 
 // Everything is set as text, never as markup: replies come from models.
 function element(tag, className, text, parent) {
@@ -27,7 +28,7 @@ function addFilter(name, from) {
 function matches(item) {
   const fits = (entry) => (name) => !filters[name].value || [entry[name]].flat().includes(filters[name].value);
   const candidates = item.replies.length ? item.replies : [{}];
-  return itemFilters.every(fits(item)) && candidates.some((reply) => ["run", "outcome", "kind"].every(fits(reply)));
+  return itemFilters.every(fits(item)) && candidates.some((reply) => replyFilters.every(fits(reply)));
 }
 
 function drawAudio(item, parent) {
@@ -52,13 +53,13 @@ function drawAudio(item, parent) {
 
 function drawItem(item, parent) {
   const box = element("div", "item", "", parent);
-  const about = [item.dataset && `dataset ${item.dataset}`, item.id, `the answer is ${item.answer}`, ...item.spots.map((spot) => `weak spot: ${spot}`)];
+  const about = [item.dataset && `dataset ${item.dataset}`, item.id, `the answer is ${item.answer}`];
   element("p", "note", about.filter(Boolean).join(" · "), box);
   if (item.audio) drawAudio(item, box);
   for (const reply of item.replies) {
     const row = element("div", "reply", "", box);
     row.dataset.outcome = reply.outcome;
-    const about = [reply.run, reply.outcome, reply.kind, reply.p_yes && `P(yes) ${reply.p_yes}`, reply.times > 1 && `${reply.times} times`];
+    const about = [reply.run, reply.outcome, reply.kind, reply.p_yes && `P(yes) ${reply.p_yes}`, reply.times > 1 && `${reply.times} times`, ...reply.spots.map((spot) => `weak spot: ${spot}`)];
     element("div", "note", about.filter(Boolean).join(" · "), row);
     element("div", "text", reply.text, row);
     reply.rulings.forEach((ruling) => element("div", "note ruling", "Ruling of " + ruling, row));
@@ -92,14 +93,24 @@ function drawFromAddress() {
     select.value = chosen.get(name) ?? "";
     if (select.selectedIndex < 0) select.value = "";
   }
+  // A link in the contents changes the address too, and must not stop what is playing.
+  const wanted = JSON.stringify(Object.values(filters).map((select) => select.value));
+  if (wanted !== drawnFor) draw();
+  drawnFor = wanted;
+  if (chosen.get("show") === "items") document.getElementById("items").scrollIntoView();
+}
+
+function draw() {
   found = units.filter((unit) => unit.some(matches));
   document.getElementById("units").replaceChildren();
-  document.getElementById("count").textContent = `${items.filter(matches).length} items match.`;
+  const [line, count] = [document.getElementById("count"), items.filter(matches).length];
+  const among = "sample" in line.dataset ? " in this sample" : "";
+  line.textContent = count === 1 ? `1 item${among} matches.` : `${count} items${among} match.`;
   showMore();
 }
 
 itemFilters.forEach((name) => addFilter(name, items));
-["run", "outcome", "kind"].forEach((name) => addFilter(name, replies));
+replyFilters.forEach((name) => addFilter(name, replies));
 document.getElementById("more").onclick = showMore;
 addEventListener("popstate", drawFromAddress);
 drawFromAddress();
