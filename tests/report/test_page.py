@@ -25,12 +25,12 @@ def report(small, tmp_path_factory):
         return stored_run(place, small, reply, items=items, name=name, condition=condition)
 
     def deaf_to_women(item, _):
-        return opposite(item.answer) if "female" in item.facets.get("gender", ()) else item.answer
+        return opposite(item.answer) if "woman" in item.facets.get("gender", ()) else item.answer
 
     runs = [
         run(NAME, right_with(1), control="described"),
         run(NAME, right_with(0.5), control="noisy", snr=0),
-        run(NAME, right_with(0.82), control="noisy", snr=10),
+        run(NAME, right_with(0.9), control="noisy", snr=10),
         run(NAME, right_with(0.83)),
         run(NAME, right_with(0.83), control="text-question"),
         run("other", deaf_to_women),
@@ -93,7 +93,7 @@ def test_controls_sets_curves_and_weak_spots_are_explained(report):
         "noisy",
     ]
     assert page.index("(noisy 10 dB) [control]") < page.index("(noisy 0 dB) [control]")
-    assert "180 items of set," in page
+    assert "180 items of “set”," in page
     assert re.search(r"threshold: about \d\.\d+ dB", page)
     assert re.search(r"on the \d+ that have like items, out of its \d+ items", page)
 

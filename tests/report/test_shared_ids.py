@@ -52,9 +52,9 @@ def test_the_page_names_each_items_dataset_and_filters_by_it(page, browser):
     with browser.new_page() as tab:
         tab.goto(page.as_uri())
         assert tab.inner_text("#count") == "4 items match."
-        tab.select_option("[name=dataset]", "high")
+        tab.select_option("[name=dataset]", "“high”")
         assert sorted(tab.locator(".item > .note").all_inner_texts()) == [
-            f"dataset high · sr_{n} · the answer is no" for n in range(2)
+            f"dataset “high” · sr_{n} · the answer is no" for n in range(2)
         ]
 
 

@@ -70,6 +70,7 @@ def items(small):
     return select(small.items, tasks=["sr", "aa"])
 
 
+@pytest.mark.slow
 def test_a_faultless_model_that_implies_its_answers_is_not_blamed(small, items):
     for seed, (name, control) in enumerate(STEPS.items()):
         condition = eartest.Condition("descriptive", control=control)
@@ -103,7 +104,7 @@ def test_unread_replies_are_neither_worse_than_guessing_nor_a_weak_spot(small, i
     assert "to 100.0%), which cannot be told from guessing" in said(silent)
 
     def on_women(reply):
-        return lambda i, _: reply(i) if "female" in i.facets.get("gender", ()) else i.answer
+        return lambda i, _: reply(i) if "woman" in i.facets.get("gender", ()) else i.answer
 
     assert not eartest.score(stored_run("a", small, on_women(lambda _: IMPLIED))).weak_spots
     assert eartest.score(stored_run("b", small, on_women(lambda i: opposite(i.answer)))).weak_spots

@@ -101,7 +101,7 @@ def contents_of(
         diagnoses=diagnosis_tables,
         explanations=list(filter(None, explanations)),
         further=list(filter(None, further)),
-        per_run=per_run,
+        per_run=[table for table in per_run if table.rows],
         tasks={code: text for code, text in TASK_MEANINGS.items() if code in by_task.header},
         controls={name: text for name, text in CONTROL_MEANINGS.items() if name in used},
         columns=columns_of([leaderboard, *per_run, *filter(None, explanations)]),

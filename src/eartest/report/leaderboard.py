@@ -14,8 +14,8 @@ from eartest.scoring.tables import metrics_table
 from eartest.tasks.names import in_task_order
 
 _GROUPS = (
-    "Runs that share a letter cannot be told apart in accuracy. The highest figure is in bold, "
-    "where the ranked runs have the same items."
+    "Runs that share a letter cannot be told apart in accuracy, for which an unread reply is not "
+    "right. The highest figure is in bold, where the ranked runs have the same items."
 )
 
 

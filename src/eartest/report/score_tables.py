@@ -50,7 +50,7 @@ def beside_the_paper(scores: Sequence[Score]) -> Table | None:
     notes = ["Published rows: Christop et al., EACL 2026."]
     for score in ours:
         overall = [score.overall.strict_accuracy, score.overall.relevance]
-        tasks = [m and m.strict_accuracy for m in map(score.tasks.get, TASK_FOLDERS)]
+        tasks = [m.strict_accuracy if m else None for m in map(score.tasks.get, TASK_FOLDERS)]
         rows.append([score.name, "this run", *map(percent, overall + tasks)])
         notes += [f"{score.name}: {note}" for note in paper_notes(score.paper, score.overall)]
     rows += [[name, "published", *map(percent, values)] for name, values in PUBLISHED.items()]

@@ -47,7 +47,7 @@ def dataset_name(dataset: DatasetFacts) -> str:
         return edition.name
     folder = PurePath(dataset.location).name
     if folder and folder != dataset.fingerprint:
-        return folder
+        return f"“{folder}”"
     dials = [f"{name} {DIALS[name].shown(value)}" for name, value in dataset.dials.items()]
     kind = "a generated set" if dataset.origin == "generated" else "an unnamed set"
     return f"{kind} with {', '.join(dials)}" if dials else kind
