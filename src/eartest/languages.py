@@ -22,6 +22,8 @@ _CODES_AND_NAMES = """
     vi:vietnamese yi:yiddish yo:yoruba yue:cantonese zh:chinese
 """
 _NAMES = dict(entry.split(":") for entry in _CODES_AND_NAMES.split())
+# Corpora use these, and the library's copy of the standard is too old to have them.
+_NEWER_NAMES = {"isv": "interslavic", "tok": "toki_pona"}
 # What people often write, and the standards do not list. Most are the codes of countries.
 _INFORMAL_CODES = {
     "cn": "zh",
@@ -53,6 +55,8 @@ def language_named(written: str) -> str | None:
     words = re.split(r"[\s_-]+", unicodedata.normalize("NFC", written.strip().casefold()))
     if "_".join(words) in _NAMES.values():  # So a stored bank opens without loading the library.
         return "_".join(words)
+    if (label := "_".join(words)) in (*_NEWER_NAMES.values(), _with_its_code(words[-1])):
+        return label
     phrase = " ".join(words)
     before_bracket, _, in_brackets = phrase.partition("(")
     code = (
@@ -64,6 +68,54 @@ def language_named(written: str) -> str | None:
         or _code_among_words(phrase)
     )
     return None if code is None else _name_of(code)
+
+
+@cache
+def language_with_code(tag: str) -> str | None:
+    """The name of the language that a corpus gives by its code, such as `tay` or `sv-SE`.
+
+    A code is never read as a name, however rare its language. `language_named` gives the result
+    back unchanged, so it can be stored.
+    """
+    code = re.split("[_-]", tag.strip().casefold())[0]
+    if known := _NAMES.get(code) or _NEWER_NAMES.get(code):
+        return known
+    name = _name_of(code) if _is_code(code) else None
+    if name is None or name in _NAMES.values():
+        return name
+    is_mistaken = language_named(name) != name or _code_in_tag(name) not in (None, code)
+    return _with_its_code(code) if is_mistaken else name
+
+
+def wider_language(name: str) -> str:
+    """A key that the forms of one language share, such as Meadow Mari and Hill Mari."""
+    if name in _NAMES.values():
+        return next(code for code, known in _NAMES.items() if known == name)
+    from langcodes.data_dicts import MACROLANGUAGES
+
+    last = name.rpartition("_")[2]
+    is_coded = _is_code(last) and language_with_code(last) == name
+    code = last if is_coded else _code_of_name(name.replace("_", " ")) or name
+    return str(MACROLANGUAGES.get(code, code))
+
+
+def _is_code(word: str) -> bool:
+    import langcodes
+
+    is_private = "qaa" <= word <= "qtz"
+    return (
+        bool(re.fullmatch("[a-z]{2,3}", word)) and not is_private and langcodes.tag_is_valid(word)
+    )
+
+
+def _with_its_code(code: str) -> str | None:
+    """For a language whose name alone would be taken for another, which ends in its code."""
+    import langcodes
+
+    if not _is_code(code) or code in _NO_LANGUAGE:
+        return None
+    name = unicodedata.normalize("NFC", langcodes.get(code).language_name().casefold())
+    return "_".join([*re.findall(r"[^\W_]+", name), code])
 
 
 def _code_in_tag(tag: str) -> str | None:
@@ -89,6 +141,8 @@ def _code_of_name(name: str, written_in: str | None = None) -> str | None:
     if key.isascii() and len(key) < _SHORTEST_NAME:
         return None
     # English comes first, and `und` holds the names in every language.
+    # `tay` is Turkish for Thai, and the code of Atayal, so it is taken for neither.
+    written_in = written_in or ("en" if _is_code(key) else None)
     for names in map(_names_written_in, [written_in] if written_in else ["en", "und"]):
         if key in names:
             return str(get_trie_value(names, key))

@@ -12,7 +12,7 @@ from typing import NotRequired, TypedDict
 
 import soundfile
 
-from eartest.errors import unknown
+from eartest.errors import EartestError, unknown
 from eartest.reader import read_answer, strict_reading
 
 Doc = Mapping[str, str]
@@ -77,4 +77,9 @@ def _audio(file: Path, form: str) -> object:
         case "samples":
             samples, rate = soundfile.read(file, dtype="float32")
             return {"array": samples, "sampling_rate": rate}
+        case "dropped":
+            raise EartestError(
+                "This adapter of lmms-eval drops the audio, so the model could only guess. "
+                "Serve the model and use --model openai."
+            )
     raise unknown("form of audio", form, ("path", "data-url", "samples"))

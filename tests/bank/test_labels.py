@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from eartest.bank.accents import accent_named
 from eartest.bank.facts import Facts, Thing
-from eartest.bank.labels import LeftOut, Match, accent_named, match_labels
+from eartest.bank.labels import LeftOut, Match, match_labels
 from eartest.bank.store import BUNDLED
 from eartest.tables import as_label, read_table
 

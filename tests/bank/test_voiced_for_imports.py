@@ -6,7 +6,7 @@ from itertools import cycle
 import pytest
 
 import eartest
-from eartest.bank.labels import ACCENTS
+from eartest.bank.accents import ACCENTS
 from eartest.bank.store import Bank
 from eartest.generation.pairing import has_items
 from eartest.tasks.registry import all_templates
@@ -77,5 +77,10 @@ def test_the_language_of_every_country(bank):
 
 @pytest.mark.slow
 def test_the_train_split_is_drawn_as_it_was_published():
-    """A voiced question takes part in its template's shuffle even where it has no items."""
-    assert eartest.generate(split="train", per_task=500).fingerprint == "328a651c97541ca8"
+    """A voiced question takes part in its template's shuffle even where it has no items.
+
+    This leaves out `ttlr`, whose arguable items are no longer made.
+    """
+    tasks = ["aa", "atd", "crli", "crsi", "sti", "sr", "sfc", "tsr"]
+    made = eartest.generate(split="train", per_task=500, tasks=tasks)
+    assert made.fingerprint == "15458b939cd700dd"

@@ -9,6 +9,7 @@ import pytest
 
 import eartest
 from eartest.audio.level import loudness_db, rms_db
+from eartest.datasets.generated.codec import encode_item
 from eartest.datasets.recipes import evidence_of
 from eartest.datasets.subsets import select
 from eartest.ordering import grouped
@@ -85,7 +86,10 @@ def test_the_train_split_fills_every_task(train):
 
 @pytest.mark.slow
 def test_the_default_set_is_the_test_split_with_seed_0(full):
-    assert eartest.generate(split="test").fingerprint == full.fingerprint
+    """But for `ttlr`, of which the edition holds some arguable items that are no longer made."""
+    untouched = [task for task in PAPER_TEMPLATES if task != "ttlr"]
+    made = eartest.generate(split="test", tasks=untouched)
+    assert list(map(encode_item, made)) == [encode_item(i) for i in full if i.task != "ttlr"]
     assert {clip.split for clip in full.clips()} == {"", "test"}
 
 

@@ -126,8 +126,10 @@ def test_a_bank_can_be_shown_without_the_bundled_clips():
 
 
 @pytest.mark.parametrize(("split", "cause"), [(None, "without --split"), ("test", "in the test")])
-def test_the_warning_on_training_data_keeps_the_users_bank(split, cause):
+def test_the_refusal_of_training_data_keeps_the_users_bank(split, cause):
     bank = write_bank(Path("bank"), takes(ANIMALS, 2))
     made = eartest.generate(bank=bank, tasks=["crsi"], per_task=2, split=split)
-    with pytest.warns(UserWarning, match=f"{cause}.*Repeat your `eartest generate` command"):
+    with pytest.raises(
+        eartest.EartestError, match=f"{cause}.*Repeat your `eartest generate` command"
+    ):
         eartest.export(made, "out", format="chat")

@@ -52,20 +52,25 @@ def test_with_a_rationale_the_prompt_does_not_ask_for_one_word(training, cli):
         assert (reply, row["solution"]) == (rationale(training.bank, item), item.answer)
 
 
-def test_the_test_split_as_training_data_is_warned_of(small, cli):
-    code, _, error = cli("export", small.location, "out", "--format", "chat", "--limit", 2)
-    assert code == 0
-    assert "Warning: These items are in the test split" in error
-    assert "--split train" in error
+def test_the_test_split_as_training_data_is_refused(small, cli):
+    eartest.export(small, "copy", limit=2)
+    for source in (small.location, "edition-2", "copy"):
+        code, _, error = cli("export", source, "out", "--format", "chat", "--limit", 2)
+        assert (code, "These items are in the test split" in error) == (2, True)
+        assert not Path("out").exists()
+    eartest.export(small, "out", format="chat", limit=2, allow_test_split=True)
     assert [file.name for file in Path("out").glob("*.jsonl")] == ["test.jsonl"]
+    assert "can no longer be scored" in Path("out/README.md").read_text()
     assert "Warning" not in cli("export", small.location, "plain", "--limit", 2)[2]
 
 
 def test_written_questions_go_into_the_prompt():
     records = written_set("mine")
-    with pytest.warns(UserWarning, match='give their records "split": "train"'):
-        eartest.export("mine", "out", format="chat", prompt="{question} {Be brief}")
-    assert {row["messages"][0]["content"] for row in read_lines("out/test.jsonl")} == {
+    with pytest.raises(eartest.EartestError, match='give their records "split": "train"'):
+        eartest.export("mine", "out", format="chat")
+    Path("mine").rename("train")
+    eartest.export("train", "out", format="chat", prompt="{question} {Be brief}")
+    assert {row["messages"][0]["content"] for row in read_lines("out/train.jsonl")} == {
         record["question"] + " {Be brief}<audio>" for record in records
     }
 

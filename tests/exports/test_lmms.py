@@ -105,3 +105,13 @@ print(*{name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_m
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert set(done.stdout.split()) - {"numpy"} == {"eartest"}
+
+
+@pytest.mark.parametrize("adapter", ["gemma4", "sglang", "vllm_generate", "phi4_multimodal"])
+def test_an_adapter_that_drops_the_audio_is_stopped(task, config, adapter):
+    utils, doc = runpy.run_path(str(task / "utils.py")), read_lines(task / "test.jsonl")[0]
+    for name in ("doc_to_visual", "doc_to_messages"):
+        with pytest.raises(eartest.EartestError, match="drops the audio"):
+            utils[name](doc, config["lmms_eval_specific_kwargs"][adapter])
+    card = (task / "README.md").read_text()
+    assert ("--model openai " in card, adapter in card) == (True, False)

@@ -1,17 +1,20 @@
 """What is known about the things, countries, lines and speakers of a bank. Empty means unknown."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import permutations
 
-from eartest.languages import language_named
+from eartest.languages import language_named, wider_language
+from eartest.ordering import grouped
 
 GENDERS = ("man", "woman")
 TRAITS = ("gender", "age", "accent")  # What questions ask about a speaker.
 # The lighter end of one range must pass the heavier end of the other by this factor.
 _SIZE_MARGIN = 1.5
+_ARTICLES = ("a", "an", "the")
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,13 +158,22 @@ class Facts:
 
     def describes(self, label: str) -> bool:
         """Whether any fact is known about a label. One that is added without gets an empty row."""
-        return self.things.get(label, Thing(label)) != Thing(label)
+        return label in self.things and label not in self._bare_labels
 
     def same(self, first: str, second: str) -> bool | None:
-        """Whether two labels, languages or voices are one, or None if that is hard to hear."""
+        """Whether two labels, languages or voices are one, or None if that is hard to tell.
+
+        A label whose row is empty may be any other under a new name.
+        """
         if not first or not second or (first, second) in self._confusable_pairs:
             return None
-        return first == second
+        if first == second:
+            return True
+        return None if first in self._bare_labels or second in self._bare_labels else False
+
+    def was_compared(self, name: str) -> bool:
+        """Whether confusable.csv lists a name, and so says what it is like."""
+        return name in self._compared
 
     def unknown_languages(self) -> list[str]:
         """The speakers' languages that have no known name, and that no country claims."""
@@ -177,14 +189,42 @@ class Facts:
     def _confusable_pairs(self) -> frozenset[tuple[str, str]]:
         # Clips that were added under an alias, as `crying_baby`, are no contrast to `baby`.
         namesakes = [{thing.label, *thing.aliases} for thing in self.things.values()]
-        groups = [*self.confusable, *namesakes]
+        groups = [*self.confusable, *namesakes, *_described_alike(self.things.values())]
         return frozenset(pair for group in groups for pair in permutations(group, 2))
+
+    @cached_property
+    def _compared(self) -> frozenset[str]:
+        return frozenset().union(*self.confusable)
+
+    @cached_property
+    def _bare_labels(self) -> frozenset[str]:
+        return frozenset(label for label, thing in self.things.items() if thing == Thing(label))
 
     @cached_property
     def _homes(self) -> dict[str, Country]:
         claimants = [country for country in self.countries.values() if country.language]
         claims = Counter(country.language for country in claimants)
         return {country.language: country for country in claimants if claims[country.language] == 1}
+
+
+def _described_alike(things: Collection[Thing]) -> Iterator[set[str]]:
+    """The labels that a question would word alike, or of which one is a kind of the other."""
+    sharing: dict[object, set[str]] = defaultdict(set)
+    for thing in things:
+        for wording in (thing.label, thing.name, thing.events, thing.where, thing.occasion):
+            if stems := _stems(wording):
+                sharing["".join(stems)].add(thing.label)
+        if thing.weather in ("rain", "storm"):
+            sharing["weather", "wet"].add(thing.label)
+    yield from sharing.values()
+    for thing in things:
+        for stem in _stems(thing.label):  # As `heavy_rain` and `rain_2` hold `rain`.
+            yield from ({thing.label, x} for x in sharing.get(stem, ()) if x != thing.label)
+
+
+def _stems(wording: str) -> list[str]:
+    words = re.findall(r"[^\W_]+", wording.casefold())
+    return [word.removesuffix("s") or word for word in words if word not in _ARTICLES]
 
 
 def with_language_groups(facts: Facts, labels: Collection[str]) -> Facts:
@@ -202,7 +242,9 @@ def with_language_groups(facts: Facts, labels: Collection[str]) -> Facts:
         for other in spoken
         if other != unknown
     ]
-    added = [*_renamed_groups(facts, labels), *doubtful]
+    # Such as the many forms of Quechua, each of which has a code.
+    kin = (names for names in grouped(spoken, wider_language).values() if len(names) > 1)
+    added = [*_renamed_groups(facts, labels), *doubtful, *map(frozenset, kin)]
     return replace(facts, confusable=[*facts.confusable, *added])
 
 

@@ -1,4 +1,4 @@
-"""Which of our labels and accents a public corpus means. docs/corpora.md gives the rules."""
+"""Which of our labels a public corpus means. docs/corpora.md gives the rules."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,31 +15,6 @@ _REASONS = {
     "vague": "a class that does not say what is heard",
     "speech": "speech or singing",
     "ambiguous": "a class that could mean several of our labels",
-}
-
-# Our name for each accent, and how VCTK and the releases of Common Voice write it.
-ACCENTS = {
-    "American": ("United States English", "us"),
-    "Australian": ("Australian English", "australia"),
-    "British": (),
-    "Canadian": ("Canadian English", "canada"),
-    "English": ("England English", "england"),
-    "Filipino": ("philippines",),
-    "Hong Kong": ("Hong Kong English",),
-    "Irish": ("Irish English", "ireland"),
-    "Malaysian": ("Malaysian English", "malaysia"),
-    "New Zealand": ("New Zealand English",),
-    "Northern Irish": (),
-    "Scottish": ("Scottish English", "scotland"),
-    "Singaporean": ("Singaporean English", "singapore"),
-    # Common Voice does not say which country of these two regions a speaker is from.
-    "South Asian": ("India and South Asia (India, Pakistan, Sri Lanka)", "Indian"),
-    "Southern African": (
-        "Southern African (South Africa, Zimbabwe, Namibia)",
-        "South African",
-        "african",
-    ),
-    "Welsh": ("Welsh English", "wales"),
 }
 
 
@@ -99,18 +74,6 @@ def match_labels(facts: Facts, labels: Sequence[str]) -> Match | LeftOut:
     if len(meanings) > 1:
         return LeftOut("several sources")
     return meanings.pop()
-
-
-def accent_named(written: str) -> str:
-    """Give our name for an accent as VCTK or Common Voice writes it.
-
-    Args:
-        written: The whole cell, such as `NorthernIrish` or `United States English`.
-
-    Returns:
-        The name, or an empty string for an unknown accent and for a list of several.
-    """
-    return _accents_by_spelling().get(_letters(written), "")
 
 
 def _class_name(written: str) -> str:
@@ -192,14 +155,3 @@ def _corpus_classes() -> Mapping[str, _CorpusClass]:
 def _bundled_aliases() -> Mapping[str, str]:
     things = inherited_facts().things.values()
     return {alias: thing.label for thing in things for alias in thing.aliases}
-
-
-@cache
-def _accents_by_spelling() -> Mapping[str, str]:
-    return {
-        _letters(spelling): name for name, others in ACCENTS.items() for spelling in (name, *others)
-    }
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalpha, text.casefold()))

@@ -51,12 +51,12 @@ def export(
     subset: str | None = None,
     prompt: str | None = None,
     rationale: bool = False,
+    allow_test_split: bool = False,
     show_progress: bool = False,
 ) -> int:
     """Write a dataset with its audio mixed, for other tools, with a card and credits.
 
-    It warns where the licences of the audio restrict its use, and where the training data that it
-    writes is not from a train split.
+    It warns where the licences of the audio restrict its use.
 
     Args:
         dataset: Anything that `open_dataset` takes.
@@ -70,6 +70,8 @@ def export(
             words of each item's question.
         rationale: For `chat`, begin each reply with a written account of the evidence. The default
             prompt is then that of the `descriptive` mode, which does not ask for one word.
+        allow_test_split: For `chat`, write a test set too, although a model that is trained on it
+            can no longer be scored on that split.
         show_progress: Show progress on stderr.
 
     Returns:
@@ -77,7 +79,8 @@ def export(
 
     Raises:
         EartestError: If `out` is in use, a name is unknown, an option does not suit the format or
-            the dataset, or audio cannot be read. Nothing is left behind.
+            the dataset, a test set would become training data, or audio cannot be read. Nothing
+            is left behind.
     """
     if format not in _FORMATS:
         raise unknown("format", format, _FORMATS)
@@ -86,6 +89,8 @@ def export(
         raise EartestError("--prompt applies only with --format chat or lmms-eval.")
     if rationale and not chosen.is_for_training:
         raise EartestError("--rationale applies only with --format chat.")
+    if allow_test_split and not chosen.is_for_training:
+        raise EartestError("--allow-test-split applies only with --format chat.")
     opened = open_dataset(dataset)
     if rationale and opened.recipes is None:
         raise EartestError(
@@ -97,11 +102,11 @@ def export(
     job = Job(
         opened, select(opened.items, tasks=tasks, subset=subset, limit=limit), prompt, rationale
     )
+    if chosen.is_for_training and job.split == TEST and not allow_test_split:
+        raise EartestError(_why_not_to_train(opened))
     licensing = _licensing(job)
 
     with new_folder(Path(out)) as folder:
-        if chosen.is_for_training and job.split == TEST:
-            tell(warning(_why_not_to_train(opened)))
         for restriction in licensing.warnings:
             tell(warning(restriction))
         with progress("Exporting", len(job.items), show_progress) as advance:

@@ -26,10 +26,11 @@ doc_to_visual: !function utils.doc_to_visual
 doc_to_messages: !function utils.doc_to_messages
 process_results: !function eartest.lmms_task.process_results
 # The form of audio that each --model takes: path, samples or data-url.
-# Chat adapters get `messages`, and simple ones get `visual`.
+# Chat adapters get `messages`, and simple ones get `visual`. `dropped` stops the run.
 lmms_eval_specific_kwargs:
   default: {{messages: path, visual: samples}}
 {served}
+{deaf}
 generation_kwargs:
   max_new_tokens: {max_tokens}
   until: []  # Otherwise a reply is cut at its first empty line.
@@ -68,6 +69,12 @@ _SERVED = (
     *("async_openai", "async_openai_compatible", "async_openai_compatible_chat"),
     *("litellm", "litellm_chat", "litellm_compatible", "vllm"),
 )
+# In lmms-eval 0.7.3 these ask the model without the audio, so it would be scored on guesses.
+_DROP_AUDIO = ("gemma4", "sglang", "vllm_generate", "phi4_multimodal")
+_KEEP_AUDIO = (
+    *("openai", "async_openai", "litellm", "vllm", "gemini", "gpt4o_audio", "qwen2_audio"),
+    *("qwen2_5_omni", "qwen3_omni", "audio_flamingo_3", "kimi_audio", "minicpm_o"),
+)
 
 
 def write_lmms_task(job: Job, folder: Path, advance: Advance) -> None:
@@ -79,8 +86,10 @@ def write_lmms_task(job: Job, folder: Path, advance: Advance) -> None:
 
 def usage(job: Job) -> str:
     return (
-        f"Run it with `lmms-eval --include_path FOLDER --tasks {_name(job)} --model MODEL`, in an "
-        "environment that can import eartest."
+        f"Run it with `lmms-eval --include_path FOLDER --tasks {_name(job)} --model openai "
+        "--model_args model_version=NAME,base_url=URL`, in an environment that can import eartest. "
+        f"In lmms-eval 0.7.3, adapters that keep the audio include {', '.join(_KEEP_AUDIO)}. "
+        "Many others drop it, so for any other model, serve it and use the command above."
     )
 
 
@@ -106,6 +115,7 @@ def _task(job: Job) -> str:
         name=_name(job),
         split=job.split,
         served="\n".join(f"  {name}: {{messages: data-url, visual: path}}" for name in _SERVED),
+        deaf="\n".join(f"  {name}: {{messages: dropped, visual: dropped}}" for name in _DROP_AUDIO),
         max_tokens=Decoding().max_tokens,
         metrics="\n".join(map(_METRIC.format, metrics)),
         fingerprint=json.dumps(job.dataset.fingerprint),

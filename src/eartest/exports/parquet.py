@@ -12,6 +12,7 @@ from eartest.items import Item
 from eartest.progress import Advance
 
 _ROW_GROUP = 50
+_EVERY_TASK = "all"
 
 
 def write_parquet(job: Job, folder: Path, advance: Advance) -> None:
@@ -39,8 +40,18 @@ def configs(job: Job) -> list[dict[str, object]]:
         files = {"split": job.split, "path": _file(folder, job.split)}
         return {"config_name": name, "data_files": [files]}
 
-    of_tasks = [config(name, folder=name) for name in job.by_folder()]
-    return [config("all", folder="*") | {"default": True}, *of_tasks]
+    folders = list(job.by_folder())
+    of_tasks = [config(_config_name(folder, folders), folder) for folder in folders]
+    return [config(_EVERY_TASK, folder="*") | {"default": True}, *of_tasks]
+
+
+def _config_name(folder: str, folders: Sequence[str]) -> str:
+    """A config called `default` would be a second default, which `datasets` refuses."""
+    name = folder
+    if name.casefold() in (_EVERY_TASK, "default"):
+        while name.casefold() in map(str.casefold, folders):
+            name = f"task_{name}"
+    return name
 
 
 def _file(folder: str, split: str) -> str:

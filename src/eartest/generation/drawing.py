@@ -9,6 +9,7 @@ from typing import NamedTuple, NoReturn
 from eartest.bank.store import Bank
 from eartest.errors import EartestError
 from eartest.generation.pairing import Family, families, has_items
+from eartest.tasks.known import unknown_names
 from eartest.tasks.template import Template
 
 USUAL_SIZE = 1000
@@ -36,6 +37,8 @@ class Drawn(NamedTuple):
     families: list[Family]
     left_out: dict[str, str]
     """For each template that yields nothing, the reason."""
+    unknown: Sequence[str] = ()
+    """A sentence for each kind of name that keeps clips out of the task."""
 
     @property
     def size(self) -> int:
@@ -66,7 +69,12 @@ def draw_tasks(
         drawn = of_task[task] = draw_task(bank, templates_of[task], seed, size)
         if not drawn.families and were_named:
             raise EartestError(
-                f"The task {task} has 0 distinct items in this bank: {drawn.why_empty}."
+                " ".join(
+                    [
+                        f"The task {task} has 0 distinct items in this bank: {drawn.why_empty}.",
+                        *drawn.unknown,
+                    ]
+                )
             )
         # Once a task falls short, the rest are drawn only to find a size that suits them all.
         if per_task and 0 < drawn.size < size:
@@ -107,7 +115,7 @@ def draw_task(bank: Bank, templates: Sequence[Template], seed: int, wanted: int)
             supplies.append(supply)
         else:
             left_out[template.id] = shortfall(bank, template)
-    return Drawn(draw(supplies, wanted), left_out)
+    return Drawn(draw(supplies, wanted), left_out, unknown_names(bank, templates[0].task))
 
 
 def voiced_families(bank: Bank, template: Template, seed: int = 0) -> Iterator[Family]:

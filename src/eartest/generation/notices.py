@@ -20,6 +20,7 @@ def notices_of(of_task: Mapping[str, Drawn], wanted: int) -> list[str]:
             notices += [*_left_out_templates(drawn), *_lopsided(task, drawn.families)]
         else:
             notices.append(f"The task {task} is left out: {drawn.why_empty}.")
+        notices += drawn.unknown
     short = [f"{task} has {d.size:,}" for task, d in of_task.items() if 0 < d.size < wanted]
     if short:
         notices.append(

@@ -16,7 +16,8 @@ from typing import NamedTuple
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
 from eartest.ordering import grouped, shuffled
-from eartest.tasks.evidence import can_tell_apart, with_next
+from eartest.tasks.evidence import with_next
+from eartest.tasks.known import same_sound
 from eartest.tasks.template import Candidate, Evidence, Question, Recording, Slots, Template
 
 _COUNTS = range(1, 5)
@@ -42,6 +43,10 @@ def _takes(bank: Bank) -> dict[str, list[Clip]]:
     """The countable clips of each label."""
     clips = (clip for clip in bank.of_kind("sound") if clip.countable and bank.thing(clip).events)
     return grouped(clips, lambda clip: clip.label)
+
+
+def _are_distinct(bank: Bank, labels: Iterable[str]) -> bool:
+    return all(same_sound(bank.facts, a, b) is False for a, b in combinations(set(labels), 2))
 
 
 class _Swap(NamedTuple):
@@ -117,7 +122,7 @@ class _Counting(Template):
         # A small bank may have no third kind, and three events leave no room for one.
         for kinds in (2,) if self.events == 3 else (3, 2):
             casts = [(*counted, *rest) for rest in combinations(others, kinds - len(counted))]
-            if casts := [labels for labels in casts if can_tell_apart(bank, labels)]:
+            if casts := [labels for labels in casts if _are_distinct(bank, labels)]:
                 orders = _twin_orders(self.holds, kinds, self.events)
                 return [_Pool(labels, twins) for labels, twins in product(casts, orders)]
         return []
@@ -134,7 +139,7 @@ class _Counting(Template):
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         clips = evidence[0].clips
         labels = [clip.label for clip in clips]
-        if not all(clip.countable for clip in clips) or not can_tell_apart(bank, labels):
+        if not all(clip.countable for clip in clips) or not _are_distinct(bank, labels):
             return None
         return self.holds(tuple(labels.count(label) for label in self.counted(slots)))
 

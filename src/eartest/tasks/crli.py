@@ -9,6 +9,7 @@ from eartest.bank.facts import Country
 from eartest.bank.store import Bank
 from eartest.tasks.evidence import can_tell_apart
 from eartest.tasks.free_speech import Picker, TakesFreeSpeech, Voices, in_a_row
+from eartest.tasks.known import are_neighbours, same_country
 from eartest.tasks.template import Candidate, Evidence, Question, Recording, Slots
 
 _MOST_LANGUAGES = 3
@@ -83,15 +84,17 @@ class LanguageCount(_Foreign):
 
 class SameCountry(LanguageCount):
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        homes = {bank.facts.home_of(language) for language in _languages(bank, evidence) or [""]}
-        return None if None in homes else len(homes) == 1
+        if _languages(bank, evidence) is None:
+            return None
+        first, second = (bank.facts.home_of(bank.speaker(r.clip).language) for r in evidence)
+        return same_country(first, second) if first and second else None
 
 
 @dataclass
 class Geography(_Foreign):
     id: str
     wording: Callable[[Country], str]
-    holds: Callable[[Country, str], bool | None]
+    holds: Callable[[Country, Country], bool | None]
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         for country in bank.facts.countries.values():
@@ -108,7 +111,8 @@ class Geography(_Foreign):
     def pick(self, picker: Picker, slots: Slots) -> Sequence[Evidence]:
         speakers_of = picker.voices.with_trait("language")
         homes = filter(None, map(picker.bank.facts.home_of, speakers_of))
-        answers = {h.language: self.holds(h, slots["country"]) for h in homes if h.well_known}
+        named = picker.bank.facts.countries[slots["country"]]
+        answers = {h.language: self.holds(h, named) for h in homes if h.well_known}
         language = picker.one_of([language for language, is_yes in answers.items() if is_yes])
         speaker = picker.speaker(speakers_of[language])
         clips = picker.alike(speaker, lambda other: answers.get(other.language) is False)
@@ -116,8 +120,9 @@ class Geography(_Foreign):
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         facts = bank.facts
+        named = facts.countries[slots["country"]]
         home = facts.home_of(bank.speaker(evidence[0].clip).language)
-        answer = None if home is None else self.holds(home, slots["country"])
+        answer = None if home is None else self.holds(home, named)
         if home is None or answer is not False:
             return answer
         # A "no" must not hang on telling Spanish from Italian.
@@ -126,7 +131,7 @@ class Geography(_Foreign):
             for c in facts.countries.values()
             if c.language and facts.same(c.language, home.language) is None
         )
-        return None if any(self.holds(country, slots["country"]) for country in alike) else False
+        return None if any(self.holds(country, named) for country in alike) else False
 
 
 TEMPLATES = [
@@ -145,10 +150,10 @@ TEMPLATES = [
     Geography(
         "crli_3",
         lambda c: c.capital and f"Is the city of {c.capital} the capital of",
-        lambda home, named: home.country == named,
+        same_country,
     ),
     SameCountry(
         "crli_4", "Two people speak next. Do their languages come from the same country?", 2, 1
     ),
-    Geography("crli_5", lambda c: f"Does {c.name} share a land border with", Country.is_neighbour),
+    Geography("crli_5", lambda c: f"Does {c.name} share a land border with", are_neighbours),
 ]

@@ -109,7 +109,7 @@ def man_and_woman(bank: Bank, lines: Sequence[Line]) -> Iterator[Candidate]:
 
 
 def can_tell_apart(bank: Bank, names: Iterable[str]) -> bool:
-    """Whether no two of these labels, languages or voices are listed as confusable."""
+    """Whether no two of these languages or voices are listed as confusable."""
     return all(bank.facts.same(a, b) is not None for a, b in combinations(set(names), 2))
 
 

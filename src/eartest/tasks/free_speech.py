@@ -17,6 +17,7 @@ from eartest.bank.facts import Speaker
 from eartest.bank.store import Bank
 from eartest.bank.wording import words_of
 from eartest.ordering import grouped, shuffled
+from eartest.tasks.known import known_accent
 from eartest.tasks.template import Evidence, Recording, Slots, Template
 
 T = TypeVar("T")
@@ -57,8 +58,12 @@ class Voices:
     def with_trait(self, trait: str) -> dict[str, list[Speaker]]:
         """The speakers of each known gender, age, accent or language."""
         if trait not in self._with_trait:
-            known = (speaker for speaker in self.speakers if getattr(speaker, trait))
-            self._with_trait[trait] = grouped(known, lambda speaker: getattr(speaker, trait))
+
+            def value_of(speaker: Speaker) -> str:
+                value: str = getattr(speaker, trait)
+                return known_accent(self.bank.facts, value) if trait == "accent" else value
+
+            self._with_trait[trait] = grouped(filter(value_of, self.speakers), value_of)
         return self._with_trait[trait]
 
     @cached_property

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from eartest.bank.facts import GENDERS, Line, Speaker
 from eartest.bank.store import Bank
-from eartest.tables import as_label
 from eartest.tasks.evidence import (
     cast,
     equal,
@@ -18,6 +17,7 @@ from eartest.tasks.evidence import (
     with_next,
 )
 from eartest.tasks.free_speech import Alike, Picker, TakesFreeSpeech, Voices, in_a_row
+from eartest.tasks.known import known_accent, same_accent
 from eartest.tasks.template import Candidate, Evidence, Question, Slots
 
 _ABOUT_THE_REPEATER = (
@@ -43,7 +43,9 @@ def _contrasted(picker: Picker, trait: str, value: str = "") -> Alike:
     value = value or picker.one_of(list(groups))  # So that a rare age comes up as often as any.
 
     def differs(other: Speaker) -> bool:
-        return picker.bank.facts.same(as_label(getattr(other, trait)), as_label(value)) is False
+        if trait == "accent":
+            return same_accent(picker.bank.facts, other.accent, value) is False
+        return equal(getattr(other, trait), value) is False
 
     return picker.alike(picker.speaker(groups.get(value, [])), differs)
 
@@ -131,10 +133,10 @@ class RepeatedWithAccent(_ThreeSpeakers):
 
     def later_speakers(self, bank: Bank, lines: Sequence[Line]) -> list[Speaker]:
         speakers = cast(bank, lines) + cast(bank, lines, use="accent")
-        return [speaker for speaker in speakers if speaker.accent]
+        return [speaker for speaker in speakers if known_accent(bank.facts, speaker.accent)]
 
     def _accents(self, bank: Bank) -> list[str]:
-        return sorted({speaker.accent for speaker in self.later_speakers(bank, [])})
+        return sorted({known_accent(bank.facts, s.accent) for s in self.later_speakers(bank, [])})
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[_ThreePool]:
         """An accent may be heard only in free speech. Then there is nothing to list."""
@@ -150,7 +152,7 @@ class RepeatedWithAccent(_ThreeSpeakers):
         repeater = _repeater(bank, evidence)
         if repeater is None:
             return None
-        return bank.facts.same(as_label(repeater.accent), as_label(slots["accent"]))
+        return same_accent(bank.facts, repeater.accent, slots["accent"])
 
 
 class RepeatedByGender(_ThreeSpeakers):

@@ -7,6 +7,7 @@ from itertools import product
 from eartest.bank.facts import GENDERS, Line
 from eartest.bank.store import Bank
 from eartest.tasks.evidence import equal, man_and_woman, one_each, said_by_the
+from eartest.tasks.known import is_known_topic, same_topic
 from eartest.tasks.template import Candidate, Evidence, Question, Slots, Template
 
 
@@ -47,7 +48,8 @@ class WhoSaysIt(Template):
         self.needs = f"a man and a woman who have recorded the script's `{self.use}` lines"
 
     def questions(self, bank: Bank) -> Iterable[Question]:
-        topics = [self.only] if self.only else sorted({line.about for line in bank.lines(self.use)})
+        said = [self.only] if self.only else sorted({line.about for line in bank.lines(self.use)})
+        topics = [about for about in said if is_known_topic(bank.facts, about)]
         for gender, about in product(GENDERS, topics):
             text = self.wording.format(gender=gender, about=about.replace("_", " "))
             yield Question(f"Two people speak next. {text}", {"gender": gender, "about": about})
@@ -67,11 +69,7 @@ class WhoSaysIt(Template):
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         line = said_by_the(bank, slots["gender"], evidence)
-        return (
-            None
-            if line is None
-            else bank.facts.same(line.about.casefold(), slots["about"].casefold())
-        )
+        return None if line is None else same_topic(bank.facts, line.about, slots["about"])
 
 
 TEMPLATES = [

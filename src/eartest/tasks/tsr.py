@@ -7,6 +7,7 @@ from itertools import product
 from eartest.bank.facts import Speaker, Thing
 from eartest.bank.store import Bank
 from eartest.tasks.evidence import both, compares, equal, for_each, has, sounds, speech
+from eartest.tasks.known import same_sound
 from eartest.tasks.template import Candidate, Evidence, Question, Slots, Template
 
 _OPENING = "Next, someone speaks, and then you hear a sound."
@@ -43,7 +44,7 @@ class AboutTheSound(_TalkThenSound):
     crossed = True
 
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
-        return bank.facts.same(bank.line(evidence[0].clip).about, evidence[1].clip.label)
+        return same_sound(bank.facts, bank.line(evidence[0].clip).about, evidence[1].clip.label)
 
 
 @dataclass

@@ -13,6 +13,7 @@ from eartest.bank.store import Bank
 from eartest.ordering import grouped
 from eartest.tasks.evidence import Dialogue, cast, dialogues, speech, with_next
 from eartest.tasks.free_speech import Picker, TakesFreeSpeech
+from eartest.tasks.known import is_known_topic, same_scene, same_topic
 from eartest.tasks.template import Candidate, Evidence, Question, Recording, Slots, Template
 
 Couple = tuple[Speaker, Speaker]
@@ -45,7 +46,7 @@ def _two_turns(picker: Picker) -> tuple[Clip, Clip]:
 
 
 def _is_in(bank: Bank, recording: Recording, scene: str) -> bool | None:
-    return None if recording.scene is None else bank.facts.same(recording.scene.label, scene)
+    return None if recording.scene is None else same_scene(bank.facts, recording.scene.label, scene)
 
 
 class _OverScenes(Template):
@@ -57,7 +58,7 @@ class _OverScenes(Template):
 
 class AtPlace(TakesFreeSpeech):
     id = "ttlr_0"
-    needs = "two speakers, and two scenes of which one has a `where` in things.csv"
+    needs = "two speakers, and two scenes that have a `where` in things.csv"
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         for scene in _scenes(bank):
@@ -127,7 +128,7 @@ class Occasion(_OverScenes):
 
 class SameSurroundings(TakesFreeSpeech):
     id = "ttlr_3"
-    needs = "two speakers, and two scenes with two takes each"
+    needs = "two speakers, and two scenes with two takes each and a `where` in things.csv"
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         yield Question(
@@ -167,7 +168,8 @@ class WhoIsWhere(_OverScenes):
     crossed = True
 
     def questions(self, bank: Bank) -> Iterable[Question]:
-        subjects = sorted({line.about for line in bank.lines("subject")})
+        topics = {line.about for line in bank.lines("subject")}
+        subjects = sorted(about for about in topics if is_known_topic(bank.facts, about))
         for index, scene in enumerate(scene for scene in _scenes(bank) if scene.where and subjects):
             about = subjects[index % len(subjects)]
             text = (
@@ -198,8 +200,10 @@ class WhoIsWhere(_OverScenes):
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         if any(_is_in(bank, recording, slots["scene"]) is None for recording in evidence):
             return None
-        meant = [r for r in evidence if bank.line(r.clip).about == slots["about"]]
-        return _is_in(bank, meant[0], slots["scene"]) if len(meant) == 1 else None
+        meant = [same_topic(bank.facts, bank.line(r.clip).about, slots["about"]) for r in evidence]
+        if None in meant or meant.count(True) != 1:
+            return None
+        return _is_in(bank, evidence[meant.index(True)], slots["scene"])
 
 
 TEMPLATES = [AtPlace(), DescribesScene(), Occasion(), SameSurroundings(), WhoIsWhere()]

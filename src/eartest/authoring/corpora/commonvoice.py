@@ -15,11 +15,11 @@ from eartest.authoring.corpora.entries import (
     gender_named,
     lines_of,
 )
+from eartest.bank.accents import accent_named
 from eartest.bank.clips import digest
 from eartest.bank.facts import Speaker
-from eartest.bank.labels import accent_named
 from eartest.errors import EartestError
-from eartest.languages import language_named
+from eartest.languages import language_named, language_with_code
 from eartest.tables import as_label
 
 _VALIDATED = "validated.tsv"
@@ -38,11 +38,15 @@ _DECADES = {
     "eighties": 80,
     "nineties": 90,
 }
-# Locales that would be taken for another language, or for none.
-_LANGUAGE_CODES = {"zh-hk": "yue", "kmr": "ku", "rm-sursilv": "rm", "rm-vallader": "rm"}
+# Locales that would be taken for another language.
+_LANGUAGE_CODES = {"zh-hk": "yue", "kmr": "ku"}
+# How the older releases write an accent that would be unknown otherwise.
+_ACCENTS = {"african": "Southern African"}
 _LOCALE = r"[a-z]{2,3}(?:-[A-Za-z]+)?"
 _LOCALE_IN_FILE_NAME = re.compile(rf"common_voice_({_LOCALE})_\d+\.mp3")
-_QUOTED_AS_IN_CSV = re.compile(r'"((?:[^"]|"")*)"')
+# Within quotes, CSV doubles a quote and R puts a backslash before it.
+_CELL = re.compile(r'(?:"(?P<quoted>(?:\\"|[^"]|"")*)"|(?P<plain>[^\t]*))\t')
+_ESCAPED_QUOTE = re.compile(r'["\\]"')
 _COUNT = re.compile(r" *\d+(\.0)? *")  # Pandas may write a whole number with a point.
 _PERSON_DIGITS = 12
 
@@ -70,7 +74,6 @@ def _present(root: Path, *names: str) -> list[Path]:
 
 
 def _rows(table: Path) -> Iterator[dict[str, str]]:
-    """Split at tabs alone: a CSV reader would take a sentence's open quote for its own."""
     lines = lines_of(table)
     columns = _columns_in(next(lines, ""))
     if not set(_COLUMNS) <= set(columns):
@@ -78,11 +81,19 @@ def _rows(table: Path) -> Iterator[dict[str, str]]:
             f"{table} needs the tab-separated columns {', '.join(_COLUMNS)}. Unpack it again."
         )
     for line in filter(str.strip, lines):
-        yield dict.fromkeys(columns, "") | dict(zip(columns, line.split("\t"), strict=False))
+        yield dict.fromkeys(columns, "") | dict(zip(columns, _cells(line), strict=False))
+
+
+def _cells(line: str) -> list[str]:
+    """Any cell may be quoted. A CSV reader would take a sentence's open quote for its own."""
+    if '"' not in line:
+        return line.split("\t")
+    cells = _CELL.finditer(f"{line}\t")
+    return [cell["plain"] or _ESCAPED_QUOTE.sub('"', cell["quoted"] or "") for cell in cells]
 
 
 def _columns_in(header: str) -> list[str]:
-    names = map(as_label, header.split("\t"))
+    names = map(as_label, _cells(header))
     return ["accents" if name == "accent" else name for name in names]
 
 
@@ -99,7 +110,7 @@ def _entry(clips: Path, row: Mapping[str, str]) -> Entry:
         age=row.get("age", ""),
         accents=row.get("accents", ""),
     )
-    text = _sentence(row["sentence"])
+    text = " ".join(row["sentence"].split())
     return Entry(
         clips,
         name,
@@ -126,12 +137,6 @@ def _file_in(row: Mapping[str, str]) -> str:
     return name if "." in name else f"{name}.mp3"
 
 
-def _sentence(written: str) -> str:
-    """Some releases quote a sentence that holds quotes, and others do not."""
-    quoted = _QUOTED_AS_IN_CSV.fullmatch(written)
-    return " ".join((quoted[1].replace('""', '"') if quoted else written).split())
-
-
 def _locale_of(clips: Path, name: str) -> str:
     """For the releases whose tables do not say."""
     if named := _LOCALE_IN_FILE_NAME.fullmatch(name):
@@ -146,16 +151,24 @@ def _locale_of(clips: Path, name: str) -> str:
 
 @lru_cache(maxsize=1024)  # A person's rows come together.
 def _speaker(person: str, *, locale: str, gender: str, age: str, accents: str) -> Speaker:
-    language = language_named(_LANGUAGE_CODES.get(locale.casefold(), locale)) or ""
+    language = _language_of(locale) or ""
+    accent = _ACCENTS.get(accents.strip().casefold()) or accent_named(accents)
     return Speaker(
         # By locale, someone who reads in two of one language would count as two people.
         as_label(f"{LAYOUT.name}_{language}_{person}"),
         gender=gender_named(gender),
         age=age_group(_DECADES.get(age.strip().casefold(), 0)),
-        accent=accent_named(accents) if language == "english" else "",
+        accent=accent if language == "english" else "",
         language=language,
         corpus=LAYOUT.name,
     )
+
+
+def _language_of(locale: str) -> str | None:
+    tag = locale.strip().casefold().replace("_", "-")
+    if re.fullmatch(r"[a-z]{2,3}(-\w+)*", tag):
+        return language_with_code(_LANGUAGE_CODES.get(tag, tag))
+    return language_named(locale)
 
 
 def _is_root(folder: Path) -> bool:

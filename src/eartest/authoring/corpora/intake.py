@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 
-from eartest.audio.io import Seconds, read_audio
+from eartest.audio.io import SAMPLE_RATE, Samples, Seconds, read_audio
 from eartest.authoring.corpora.choosing import Omissions, Queues, Wanted
 from eartest.authoring.corpora.entries import Layout
 from eartest.authoring.editing import BankEditor
@@ -32,11 +33,13 @@ from eartest.signals import uninterrupted
 _FEWEST_UNSAVED = 50
 _UNSAVED_SHARE = 0.1
 _LONGEST_FILE: Seconds = 60
+_PADDING: Seconds = 0.2  # What an encoder may add to a file.
 _LONGEST_NAME = 80
 
 _DAMAGED = "damaged or unusable audio"
 _NOTHING_TO_HEAR = "silent, or too short once trimmed"
-_TOO_LONG = f"speech of over {LONGEST_SPEECH:g} s"
+_TOO_LONG = f"too long: a file of over {_LONGEST_FILE:g} s"
+_LONG_SPEECH = f"speech of over {LONGEST_SPEECH:g} s"
 _SAME_FILE = "a copy of another clip's file"
 _SAME_NAME = "listed twice"
 _SAME_WORDS = "words that the speaker has said already"
@@ -180,7 +183,7 @@ def _imported_id(layout: Layout, wanted: Wanted) -> str:
 
 
 def _require_fitting_length(wanted: Wanted) -> None:
-    """Go by the file's header, which is all that a dry run reads."""
+    """Go by the file's header if it says, so that a dry run has little to read."""
     from eartest.audio.decoding import stated_seconds  # FFmpeg is slow to load.
 
     name = wanted.entry.name
@@ -189,21 +192,31 @@ def _require_fitting_length(wanted: Wanted) -> None:
             seconds = stated_seconds(file, name)
     except (EartestError, OSError) as error:
         raise _Unusable(_DAMAGED, name) from error
-    if seconds is None:
-        return
+    _require_seconds(wanted, len(_read(wanted)[1]) / SAMPLE_RATE if seconds is None else seconds)
+
+
+def _require_seconds(wanted: Wanted, seconds: float | Fraction) -> None:
+    name = wanted.entry.name
     if wanted.kind == "speech" and seconds > LONGEST_SPEECH:
-        raise _Unusable(_TOO_LONG, name)  # Cutting it would make its text wrong.
+        raise _Unusable(_LONG_SPEECH, name)  # Cutting it would make its text wrong.
+    if seconds > _LONGEST_FILE + _PADDING:
+        raise _Unusable(_TOO_LONG, name)
     if seconds < (shortest := SHORTEST.get(wanted.kind, 0)):
         raise _Unusable(f"a {wanted.kind} of under {shortest:g} s", name)
 
 
+def _read(wanted: Wanted) -> tuple[bytes, Samples]:
+    try:
+        content = wanted.entry.path.read_bytes()
+        return content, read_audio(content, wanted.entry.name)
+    except (EartestError, OSError) as error:
+        raise _Unusable(_DAMAGED, wanted.entry.name) from error
+
+
 def convert(layout: Layout, wanted: Wanted) -> NewClip:
     entry = wanted.entry
-    try:
-        content = entry.path.read_bytes()
-        recorded = read_audio(content, entry.name, max_seconds=_LONGEST_FILE)
-    except (EartestError, OSError) as error:
-        raise _Unusable(_DAMAGED, entry.name) from error
+    content, recorded = _read(wanted)
+    _require_seconds(wanted, len(recorded) / SAMPLE_RATE)  # A header may be wrong.
     is_foreign = entry.speaker is not None and entry.speaker.is_foreign
     try:
         prepared = prepare(recorded, wanted.kind, entry.name, foreign=is_foreign)

@@ -13,8 +13,8 @@ from eartest.authoring.corpora.entries import (
     names_in,
     subfolders,
 )
+from eartest.bank.accents import accent_named
 from eartest.bank.facts import Speaker
-from eartest.bank.labels import accent_named
 from eartest.errors import EartestError
 from eartest.ordering import grouped
 from eartest.tables import as_label

@@ -33,31 +33,47 @@ class Guess(NamedTuple):
         return bool(binomtest(self.right, self.items, alternative="greater").pvalue < _FALSE_ALARM)
 
 
+class _Trial(NamedTuple):
+    """A guesser's result on one share of the items."""
+
+    right: int
+    promise: float
+    """A forest's out-of-bag accuracy, which owes nothing to the items that it is tested on."""
+
+
 def guess_within(sample: Sample) -> dict[str, Guess]:
     """From each view that the sample supports, with a fifth of its families held out at a time."""
     folds = _folds(sample.items)
     if folds is None:
         return {}
     labels = _labels(sample.items)
-    guesses = {}
+    trials = {}
     for name, view in VIEWS.items():
         if len(labels) >= view.fewest_items and (features := view.features(sample)):
             matrix = _matrix(features)
-            right = sum(_right(view, matrix, labels, folds == fold) for fold in np.unique(folds))
-            guesses[name] = Guess(right, len(labels))
-    return guesses
+            trials[name] = [_try(view, matrix, labels, folds == fold) for fold in np.unique(folds)]
+    return _guesses(trials, len(labels))
 
 
 def guess_across(training: Sample, tested: Sample) -> dict[str, Guess]:
     """From each view that both samples support, having learnt from all of `training`."""
     labels = _labels([*training.items, *tested.items])
     is_tested = np.arange(len(labels)) >= len(training.items)
-    guesses = {}
+    trials = {}
     for name, view in VIEWS.items():
         learnt_from, shown = view.features(training), view.features(tested)
         if learnt_from and shown:
-            right = _right(view, _matrix(learnt_from + shown), labels, is_tested)
-            guesses[name] = Guess(right, len(tested.items))
+            trials[name] = [_try(view, _matrix(learnt_from + shown), labels, is_tested)]
+    return _guesses(trials, len(tested.items))
+
+
+def _guesses(trials: Mapping[str, Sequence[_Trial]], items: int) -> dict[str, Guess]:
+    """On each share of the items, a view takes the most promising of itself and its parts."""
+    guesses = {}
+    for name in trials:
+        rivals = zip(*(trials[each] for each in (name, *VIEWS[name].parts)), strict=True)
+        chosen = (max(tried, key=lambda trial: trial.promise) for tried in rivals)
+        guesses[name] = Guess(sum(trial.right for trial in chosen), items)
     return guesses
 
 
@@ -99,11 +115,12 @@ def _matrix(features: list[Features]) -> Any:
     return matrix
 
 
-def _right(view: View, matrix: Any, labels: Flags, is_tested: Flags) -> int:
-    """How many of the tested rows a guesser gets right after learning from the others."""
+def _try(view: View, matrix: Any, labels: Flags, is_tested: Flags) -> _Trial:
+    """Guess the tested rows after learning from the others."""
     learnt = labels[~is_tested]
     if len(set(learnt)) == 1:
-        return int((labels[is_tested] == learnt[0]).sum())
+        return _Trial(int((labels[is_tested] == learnt[0]).sum()), promise=0)
     with config_context(skip_parameter_validation=True):
-        guessed = view.guesser().fit(matrix[~is_tested], learnt).predict(matrix[is_tested])
-    return int((guessed == labels[is_tested]).sum())
+        guesser = view.guesser().fit(matrix[~is_tested], learnt)
+        guessed = guesser.predict(matrix[is_tested])
+    return _Trial(int((guessed == labels[is_tested]).sum()), getattr(guesser, "oob_score_", 0))

@@ -43,6 +43,8 @@ class View(NamedTuple):
     guesser: Callable[[], Any]
     """Makes an untrained scikit-learn classifier."""
     fewest_items: int = 0
+    parts: tuple[str, ...] = ()
+    """Earlier views that it holds. It gives way to one that does better on what they learn from."""
 
 
 def _of_parts(
@@ -178,7 +180,9 @@ def _tree() -> Any:
 
 
 def _forest() -> Any:
-    return RandomForestClassifier(30, min_samples_leaf=2, max_features=0.2, random_state=0)
+    return RandomForestClassifier(
+        30, min_samples_leaf=2, max_features=0.2, oob_score=True, random_state=0
+    )
 
 
 def _lookup() -> Any:
@@ -193,6 +197,7 @@ VIEWS = {
     "all_but_words": View(_of_parts(_all_but_words), _regression),
     "length_loudness": View(_length_and_loudness, _tree),
     **{cue: View(_of_cues(cue), _forest, _FEWEST_FOR_A_FOREST) for cue in _CUES},
-    "waveform": View(_of_cues(*_CUES), _forest, _FEWEST_FOR_A_FOREST),
+    # Among all the figures, a forest misses the few that tell only together with the question.
+    "waveform": View(_of_cues(*_CUES), _forest, _FEWEST_FOR_A_FOREST, parts=_CUES),
     "recipe": View(_recipe, _lookup),
 }
