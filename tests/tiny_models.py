@@ -302,6 +302,24 @@ def _gemma_4(folder: Path) -> None:
     _save(folder, model, tokenizer, transformers.Gemma4AudioFeatureExtractor(), template)
 
 
+def _gemma_4_unified(folder: Path) -> None:
+    tokenizer = _tokenizer(_gemma_tokens("<turn|>") | {"video_token": "<|video|>"})
+    text = {
+        name: value for name, value in _gemma_text(tokenizer).items() if "per_layer" not in name
+    }
+    config = transformers.Gemma4UnifiedConfig(
+        text_config=text | {"global_head_dim": 16},
+        audio_config={"audio_embed_dim": 640},
+        audio_token_id=tokenizer.audio_token_id,
+        image_token_id=tokenizer.image_token_id,
+        video_token_id=tokenizer.video_token_id,
+        tie_word_embeddings=False,
+    )
+    model = _stirred(transformers.Gemma4UnifiedForConditionalGeneration(config))
+    template = chat_template("<audio>", "<turn>", "<turn|>")
+    _save(folder, model, tokenizer, transformers.Gemma4UnifiedAudioFeatureExtractor(), template)
+
+
 def _stirred(model):
     """Some of Gemma's weights start at zero, and its audio would count for little."""
     for weight in model.parameters():
@@ -328,6 +346,7 @@ AUDIO_ARCHITECTURES = {
     "qwen3-omni": _qwen3_omni,
     "gemma-3n": _gemma_3n,
     "gemma-4": _gemma_4,
+    "gemma-4-unified": _gemma_4_unified,
 }
 
 

@@ -51,5 +51,51 @@ def test_missing_labels_are_refused(solution):
 
 
 def test_a_label_that_is_not_yes_or_no_is_refused():
-    with pytest.raises(EartestError, match="2 of the batch has the answer None"):
-        reward(["Yes", ""], ["yes", None])
+    with pytest.raises(EartestError, match="2 of the batch has the answer 'maybe'"):
+        reward(["Yes", ""], ["yes", "maybe"])
+
+
+def test_a_row_of_another_task_gets_none():
+    assert reward(["Yes", "42", "Yes"], ["yes", None, "no"]) == [1, None, 0]
+
+
+@pytest.mark.parametrize(
+    "completions",
+    [
+        "No",
+        b"No",
+        None,
+        {"a": "No", "b": "No"},
+        [None, "No"],
+        [["No"], "No"],
+        [{"content": "No"}] * 2,
+    ],
+)
+def test_what_is_no_list_of_completions_is_refused(completions):
+    with pytest.raises(EartestError, match=r"list of (completions|messages)"):
+        reward(completions, ["no", "no"])
+
+
+THOUGHTS = "A bark. So the answer is yes."
+
+
+@pytest.mark.parametrize(
+    ("told", "earned"),
+    [
+        ({"prompts": ["<|im_start|>assistant\n<think>\n"]}, 0),
+        ({"prompts": ["Is it a dog? Assistant: <think>"]}, 0),
+        ({"prompts": ["Is it a dog?\n<think>\nOkay."]}, 0),
+        ({"prompts": [[{"role": "user"}, {"role": "assistant", "content": "<think>"}]]}, 0),
+        ({"is_truncated": [True]}, 0),
+        ({"finish_reason": ["length"]}, 0),
+        ({"prompts": ["assistant\n<think>\n\n</think>\n\n"]}, 1),
+        ({"prompts": ["You may reason in <think> tags."]}, 1),
+        ({"is_truncated": [False], "finish_reason": ["stop"]}, 1),
+    ],
+)
+def test_unfinished_thoughts_earn_nothing(told, earned):
+    assert reward([THOUGHTS], ["yes"], **told) == [earned]
+
+
+def test_one_reply_that_closes_thoughts_shows_that_the_template_opens_them():
+    assert reward([THOUGHTS, f"{THOUGHTS}</think>Yes"], ["yes", "yes"]) == [0, 1]

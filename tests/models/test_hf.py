@@ -14,8 +14,10 @@ from tiny_models import AUDIO_ARCHITECTURES, chat_template, save_tiny_model
 from eartest.audio.io import to_frames
 from eartest.errors import EartestError
 from eartest.models.interface import Decoding, Example, FatalModelError, Request
+from eartest.models.local.generating import decoded_reply
 from eartest.models.local.hf import HfModel
 from eartest.models.options import ModelOptions
+from eartest.reader import read_answer
 
 GREEDY = Decoding(max_tokens=6, temperature=0)
 CPU = ModelOptions(device="cpu")
@@ -27,6 +29,7 @@ LIMITS = {
     "qwen3-omni": (None, None),
     "gemma-3n": (30, None),
     "gemma-4": (30, None),
+    "gemma-4-unified": (None, None),
 }
 
 
@@ -196,7 +199,7 @@ def test_repeats_share_one_pass_of_the_encoder(model, temperature):
     decoding = Decoding(max_tokens=4, temperature=temperature, seed=1)
     requests = [ask(noise(1), n=9, decoding=decoding), ask(noise(2), n=2, decoding=decoding)]
     with (
-        outputs_of(network(model).model.audio_tower) as passes,
+        outputs_of(getattr(network(model).model, model._loaded._architecture.encoder)) as passes,
         outputs_of(network(model).lm_head) as steps,
     ):
         many, few = model.answer_batch(requests)
@@ -204,6 +207,50 @@ def test_repeats_share_one_pass_of_the_encoder(model, temperature):
     assert max(len(step) for step in steps) == (model.batch_size if temperature else 2)
     assert (len({reply.text for reply in many}) > 1) == bool(temperature)
     assert model.answer_batch(requests) == [many, few]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["qwen2-audio", "text"])
+def test_each_request_of_a_batch_is_sampled_with_its_own_seed(checkpoint, kind):
+    model = started(checkpoint(kind))
+    requests = [ask(None, decoding=Decoding(6, temperature=5, seed=seed)) for seed in (1, 2, 2, 3)]
+    alone = [model.answer_batch([request])[0] for request in requests]
+    assert len({replies[0].text for replies in alone}) == 3
+    assert model.answer_batch(requests) == alone
+    assert model.answer_batch(requests[::-1]) == alone[::-1]
+
+
+def test_seeds_do_not_part_a_greedy_batch(checkpoint):
+    requests = [ask(None, decoding=Decoding(1, temperature=0, seed=seed)) for seed in (1, 2)]
+    assert len(first_logits(started(checkpoint("qwen2-audio")), *requests)) == 2
+
+
+def test_special_tokens_that_mark_thoughts_are_kept(checkpoint):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint("text"))
+    tokenizer.add_tokens(["<|channel>", "<channel|>"], special_tokens=True)
+
+    def decoded(text):
+        tokens = tokenizer.encode(f"{text}<|im_end|>", add_special_tokens=False)
+        return decoded_reply(
+            tokens, tokenizer, transformers.GenerationConfig(), input_tokens=1
+        ).text
+
+    assert read_answer(decoded("<|channel>thought\nYes, a bark.<channel|>No")) == "no"
+    assert decoded("<|AUDIO|>No") == "No"
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"model_type": "granite_speech", "encoder_config": {"num_layers": 1}},
+        {"model_type": "new", "audio_token_index": 7},
+        {"model_type": "new", "speech_encoder": "whisper"},
+    ],
+)
+def test_an_audio_model_is_not_taken_for_a_text_model(tmp_path, config):
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    with pytest.raises(FatalModelError, match="is an audio model of type"):
+        started(tmp_path)
 
 
 def test_sampled_repeats_each_hear_their_own_audio(model):
@@ -420,7 +467,7 @@ def test_p_yes_is_read_from_each_rows_own_logits(model, monkeypatch):
     for module in ("local.generating", "probability"):
         spellings = {"y": "yes", "Y": "yes", "n": "no"}
         monkeypatch.setattr(f"eartest.models.{module}.answer_spelt_by", spellings.get)
-    monkeypatch.setattr("eartest.models.probability._place_of_answer", lambda tokens: 0)
+    monkeypatch.setattr("eartest.models.probability._place_of_answer", lambda *_, **__: 0)
     decoding = Decoding(max_tokens=2, temperature=0, logprobs=True)
     requests = [ask(noise(1), "Well?", decoding=decoding), ask(noise(2), "So!", decoding=decoding)]
     letters = processor(model).tokenizer.convert_tokens_to_ids(["y", "Y", "n"])

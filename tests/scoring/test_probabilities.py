@@ -44,6 +44,90 @@ def test_it_is_null_where_neither_answer_is_among_the_tokens():
     assert p_yes(["Hm"], lambda place: [("Hm", -0.1), ("Yes", -9999)]) is None
 
 
+def entry(token, chances=(("Yes", 0.01), ("No", 0.99))):
+    top = [{"token": name, "logprob": chance and math.log(chance)} for name, chance in chances]
+    own = next((each["logprob"] for each in top if each["token"] == token), -1)
+    return {"token": token, "logprob": own, "top_logprobs": top}
+
+
+def asked(server, **options):
+    model = eartest.load_model("openai:fake", eartest.ModelOptions(base_url=server.url, **options))
+    return lambda: model.answer(eartest.Request("Well?", decoding=eartest.Decoding(logprobs=True)))
+
+
+def with_logprobs(content, entries, finish="stop"):
+    reply = completion(content, finish=finish)
+    reply["choices"][0]["logprobs"] = {"content": entries}
+    return reply
+
+
+NO = entry("No", [("No", 0.6), ("Yes", 0.4)])
+THOUGHTS = [*map(entry, ["No", ",", " a", " cow", ".", " So", " no", "."])]
+
+
+@pytest.mark.parametrize(
+    ("content", "entries", "expected"),
+    [
+        *(
+            (
+                "The answer is no",
+                [
+                    *map(entry, ["The", f"{mark}answer", f"{mark}is"]),
+                    entry(f"{mark}no", [(f"{mark}no", 0.6), (f"{mark}yes", 0.4)]),
+                ],
+                0.4,
+            )
+            for mark in "Ġ▁"
+        ),
+        ("A cow.\n\nNo", [*map(entry, ["A", "▁cow", ".", "<0x0A>", "Ċ"]), NO], 0.4),
+        ("No—a cow", [NO, *map(entry, ["âĢĶ", "a", "Ġcow"])], 0.4),
+        ("No", [*THOUGHTS, NO], 0.4),
+        ("No", [*THOUGHTS, entry("</think>"), NO, entry("<|im_end|>")], 0.4),
+        ("", THOUGHTS, None),
+        ("No", THOUGHTS[:5], None),
+        ("I cannot tell", [*THOUGHTS, *map(entry, ["I", " cannot", " tell"])], None),
+        ("No. 3 is a horn", [NO, *map(entry, [".", " 3", " is", " a", " horn"])], None),
+        ("No", [entry("No", [("No", 0.6), ("No", 0.6), ("Yes", 0.4)])], 0.4),
+        ("No", [entry("No", [("No", 0.3), (" No", 0.3), ("Yes", 0.4)])], 0.4),
+        ("No", [entry("No", [("No", 0.6)])], None),
+        ("No", [entry("No", [("No", 0.6), ("No", 0.6)])], None),
+        ("No", [entry("No", [("No", 0.6), ("Yes", None)])], None),
+        ("No", [entry("No", [("No", None), ("Yes", 0.4), ("The", 0.001)])], None),
+        ("No", [entry("No", [("No", 0.4), ("The", 0.3)])], None),
+        ("No", [entry("No", [("No", 0.99), ("The", 0.001)])], 0),
+    ],
+)
+def test_a_servers_tokens_give_the_chance_at_the_answer_or_none(server, content, entries, expected):
+    server.respond = lambda body: with_logprobs(content, entries)
+    assert asked(server)().p_yes == (None if expected is None else pytest.approx(expected))
+
+
+def test_thoughts_that_are_cut_off_give_no_probability(server):
+    tokens = ["A", " cow", ".", " So", " no", "."]
+    server.respond = lambda body: with_logprobs("".join(tokens), [*map(entry, tokens)], "length")
+    assert asked(server)().p_yes is None
+
+
+@pytest.mark.parametrize(
+    ("limit", "message", "sent"),
+    [
+        (5, "Range of top_logprobs should be [0, 5]", [20, 5, 5]),
+        (5, "Invalid value for 'top_logprobs': must be less than or equal to 5.", [20, 5, 5]),
+        (3, "Requested sample logprobs of 20, which is greater than max allowed: 3", [20, 5, 2, 2]),
+    ],
+)
+def test_a_server_that_allows_few_alternatives_is_asked_for_fewer(server, limit, message, sent):
+    refusal = 400, json.dumps({"error": {"message": message}}).encode()
+    server.respond = lambda body: (
+        refusal if body["top_logprobs"] > limit else with_logprobs("No", [NO])
+    )
+    ask = asked(server)
+    assert [ask().p_yes, ask().p_yes] == pytest.approx([0.4, 0.4])
+    assert [body["top_logprobs"] for body in server.requests] == sent
+    with pytest.raises(eartest.RequestError, match="logprobs"):
+        asked(server, extra={"top_logprobs": 10})()
+
+
 def test_a_server_gives_probabilities(server, cli):
     def respond(body):
         assert (body["logprobs"], body["top_logprobs"]) == (True, 20)

@@ -19,6 +19,7 @@ SERVICE_RATE = 24_000
 """The rate of the bare samples that services speak in."""
 _FULL_SCALE = 32768
 _HIGHEST_FLOAT = 2  # A vocoder may pass full scale a little.
+_COMPRESSED = (b"OggS", b"fLaC", b"ID3\x03", b"ID3\x04")
 _NAME = "The spoken reply"
 
 
@@ -35,7 +36,8 @@ def from_pcm(content: bytes | bytearray) -> Samples:
 def decode_chat_speech(pieces: Sequence[str], *, is_streamed: bool) -> Samples | None:
     """The audio in a chat completion, at `SAMPLE_RATE`. None if it has none.
 
-    A whole completion holds a file. A stream holds bare samples, or a WAV file in each piece.
+    A whole completion holds a file. A stream holds bare samples, a WAV file in each piece, or
+    one file whose header is in its first piece.
     """
     if not pieces:
         return None
@@ -43,9 +45,30 @@ def decode_chat_speech(pieces: Sequence[str], *, is_streamed: bool) -> Samples |
         contents = [b64decode(piece) for piece in pieces]
     except ValueError as error:
         raise RetryableError(f"{_NAME} is not valid base64.") from error
-    if is_streamed and not contents[0].startswith(b"RIFF"):
-        return resample(from_pcm(b"".join(contents)), SERVICE_RATE, SAMPLE_RATE)
-    return np.concatenate([_from_file(content) for content in contents])
+    if not is_streamed:
+        return np.concatenate([_from_file(content) for content in contents])
+    whole = b"".join(contents)
+    if whole.startswith(_COMPRESSED):
+        return _from_file(whole)
+    if not whole.startswith(b"RIFF"):
+        return resample(from_pcm(whole), SERVICE_RATE, SAMPLE_RATE)
+    files: list[bytearray] = []
+    for content in contents:
+        if content.startswith(b"RIFF") or not files:
+            files.append(bytearray())
+        files[-1] += content
+    return np.concatenate([_from_file(_with_true_sizes(file)) for file in files])
+
+
+def _with_true_sizes(wav: bytearray) -> bytes:
+    """A header that is sent ahead of its samples cannot know how many will follow."""
+    samples_start = wav.find(b"data", 12) + 8
+    if samples_start >= 20 and int.from_bytes(wav[4:8], "little") != len(wav) - 8:
+        wav[4:8] = (len(wav) - 8).to_bytes(4, "little")
+        wav[samples_start - 4 : samples_start] = max(len(wav) - samples_start, 0).to_bytes(
+            4, "little"
+        )
+    return bytes(wav)
 
 
 def speech_of(reply: Reply) -> Samples | None:

@@ -11,10 +11,17 @@ _MARKED_ANSWER = re.compile(r"\\boxed\{|<(?:final_?)?answer>", re.I)
 _QUOTATION = re.compile(r""""[^"]*"?|“[^“”]*”?|«[^«»]*»|(?<!\w)'(?:[^']|(?<=\w)'(?=\w))*+'(?!\w)""")
 _QUOTES = "\"“”«»'"
 _ANNOUNCES_ANSWER = re.compile(r"\banswer(?: is| would be)?\W*$", re.I)
-_SENTENCE_FOLLOWS = re.compile(r"[*_]{0,3}(?:$| [*_]{0,3}[A-Z])")
-_MARKUP = re.compile(
-    r"<\|[^<>]{0,30}\|>|</?[a-z_]{1,20}>|\\(?:text|math)[a-z]{0,2}\b|```[a-z]*|[*_`#$\\{}\[\]]"
+_LEADS_TO_OWN_WORD = re.compile(
+    r"(?:\b(?:is|be|so|therefore|thus|with|pick|choose|i(?:'d| would| will)? say)|:)[ ,*_]*$", re.I
 )
+_NUMBER_SIGN = re.compile(
+    r"\b(?i:no)\.[*_]{0,2} ?(?=#?\d|(?:of|one|two|three|four|five|six)\b|[IVX]{2,4}\b"
+    r"|(?:Two|Three|Four|Five|Six) (?:is|was|has|sounds like)\b"
+    r"|One (?:is|was|has|sounds)\b(?!.*other))"
+)
+_STRUCK_OUT = re.compile(r"~~[^~]{1,200}~~")
+_SENTENCE_FOLLOWS = re.compile(r"[*_]{0,3}(?:$| [*_]{0,3}[A-Z])")
+_MARKUP = re.compile(r"</?[a-z_]{1,20}>|\\(?:text|math)[a-z]{0,2}\b|```[a-z]*|[*_`#$\\{}\[\]]")
 _LIST_MARK = re.compile(r"(?:[-+•*]|(?:\*\*)?\d{1,2}[.)])\s|[|>]")
 _TRANSCRIPT_LABEL = re.compile(
     r"(?:transcri\w+|spoken text|speaker \w+|person \w+|man|woman)(?: \([^()]{0,30}\))?:"
@@ -83,6 +90,7 @@ def _plain_lines(text: str) -> list[_Line]:
 
 
 def _plain(line: str) -> str:
+    line = _NUMBER_SIGN.sub("number ", _STRUCK_OUT.sub(" ", line))
     line = _QUOTATION.sub(_in_place_of_quotation, line).lower()
     line = " ".join(_MARKUP.sub(" ", line).split())
     line = re.sub(r" (?=[.,:;!?])", "", line)
@@ -94,7 +102,9 @@ def _in_place_of_quotation(quotation: re.Match[str]) -> str:
     line, inside = quotation.string, quotation[0].strip(_QUOTES)
     just_before = line[max(0, quotation.start() - 30) : quotation.start()]
     is_lone_word = inside.strip("*.,! ").lower() in ("yes", "no")
-    if is_lone_word or _ANNOUNCES_ANSWER.search(just_before):
+    is_whole_line = is_lone_word and len(line) < 30 and not _has_words(line.replace(inside, "", 1))
+    is_own_word = is_whole_line or (is_lone_word and _LEADS_TO_OWN_WORD.search(just_before))
+    if is_own_word or _ANNOUNCES_ANSWER.search(just_before):
         return inside
     ends_sentence = inside.endswith((".", "!", "?")) and _SENTENCE_FOLLOWS.match(
         line, quotation.end()

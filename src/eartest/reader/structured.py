@@ -5,6 +5,10 @@ import re
 
 # The first of these that an object has holds its answer.
 _ANSWER_KEYS = ("finalanswer", "answer", "verdict", "conclusion", "response", "result")
+# The value of a lone key is the answer, unless it is about the words heard or the model's state.
+_OTHER_KEY = re.compile(
+    r"transcri|word|text|speech|said|heard|error|audio|confiden|certain|able|^can"
+)
 _OBJECT_START = re.compile(r"""\{\s*["']""")
 
 
@@ -40,8 +44,8 @@ def _answer_value(fields: dict[str, object]) -> str:
                 return words
             case dict(inner):
                 return _answer_value(inner)
-    match list(fields.values()):
+    match list(by_letters.items()):
         # Longer text under another key may be anything, such as a transcript.
-        case [str(word)] if len(word.split()) == 1:
+        case [(key, str(word))] if len(word.split()) == 1 and not _OTHER_KEY.search(key):
             return word
     return ""

@@ -68,6 +68,12 @@ _ANNOUNCED_TRANSCRIPT = re.compile(
     rf"\b(?:transcri(?:pt|ption)|original content|the (?:speaker|{_AUDIO}) says)\b"
 )
 _ABOUT_AUDIO = re.compile(rf"\b(?:{_AUDIO}s?|hear|heard|speak\w*|voices?|same|different|both)\b")
+# Too short for the identifier of languages.
+_FOREIGN_ANSWER = re.compile(
+    r"\W*(?:oui|ouais|non|ja|jawohl|nein|doch|nee|neen|nej|nei|si|sim|nao|tak|nie|ano|ne|da|nu|net"
+    r"|nyet|igen|nem|evet|hayir|kylla|joo|ei|jah|taip|hai|iie|iya|tidak|bukan|haan|nahin?"
+    r"|oo|ndiyo|hapana|naam|shi|bu)(?:[,.!*\"]|$)"
+)
 _OPENING_WORDS = 6
 _COPIED_SHARE = 0.6
 _LANGUAGE_CONFIDENCE = 0.9
@@ -79,7 +85,7 @@ def failure_kind(reply: str, status: str, spoken: str) -> str:
     """`spoken` is the item's transcript, or its question where there is none."""
     if status == "blocked":
         return "refusal"
-    text = visible_text(reply)
+    text = visible_text(reply, cut_off=status == "cut_off")
     if text is None:
         return "cut_off"
     text = text[:_CHARACTERS_READ]
@@ -118,6 +124,8 @@ def _repeats(words: list[str], heard: list[str]) -> bool:
 
 
 def _is_foreign(text: str) -> bool:
+    if _FOREIGN_ANSWER.match(text):
+        return True
     if len(re.findall(r"\w+", text)) < 3 and text.isascii():
         return False  # Too short to tell.
     chances = language_chances(text)

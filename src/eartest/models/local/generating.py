@@ -4,18 +4,38 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 from eartest.models.interface import Decoding, Reply, Request
 from eartest.models.probability import Alternatives, answer_spelt_by, p_yes
+from eartest.reader.visible import marks_thoughts
+
+
+def _samples(decoding: Decoding, defaults: Any) -> bool:
+    return bool(defaults.do_sample) if decoding.temperature is None else decoding.temperature > 0
+
+
+def batches_of(requests: Sequence[Request], defaults: Any) -> Iterator[list[Request]]:
+    """The requests that may share a call of `generate`, in order.
+
+    It draws every row from one random stream, so a request that samples with a seed goes alone.
+    """
+    for decoding, alike in groupby(requests, lambda request: _in_effect(request, defaults)):
+        if decoding.seed is None:
+            yield list(alike)
+        else:
+            yield from ([request] for request in alike)
+
+
+def _in_effect(request: Request, defaults: Any) -> Decoding:
+    decoding = request.decoding
+    return decoding if _samples(decoding, defaults) else replace(decoding, seed=None)
 
 
 def generation_settings(decoding: Decoding, defaults: Any) -> dict[str, Any]:
     """Arguments for `generate`. Also seeds torch, if the model will sample and a seed is given."""
-    if decoding.temperature is None:
-        sampling = bool(defaults.do_sample)
-    else:
-        sampling = decoding.temperature > 0
+    sampling = _samples(decoding, defaults)
     settings: dict[str, Any] = {"max_new_tokens": decoding.max_tokens, "do_sample": sampling}
     if not sampling:
         return settings
@@ -66,7 +86,10 @@ def decoded_reply(
     """Read one row of new tokens, which may be padded past its end."""
     stops = stop_tokens(tokenizer, generation_config)
     end = next((index for index, token in enumerate(tokens) if token in stops), None)
-    text = tokenizer.decode(tokens[:end], skip_special_tokens=True).strip()
+    # Special tokens may be all that tells the thoughts from the final words.
+    text = tokenizer.decode(tokens[:end], skip_special_tokens=False).strip()
+    if not marks_thoughts(text):
+        text = tokenizer.decode(tokens[:end], skip_special_tokens=True).strip()
     if end is None:
         return Reply(text, status="cut_off", input_tokens=input_tokens, output_tokens=len(tokens))
     return Reply(
@@ -102,7 +125,7 @@ class AnswerLogits:
         with self._model.register_forward_hook(keep):
             yield
 
-    def p_yes(self, new_tokens: Sequence[Sequence[int]], row: int) -> float | None:
+    def p_yes(self, new_tokens: Sequence[Sequence[int]], row: int, reply: Reply) -> float | None:
         """For one row of the batch that was last recorded."""
         if not self._steps or len(self._steps[0]) != len(new_tokens):
             return None  # A beam search has several rows for each reply.
@@ -110,15 +133,18 @@ class AnswerLogits:
         def alternatives_at(place: int) -> Alternatives:
             return zip(self._spellings.values(), self._steps[place][row].tolist(), strict=True)
 
-        return p_yes(self._pieces(new_tokens[row]), alternatives_at)
+        cut_off = reply.status == "cut_off"
+        tokens = new_tokens[row] if cut_off else new_tokens[row][: (reply.output_tokens or 1) - 1]
+        pieces = self._pieces(tokens, skip_special=not marks_thoughts(reply.text))
+        return p_yes(pieces, alternatives_at, reply.text, cut_off=cut_off)
 
-    def _pieces(self, tokens: Sequence[int]) -> list[str]:
+    def _pieces(self, tokens: Sequence[int], *, skip_special: bool) -> list[str]:
         """Each token's text. Decoded alone, some would lose the space before them."""
         pieces = []
         for place in range(len(tokens)):
             start = max(place - 1, 0)
             before, both = (
-                self._tokenizer.decode(tokens[start:end], skip_special_tokens=True)
+                self._tokenizer.decode(tokens[start:end], skip_special_tokens=skip_special)
                 for end in (place, place + 1)
             )
             pieces.append(both[len(before) :])

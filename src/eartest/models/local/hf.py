@@ -1,5 +1,6 @@
 """A model from the Hugging Face Hub or a folder, run in this process by transformers."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ from eartest.audio.io import Samples
 from eartest.models.interface import FatalModelError, Reply, Request
 from eartest.models.local.generating import (
     AnswerLogits,
+    batches_of,
     decoded_reply,
     generation_settings,
     replies_by_request,
@@ -29,6 +31,7 @@ _AUDIO_SECTIONS = (
     "audio_model_id",
     "sound_config",
 )
+_ABOUT_AUDIO = re.compile(r"audio|speech|sound|whisper|(?:^|_)asr")
 
 
 class HfModel(LocalWeights):
@@ -68,9 +71,18 @@ class HfModel(LocalWeights):
             return self._loaded.answer_batch(requests) if requests else []
 
 
+def _takes_audio(config: Mapping[str, Any]) -> bool:
+    if any(config.get(section) for section in _AUDIO_SECTIONS):
+        return True
+    if "audio_config" in config:  # Left empty, as in the sizes of Gemma 4 that do not hear.
+        return False
+    names = [str(config.get("model_type")), *(name for name in config if config[name])]
+    return any(map(_ABOUT_AUDIO.search, names))
+
+
 def _architecture(repo: str, config: Mapping[str, Any]) -> Architecture | None:
     """None for a model that takes no audio."""
-    if not any(config.get(section) for section in _AUDIO_SECTIONS):
+    if not _takes_audio(config):
         return None
     if architecture := ARCHITECTURES.get(config.get("model_type", "")):
         return architecture
@@ -106,6 +118,10 @@ class _AudioModel:
         defaults.pad_token_id = min(stops)
 
     def answer_batch(self, requests: Sequence[Request]) -> list[list[Reply]]:
+        batches = batches_of(requests, self._model.generation_config)
+        return [replies for batch in batches for replies in self._answer_together(batch)]
+
+    def _answer_together(self, requests: Sequence[Request]) -> list[list[Reply]]:
         settings = generation_settings(requests[0].decoding, self._model.generation_config)
         sampling = settings["do_sample"]
         rows = []
@@ -126,7 +142,7 @@ class _AudioModel:
             for row, (prompt, tokens) in enumerate(zip(batch, new_tokens, strict=True)):
                 length = len(prompt.token_ids)
                 reply = decoded_reply(tokens, tokenizer, defaults, input_tokens=length)
-                p_yes = self._logits.p_yes(new_tokens, row)
+                p_yes = self._logits.p_yes(new_tokens, row, reply)
                 yield replace(reply, audio_tokens=prompt.audio_tokens, p_yes=p_yes)
 
     def _embed(self, request: Request) -> EmbeddedPrompt:
@@ -137,7 +153,8 @@ class _AudioModel:
             return_dict=True,
             return_tensors="pt",
         )
-        return embed(self._model, inputs, audio_count=len(request.audios))
+        encoder = getattr(self._model.model, self._architecture.encoder)
+        return embed(self._model, encoder, inputs, audio_count=len(request.audios))
 
     def _conversation(self, request: Request) -> list[dict[str, Any]]:
         turns = []

@@ -19,6 +19,8 @@ class Architecture:
     model_class = "Qwen2AudioForConditionalGeneration"
     processor_class = "Qwen2AudioProcessor"
     end_of_turn = "<|im_end|>"
+    encoder = "audio_tower"
+    """The module that turns audio into embeddings."""
     max_clips: int | None = None
 
     def keeps_seconds(self, processor: Any) -> Seconds | None:
@@ -127,6 +129,15 @@ class _Gemma4(Architecture):
         return 30.0  # A default argument of the feature extractor, which no checkpoint sets.
 
 
+class _Gemma4Unified(_Gemma4):
+    model_class = "Gemma4UnifiedForConditionalGeneration"
+    processor_class = "Gemma4UnifiedProcessor"
+    encoder = "embed_audio"
+
+    def keeps_seconds(self, processor: Any) -> Seconds | None:
+        return None
+
+
 class _Gemma3n(_Gemma4):
     title = "Gemma 3n"
     model_class = "Gemma3nForConditionalGeneration"
@@ -174,5 +185,6 @@ ARCHITECTURES: Mapping[str, Architecture] = {
     "qwen3_omni_moe_thinker": _Qwen3Omni(),
     "gemma3n": _Gemma3n(),
     "gemma4": _Gemma4(),
+    "gemma4_unified": _Gemma4Unified(),
 }
 """By the `model_type` in a checkpoint's config.json."""

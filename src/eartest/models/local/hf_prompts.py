@@ -25,7 +25,7 @@ class _EmbeddedError(Exception):
     """Ends a forward pass where the language model would begin."""
 
 
-def embed(model: Any, inputs: Any, *, audio_count: int) -> EmbeddedPrompt:
+def embed(model: Any, encoder: Any, inputs: Any, *, audio_count: int) -> EmbeddedPrompt:
     """Run the model on one processed conversation, as far as the input of its language model."""
     token_ids = inputs["input_ids"][0]
     is_audio = token_ids == model.config.audio_token_id
@@ -49,7 +49,7 @@ def embed(model: Any, inputs: Any, *, audio_count: int) -> EmbeddedPrompt:
         raise _EmbeddedError
 
     with (
-        model.model.audio_tower.register_forward_hook(note_encoder),
+        encoder.register_forward_hook(note_encoder),
         model.model.language_model.register_forward_pre_hook(take_embeddings, with_kwargs=True),
         suppress(_EmbeddedError),
     ):

@@ -7,6 +7,7 @@ from typing import Any
 from eartest.models.interface import FatalModelError, Reply, Request
 from eartest.models.local.generating import (
     AnswerLogits,
+    batches_of,
     decoded_reply,
     generation_settings,
     replies_by_request,
@@ -42,6 +43,10 @@ class TextModel(LocalWeights):
                 f"{self.repo} takes no audio. Use it in a cascade: cascade:ASR+{self.repo}"
             )
         self.start()
+        batches = batches_of(requests, self._model.generation_config)
+        return [replies for batch in batches for replies in self._answer_together(batch)]
+
+    def _answer_together(self, requests: Sequence[Request]) -> list[list[Reply]]:
         settings = generation_settings(requests[0].decoding, self._model.generation_config)
         sampling = settings["do_sample"]
         rows = []
@@ -68,7 +73,7 @@ class TextModel(LocalWeights):
         prompt_lengths = inputs.attention_mask.sum(dim=1).tolist()
         for row, (tokens, length) in enumerate(zip(new_tokens, prompt_lengths, strict=True)):
             reply = decoded_reply(tokens, tokenizer, model.generation_config, input_tokens=length)
-            yield replace(reply, p_yes=self._logits.p_yes(new_tokens, row))
+            yield replace(reply, p_yes=self._logits.p_yes(new_tokens, row, reply))
 
     def _prompt(self, request: Request) -> str:
         messages = []

@@ -89,18 +89,19 @@ class _Choice:
     def text(self) -> str:
         return self.written if self.written.strip() else self.spoken or self.refusal
 
-    @property
-    def p_yes(self) -> float | None:
-        return p_yes([entry["token"] for entry in self.logprobs], self._alternatives_at)
+    def p_yes(self, status: Status) -> float | None:
+        tokens = [entry["token"] for entry in self.logprobs]
+        if not tokens or status == "blocked":
+            return None
+        return p_yes(tokens, self._alternatives_at, self.text, cut_off=status == "cut_off")
 
     def _alternatives_at(self, place: int) -> Alternatives:
         chosen = self.logprobs[place]
-        listed = chosen.get("top_logprobs") or []
-        if not listed:
-            return []  # The chosen token alone would always make it 0 or 1.
-        if all(entry["token"] != chosen["token"] for entry in listed):
-            listed = [*listed, chosen]
-        return [(e["token"], e["logprob"]) for e in listed if e.get("logprob") is not None]
+        listed = [e for e in chosen.get("top_logprobs") or [] if e.get("logprob") is not None]
+        is_listed = any(entry["token"] == chosen["token"] for entry in listed)
+        if not is_listed and chosen.get("logprob") is not None:
+            listed.append(chosen)
+        return [(entry["token"], entry["logprob"]) for entry in listed]
 
     def status(self, wants_speech: bool) -> Status | None:
         """None if it is no finished reply."""
@@ -158,7 +159,7 @@ def read_replies(content: bytes, server: Server, *, wants_speech: bool = False) 
             share.output,
             share.audio,
             served_model,
-            p_yes=each.p_yes,
+            p_yes=each.p_yes(status),
             audio=speech,
             sample_rate=None if speech is None else SAMPLE_RATE,
         )

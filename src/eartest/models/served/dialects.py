@@ -15,7 +15,8 @@ from eartest.models.interface import Request
 # Stands in for audio while the body is serialised, so that megabytes of base64 are never scanned
 # for characters to escape.
 _PLACEHOLDER = uuid.uuid4().hex
-_LOGPROBS = {"logprobs": True, "top_logprobs": 20}  # The most that OpenAI and vLLM allow.
+TOP_LOGPROBS = (20, 5, 2)
+"""The most that OpenAI and vLLM allow, Alibaba's and Azure's limit, and the least of use."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,13 @@ def dialect_named(name: str) -> Dialect:
 
 
 def chat_body(
-    request: Request, *, model: str, n: int, dialect: Dialect, extra: Mapping[str, Any]
+    request: Request,
+    *,
+    model: str,
+    n: int,
+    dialect: Dialect,
+    extra: Mapping[str, Any],
+    top_logprobs: int = TOP_LOGPROBS[0],
 ) -> bytes:
     """The JSON that asks for `n` replies. Fields that are None are left out."""
     decoding = request.decoding
@@ -75,7 +82,7 @@ def chat_body(
         "top_p": decoding.top_p,
         dialect.seed_field: decoding.seed,
         "n": n if n > 1 else None,
-        **(_LOGPROBS if decoding.logprobs else {}),
+        **({"logprobs": True, "top_logprobs": top_logprobs} if decoding.logprobs else {}),
         **dialect.further_fields,
         **extra,
     }

@@ -16,7 +16,7 @@ from eartest.models.interface import (
 )
 from eartest.models.options import AUDIO_LIMITS, CONNECTION, ModelOptions
 from eartest.models.served.completions import read_replies
-from eartest.models.served.dialects import chat_body, dialect_named
+from eartest.models.served.dialects import TOP_LOGPROBS, chat_body, dialect_named
 from eartest.models.served.extra_fields import check_extra
 from eartest.models.served.http import (
     DEFAULT_CONCURRENCY,
@@ -38,7 +38,7 @@ _FIXES = {
     "temperature": "Leave out --temperature.",
     "top_p": "Leave out --top-p.",
     "logprobs": "Leave out --logprobs.",
-    "top_logprobs": "Leave out --logprobs, or ask for fewer with --extra top_logprobs=5.",
+    "top_logprobs": "Leave out --logprobs.",
     "max_tokens": "Try --dialect openai.",
     "max_completion_tokens": "Try --dialect compatible.",
     "chat_template_kwargs": "Pass --extra chat_template_kwargs=null.",
@@ -65,6 +65,7 @@ class OpenAiModel(Backend):
         defaults = self._dialect.no_thinking if _THINKS_UNLESS_TOLD.search(model) else {}
         self._extra = {**defaults, **self._asked_extra}
         self._accepts_n = True
+        self._top_logprobs = TOP_LOGPROBS[0]
         self.takes_text_alone = not (self._dialect.audio_models_need_audio and "audio" in model)
 
     def identity(self) -> dict[str, Any]:
@@ -123,11 +124,7 @@ class OpenAiModel(Backend):
 
     def _ask(self, request: Request, *, n: int) -> list[Reply]:
         try:
-            body = chat_body(
-                request, model=self._model, n=n, dialect=self._dialect, extra=self._extra
-            )
-            content = self._server.post("/chat/completions", body)
-            return read_replies(content, self._server, wants_speech=self._wants_speech)[:n]
+            return self._post(request, n, self._top_logprobs)[:n]
         except BlockedError as error:
             billed = error.tokens or Tokens(input=0, output=0)
             details = {"reason": str(error)}
@@ -138,6 +135,28 @@ class OpenAiModel(Backend):
             raise RetryableError(
                 f"{self._server.url} did not answer with a chat completion ({error!r})."
             ) from error
+
+    def _post(self, request: Request, n: int, top_logprobs: int) -> list[Reply]:
+        """Ask for fewer alternatives to each token, if the server refuses so many."""
+        body = chat_body(
+            request,
+            model=self._model,
+            n=n,
+            dialect=self._dialect,
+            extra=self._extra,
+            top_logprobs=top_logprobs,
+        )
+        try:
+            content = self._server.post("/chat/completions", body)
+            replies = read_replies(content, self._server, wants_speech=self._wants_speech)
+        except RequestError as error:
+            fewer = [count for count in TOP_LOGPROBS if count < top_logprobs]
+            is_ours = request.decoding.logprobs and "top_logprobs" not in self._extra
+            if not (fewer and is_ours and "logprobs" in str(error).lower()):
+                raise
+            return self._post(request, n, fewer[0])
+        self._top_logprobs = min(self._top_logprobs, top_logprobs)
+        return replies
 
 
 def _may_be_about_n(error: RequestError) -> bool:

@@ -81,6 +81,7 @@ _ROWS = (
     _Row(Meaning.SPENT, codes=("spend_limit", "budget_exceeded")),  # OpenAI; LiteLLM.
     _Row(Meaning.SPENT, codes=("arrearage", "billoverdue", "freetieronly")),  # Alibaba.
     _Row(Meaning.SPENT, phrases=("free allocated quota",)),  # Alibaba.
+    _Row(Meaning.SPENT, phrases=("credits are depleted", "spending cap", "spend cap")),  # Gemini.
     _Row(Meaning.SPENT, [429], codes=("perday",), phrases=("-per-day",)),  # Gemini; OpenRouter.
     _Row(Meaning.RATE_LIMIT, [429], dialect="alibaba"),
     _Row(Meaning.RATE_LIMIT, [429], phrases=("#token-limit", "allocated quota")),  # Alibaba.

@@ -1,6 +1,7 @@
 """A voice model on Gemini's Live API."""
 
 import asyncio
+import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,28 +22,33 @@ from eartest.models.served.extra_fields import with_extra
 from eartest.models.served.services import GEMINI_URL, over_http
 from eartest.models.tokens import Tokens
 from eartest.models.voice.session import NO_KEY, Turn, VoiceModel, pcm_pieces
-from eartest.models.voice.sockets import socket_options
+from eartest.models.voice.sockets import UnredirectedConnection, socket_options
 
 # The transcript is sent apart from the turn, so it may end later, and often has no mark at its end.
 _WAIT_FOR_MORE: Seconds = 1
 _WAIT_FOR_FIRST_WORDS: Seconds = 5
 _VERSION = re.compile(r"/(v\d+(?:alpha|beta)\d*)(?:/openai)?$")
 _RATE = re.compile(r"rate=(\d+)")
+_ERROR_MESSAGE = re.compile(rb'\s*\{\s*"error"\s*:')
+_FILTERED = re.compile(r"^(?:INPUT|GENERATED|UNSAFE)_|PROHIBITED|BLOCKLIST")
 _Reason = types.TurnCompleteReason
 # The reasons for the end of a turn that end a reply. Any other is a failure.
 _ENDINGS: dict[types.TurnCompleteReason | None, Status] = {
     None: "ok",
     _Reason.TURN_COMPLETE_REASON_UNSPECIFIED: "ok",
-    _Reason.BLOCKLIST: "blocked",
-    _Reason.PROHIBITED_INPUT_CONTENT: "blocked",
-    _Reason.INPUT_IP_PROHIBITED: "blocked",
-    _Reason.INPUT_TEXT_CONTAIN_PROMINENT_PERSON_PROHIBITED: "blocked",
-    _Reason.INPUT_TEXT_NCII_PROHIBITED: "blocked",
-    _Reason.GENERATED_AUDIO_SAFETY: "blocked",
-    _Reason.GENERATED_CONTENT_BLOCKLIST: "blocked",
-    _Reason.GENERATED_CONTENT_PROHIBITED: "blocked",
-    _Reason.GENERATED_CONTENT_SAFETY: "blocked",
+    **{reason: "blocked" for reason in _Reason if _FILTERED.search(reason.value)},
 }
+
+
+class _Connection(UnredirectedConnection):
+    """The SDK stumbles over a message that reports an error, and loses its words."""
+
+    async def recv(self, decode: bool | None = None) -> Any:
+        message = await super().recv(decode)
+        if isinstance(message, bytes) and _ERROR_MESSAGE.match(message):
+            error = json.loads(message)["error"]
+            raise APIError(0, error if isinstance(error, dict) else {"message": error})
+        return message
 
 
 @dataclass
@@ -53,6 +59,8 @@ class _Listener:
     reason: types.TurnCompleteReason | None = None
     was_interrupted: bool = False
     transcript_has_ended: bool = False
+    words_before_pause: int | None = None
+    """How much of the text was said in a turn that the service has marked as in progress."""
 
     def add(self, message: types.LiveServerMessage) -> None:
         if message.usage_metadata:
@@ -63,15 +71,38 @@ class _Listener:
         # A text part of a spoken turn is the model's thinking, and no part of its reply.
         for part in (content.model_turn and content.model_turn.parts) or []:
             if part.inline_data and part.inline_data.data:
+                self._resume()
                 self.turn.speech += part.inline_data.data
                 self.transcript_has_ended = False
                 if rate := _RATE.search(part.inline_data.mime_type or ""):
                     self.turn.speech_rate = int(rate[1])
         if transcription := content.output_transcription:
-            self.turn.text += transcription.text or ""
-            self.transcript_has_ended = bool(transcription.finished)
+            self._add_words(transcription.text or "", is_last=bool(transcription.finished))
+        if (
+            content.turn_complete
+            and content.interaction_status == types.InteractionStatus.IN_PROGRESS
+        ):
+            self.words_before_pause = len(self.turn.text)
         self.was_interrupted |= bool(content.interrupted)
         self.reason = content.turn_complete_reason or self.reason
+
+    def _add_words(self, words: str, *, is_last: bool) -> None:
+        if words.strip() and (self.transcript_has_ended or not self.turn.speech):
+            self._resume()
+        self.turn.text += words
+        self.transcript_has_ended = is_last
+        # The transcript of the turn before the pause may come late.
+        if self.words_before_pause is not None and is_last:
+            self.words_before_pause = len(self.turn.text)
+
+    def _resume(self) -> None:
+        """The model speaks again after a turn in progress, so that turn was a preamble."""
+        if self.words_before_pause is None:
+            return
+        turn, end = self.turn, self.words_before_pause or len(self.turn.text)
+        turn.preamble, turn.text = f"{turn.preamble} {turn.text[:end]}", turn.text[end:]
+        turn.speech.clear()
+        self.words_before_pause = None
 
     def _add_usage(self, usage: types.UsageMetadata) -> None:
         output = (usage.response_token_count or 0) + (usage.thoughts_token_count or 0)
@@ -208,7 +239,7 @@ def _http_options(url: str) -> types.HttpOptions:
     return types.HttpOptions(
         base_url=root,
         api_version=version[1] if version else "v1beta",
-        async_client_args=socket_options(),
+        async_client_args=socket_options(_Connection),
     )
 
 

@@ -1,5 +1,6 @@
 """A voice model on any server that speaks OpenAI's Realtime protocol."""
 
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -28,6 +29,49 @@ _ENDINGS: dict[tuple[str | None, str | None], Status] = {
     ("incomplete", "max_output_tokens"): "cut_off",
     ("incomplete", "content_filter"): "blocked",
 }
+
+
+@dataclass
+class _Output:
+    """The pieces of a response. Which of its items are commentary may be known only at its end."""
+
+    words: list[Any] = field(default_factory=list)
+    speech: list[Any] = field(default_factory=list)
+    commentary: set[str | int] = field(default_factory=set)
+    """The id of each such item, or else its position."""
+
+    def add(self, event: Any) -> None:
+        match event.type:
+            case "response.output_text.delta" | "response.output_audio_transcript.delta":
+                self.words.append(event)
+            case "response.output_audio.delta":
+                self.speech.append(event)
+            case "response.output_item.added" | "response.output_item.done":
+                self._note_phase(event.item, event.output_index)
+
+    def _note_phase(self, item: Any, position: int) -> None:
+        if getattr(item, "phase", None) == "commentary":
+            self.commentary.add(item.id or position)
+
+    def _is_final(self, item_id: str | None, position: int) -> bool:
+        return self.commentary.isdisjoint((item_id, position))
+
+    def fill(self, turn: Turn, response: RealtimeResponse) -> None:
+        """The finished response repeats the words, though some servers send only the pieces."""
+        whole: dict[bool, list[str]] = {True: [], False: []}
+        for position, item in enumerate(response.output or []):
+            self._note_phase(item, position)
+            if item.type == "message" and item.role == "assistant":
+                texts = (part.text or part.transcript for part in item.content or [])
+                whole[self._is_final(item.id, position)] += filter(None, texts)
+        turn.text, turn.preamble = (
+            "\n".join(whole[is_final]) or "".join(self._deltas(self.words, is_final))
+            for is_final in (True, False)
+        )
+        turn.speech += b"".join(map(b64decode, self._deltas(self.speech, is_final=True)))
+
+    def _deltas(self, events: list[Any], is_final: bool) -> list[str]:
+        return [e.delta for e in events if self._is_final(e.item_id, e.output_index) == is_final]
 
 
 class RealtimeModel(VoiceModel):
@@ -93,19 +137,20 @@ class RealtimeModel(VoiceModel):
             turn.is_connected = True
             try:
                 await self._set_up(connection, request, turn)
-                await self._ask(connection, request, turn)
+                await self._ask(connection, request)
             except ConnectionClosed:
                 # An event that is still unread may say why. Otherwise this fails in the same way.
-                raise self._reported(await self._wait_for("error", connection, turn)) from None
-            done = await self._wait_for("response.done", connection, turn)
-            self._read_response(done.response, turn)
+                raise self._reported(await self._wait_for("error", connection)) from None
+            output = _Output()
+            done = await self._wait_for("response.done", connection, output)
+            self._read_response(done.response, output, turn)
 
     async def _set_up(
         self, connection: AsyncRealtimeConnection, request: Request, turn: Turn
     ) -> None:
-        await self._wait_for("session.created", connection, turn)
+        await self._wait_for("session.created", connection)
         await connection.session.update(session=self._session(request))
-        session = (await self._wait_for("session.updated", connection, turn)).session
+        session = (await self._wait_for("session.updated", connection)).session
         turn.served_model = session.model
         heard = session.audio and session.audio.input
         spoken = session.audio and session.audio.output
@@ -125,15 +170,15 @@ class RealtimeModel(VoiceModel):
             "pause, before it has heard the evidence. Use a server that takes manual turns."
         )
 
-    async def _ask(self, connection: AsyncRealtimeConnection, request: Request, turn: Turn) -> None:
+    async def _ask(self, connection: AsyncRealtimeConnection, request: Request) -> None:
         if example := request.example:
-            await self._say(connection, example.prompt, example.audio, turn)
+            await self._say(connection, example.prompt, example.audio)
             await connection.conversation.item.create(item=_answer_item(example.answer))
-        await self._say(connection, request.prompt, request.audio, turn)
+        await self._say(connection, request.prompt, request.audio)
         await connection.response.create()
 
     async def _say(
-        self, connection: AsyncRealtimeConnection, prompt: str, audio: Samples | None, turn: Turn
+        self, connection: AsyncRealtimeConnection, prompt: str, audio: Samples | None
     ) -> None:
         """Add the user's side of a turn: the text, and then the audio."""
         if prompt:
@@ -142,10 +187,12 @@ class RealtimeModel(VoiceModel):
             for piece in pcm_pieces(audio, SERVICE_RATE):
                 await connection.input_audio_buffer.append(audio=b64encode(piece).decode())
             await connection.input_audio_buffer.commit()
-            await self._wait_for("input_audio_buffer.committed", connection, turn)
+            await self._wait_for("input_audio_buffer.committed", connection)
 
-    async def _wait_for(self, kind: str, connection: AsyncRealtimeConnection, turn: Turn) -> Any:
-        """The next event of this kind. Whatever comes of the reply meanwhile is added to `turn`."""
+    async def _wait_for(
+        self, kind: str, connection: AsyncRealtimeConnection, output: _Output | None = None
+    ) -> Any:
+        """The next event of this kind. Whatever comes of the reply meanwhile goes to `output`."""
         while True:
             event = await connection.recv()
             if event.type == kind:
@@ -153,19 +200,17 @@ class RealtimeModel(VoiceModel):
             match event.type:
                 case "error":  # The socket stays open, but the model would lack part of its input.
                     raise self._reported(event)
-                case "response.output_text.delta" | "response.output_audio_transcript.delta":
-                    turn.text += event.delta
-                case "response.output_audio.delta":
-                    turn.speech += b64decode(event.delta)
                 case "response.created" if kind != "response.done":
                     raise self._takes_own_turns()
                 case "input_audio_buffer.speech_stopped":
                     raise self._takes_own_turns()
+                case _ if output:
+                    output.add(event)
 
     def _reported(self, event: RealtimeErrorEvent) -> EartestError:
         return self.reported_failure("An error event", event.error.to_dict())
 
-    def _read_response(self, response: RealtimeResponse, turn: Turn) -> None:
+    def _read_response(self, response: RealtimeResponse, output: _Output, turn: Turn) -> None:
         if usage := response.usage:
             turn.tokens = read_tokens(usage.to_dict())
             if usage.output_token_details and usage.output_token_details.audio_tokens:
@@ -177,19 +222,8 @@ class RealtimeModel(VoiceModel):
         if (response.status, reason) not in _ENDINGS:
             how = self.server.quote(", ".join(filter(None, (response.status, reason))))
             raise RetryableError(f"{self.server.url} did not finish its reply ({how}).")
-        turn.text = _whole_text(response) or turn.text
+        output.fill(turn, response)
         turn.ending = _ENDINGS[response.status, reason]
-
-
-def _whole_text(response: RealtimeResponse) -> str:
-    """The words as the finished response repeats them. Some servers send only the pieces."""
-    parts = [
-        part
-        for item in response.output or []
-        if item.type == "message" and item.role == "assistant"
-        for part in item.content or []
-    ]
-    return "\n".join(filter(None, (part.text or part.transcript for part in parts)))
 
 
 def _prompt_item(text: str) -> Any:

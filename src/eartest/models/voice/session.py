@@ -31,11 +31,13 @@ from eartest.models.served.http import DEFAULT_CONCURRENCY, BlockedError, Server
 from eartest.models.speech import ONLY_SPEECH, SERVICE_RATE, from_pcm
 from eartest.models.tokens import Tokens
 from eartest.models.voice.sockets import status_like
+from eartest.reader import final_words
 
 NO_KEY = "none"
 """Given no key, an SDK would send the one in its own variable, whatever the host."""
 # What a broken socket raises, and what an SDK raises on a message that is not of its protocol.
 _BREAKS = (OSError, WebSocketException, ValueError, AttributeError, LookupError, TypeError)
+_HTTP_FAILURES = range(400, 600)
 _HAS_NO_SOCKET = range(200, 300)  # A server that takes the request for an ordinary one.
 
 
@@ -54,6 +56,8 @@ class Turn:
     details: dict[str, Any] = field(default_factory=dict)
     ending: Status | None = None
     """None until the whole reply is in."""
+    preamble: str = ""
+    """The words that the service marks as said on the way to the reply. They are not in `text`."""
 
 
 class VoiceModel(Backend):
@@ -95,7 +99,9 @@ class VoiceModel(Backend):
     def reported_failure(self, title: str, error: Mapping[str, Any]) -> EartestError:
         """The error for one that the service reports on an open socket."""
         body = json.dumps(error)
-        return self.server.failure(status_like(body), body, headers={}, title=title)
+        code = error.get("code")
+        status = code if isinstance(code, int) and code in _HTTP_FAILURES else status_like(body)
+        return self.server.failure(status, body, headers={}, title=title)
 
     def closing_failure(self, code: int, reason: str) -> EartestError:
         body = json.dumps({"message": reason}) if reason else "the reply was not finished."
@@ -163,11 +169,19 @@ class VoiceModel(Backend):
         assert turn.ending is not None
         status = turn.ending
         keeps_speech = self.wants_speech and bool(turn.speech)
-        if status == "ok" and not turn.text.strip() and not keeps_speech:
+        said = turn.text.strip()
+        words = final_words(said)
+        if (
+            words is None
+        ):  # The reader finds the same, and the thoughts show why there is no answer.
+            words = said
+        if turn.preamble.strip() or words != said:
+            turn.details["whole_turn"] = f"{turn.preamble.strip()}\n{said}".strip()
+        if status == "ok" and not words and not keeps_speech:
             if turn.speech:
                 raise RetryableError(f"{self.server.url} {ONLY_SPEECH}")
             status = "empty"
-        reply = Reply(turn.text.strip(), status, *turn.tokens, turn.served_model, turn.details)
+        reply = Reply(words, status, *turn.tokens, turn.served_model, turn.details)
         if not keeps_speech:
             return reply
         return replace(reply, audio=from_pcm(turn.speech), sample_rate=turn.speech_rate)

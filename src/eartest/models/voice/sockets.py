@@ -16,7 +16,7 @@ _LARGEST_MESSAGE = 64 * 2**20  # Some servers send all of a reply's speech in on
 _UNREGISTERED_LOG = logging.Logger(__name__, logging.CRITICAL)
 
 
-class _UnredirectedConnection(ClientConnection):
+class UnredirectedConnection(ClientConnection):
     """websockets would take a key in a service's own header along to another host."""
 
     async def handshake(self, *arguments: Any, **keywords: Any) -> None:
@@ -28,10 +28,10 @@ class _UnredirectedConnection(ClientConnection):
             raise
 
 
-def socket_options() -> Any:
+def socket_options(connection: type[UnredirectedConnection] = UnredirectedConnection) -> Any:
     """Arguments for `websockets.connect`, which both SDKs pass on."""
     return {
-        "create_connection": _UnredirectedConnection,
+        "create_connection": connection,
         "logger": _UNREGISTERED_LOG,
         "open_timeout": _OPENING,
         "close_timeout": _CLOSING,
@@ -60,6 +60,9 @@ _ROWS = (
     _Row(401, ("reported as leaked", "has been suspended")),  # Gemini, of a key.
     _Row(404, ("model_not_found",)),
     _Row(_FAULT, ("server_error", "session_expired")),
+    # Gemini closes with 1008, a breach of policy, for these passing faults too.
+    _Row(_FAULT, ("operation is not implemented", "operation was aborted", "deadline expired")),
+    _Row(_FAULT, ("currently unavailable", "internal error", "goaway")),
     _Row(400, ("invalid_request_error", "content_filter", "content_policy_violation")),
     # The WebSocket standard: bad data, a breach of policy, too large; try later; unauthorised.
     _Row(400, close_codes=(1003, 1007, 1008, 1009)),

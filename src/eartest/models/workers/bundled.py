@@ -76,6 +76,8 @@ class BundledModel(CommandModel):
 
 def _default_arguments(name: str, options: ModelOptions) -> list[str]:
     if name == "gama":
+        if strange := options.extra.keys() - _GAMA_PATHS.keys():
+            raise unknown("--extra for GAMA", min(strange), _GAMA_PATHS)
         return [_gama_path(key, meaning, options) for key, meaning in _GAMA_PATHS.items()]
     if name == "qwen-audio-chat":
         return ["Qwen/Qwen-Audio-Chat"]
