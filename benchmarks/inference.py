@@ -10,6 +10,7 @@ import tempfile
 from collections import defaultdict
 from itertools import combinations
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from common import BIN, measure
@@ -23,9 +24,10 @@ import eartest
 from eartest.datasets.subsets import select
 from eartest.runs.goals import Goal, Reference, UntilKnown
 from eartest.runs.log import LoggedReply
-from eartest.scoring import metrics
+from eartest.scoring import diagnosis, metrics
 from eartest.scoring.compare import Paired
 from eartest.scoring.outcomes import RIGHT, WRONG, Outcomes
+from eartest.scoring.readings import Reading
 from eartest.scoring.weak_spots import weak_spots
 from eartest.stats.intervals import share_interval
 from eartest.stats.ranking import holm, letters
@@ -195,6 +197,36 @@ def thresholds(draws):
         yield "Stress threshold", COVERS, holds(bounds, truth)
 
 
+def causes(draws):
+    """Accuracy is given plainly, with the question written, and with everything described."""
+    simulation = simulated(540, seed=11)
+
+    def findings(*accuracies):
+        readings = [Reading(simulation.outcomes(each, twins_agree=0.5)) for each in accuracies]
+        by_control = dict(zip(diagnosis.SHOWN_UNDER.values(), readings, strict=True))
+        steps = diagnosis._Steps(
+            {
+                name: SimpleNamespace(reading=reading, overall=SimpleNamespace(coverage=1))
+                for name, reading in by_control.items()
+            }
+        )
+        for rows in (np.arange(540), *simulation.task_rows.values()):
+            spans = {name: reading.span(rows) for name, reading in by_control.items()}
+            yield steps.finding(rows, diagnosis.Finding("", [], {}, {}, spans))
+
+    for _ in range(draws):
+        named = [finding.causes for finding in findings(0.7, 0.7, 0.99)]
+        is_false = any(cause != diagnosis.HEARING for found in named for cause in found)
+        yield "Diagnosis: a false cause, overall or in any task", ALARM, is_false
+        yield (
+            "Diagnosis: names hearing, which costs 29 points",
+            POWER,
+            diagnosis.HEARING in named[0],
+        )
+        for loss in next(findings(0.7, 0.8, 0.9)).losses.values():
+            yield "Diagnosis: a loss of ten points", COVERS, holds(loss.ci95, 0.1)
+
+
 def false_spots(draws):
     simulation = simulated(900, seed=9)
     for draw in range(draws):
@@ -220,7 +252,7 @@ def true_spots(draws):
 
 
 STUDIES = [accuracy, probabilities, listeners, differences, general, gates, stopping, thresholds]
-STUDIES += [false_spots, true_spots]
+STUDIES += [causes, false_spots, true_spots]
 
 
 def print_table(draws, names):

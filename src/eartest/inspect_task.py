@@ -82,7 +82,8 @@ def yes_or_no() -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
         blocked = state.output.empty or state.output.stop_reason == "content_filter"
         reply = "" if blocked else state.output.completion
-        answer = read_answer(reply)
+        cut_off = not blocked and state.output.stop_reason in ("max_tokens", "model_length")
+        answer = read_answer(reply, cut_off=cut_off)
         values = {
             "accuracy": int(answer == target.text),
             "strict_accuracy": int(strict_reading(reply) == target.text),

@@ -58,7 +58,7 @@ def test_the_test_split_as_training_data_is_refused(small, cli):
         code, _, error = cli("export", source, "out", "--format", "chat", "--limit", 2)
         assert (code, "These items are in the test split" in error) == (2, True)
         assert not Path("out").exists()
-    eartest.export(small, "out", format="chat", limit=2, allow_test_split=True)
+    cli("export", small.location, "out", "--format", "chat", "--limit", 2, "--allow-test-split")
     assert [file.name for file in Path("out").glob("*.jsonl")] == ["test.jsonl"]
     assert "can no longer be scored" in Path("out/README.md").read_text()
     assert "Warning" not in cli("export", small.location, "plain", "--limit", 2)[2]
@@ -73,6 +73,9 @@ def test_written_questions_go_into_the_prompt():
     assert {row["messages"][0]["content"] for row in read_lines("out/train.jsonl")} == {
         record["question"] + " {Be brief}<audio>" for record in records
     }
+    eartest.export("train", "by-default", format="chat")
+    prompts = [row["messages"][0]["content"] for row in read_lines("by-default/train.jsonl")]
+    assert [sum(each["question"] in prompt for prompt in prompts) for each in records] == [1] * 4
 
 
 @pytest.mark.parametrize(

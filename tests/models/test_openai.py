@@ -157,6 +157,28 @@ def test_hopeless_failures_stop_at_once_and_hide_the_key(server, run, monkeypatc
     )
 
 
+def test_a_key_that_comes_back_in_a_reply_is_not_stored(server, run, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "sk-0123456789/abcdef")
+    server.respond = lambda body: completion("Upstream refused sk-0123456789/abcdef for now")
+    run(options={"api_key_env": "MY_KEY"})
+    assert {line["text"] for line in read_lines("run/replies.jsonl")} == {
+        "Upstream refused [key] for now"
+    }
+
+
+def test_a_placeholder_for_a_key_changes_no_reply(server, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "no")
+    server.respond = lambda body: completion("no")
+    assert ask(server, api_key_env="MY_KEY").text == "no"
+
+
+def test_thoughts_that_the_prompt_opened_and_the_limit_cut_off_give_no_answer(server, run):
+    server.respond = lambda body: completion("A bark. So the answer is yes.", finish="length")
+    score = run().score
+    assert score.overall.relevance == 0
+    assert any("--max-tokens" in note for note in score.notes)
+
+
 def test_a_key_is_not_sent_to_another_service(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
     ask(server)

@@ -58,6 +58,18 @@ def test_a_users_files_stay_and_nothing_of_the_earlier_report_does(earlier, item
     assert contents(earlier) == contents("fresh") | dict.fromkeys(USERS_FILES, b"mine")
 
 
+def test_an_edited_file_is_kept_beside_its_successor():
+    report("out")
+    written = contents("out")
+    for edit in ("first", "second"):
+        Path("out/tables/leaderboard.tex").write_text(edit)
+        report("out")
+    assert contents("out") == written | {
+        "tables/leaderboard-edited-1.tex": b"first",
+        "tables/leaderboard-edited-2.tex": b"second",
+    }
+
+
 def test_no_empty_folder_is_left(earlier):
     report(earlier, items=False)
     assert not (earlier / "audio").exists()

@@ -134,7 +134,7 @@ def test_a_signature_differs_whenever_two_scores_are_not_comparable(small, full)
     assert all(each.isascii() and not any(map(str.isspace, each)) for each in others)
     assert signature(model=Fixed) == signature(limit=1) == plain
     assert others[0].startswith("set:edition-2|items:2@")
-    assert others[0].endswith(f"|repeats:1|mode:yesno|reader:2|eartest:{version('eartest')}")
+    assert others[0].endswith(f"|repeats:1|mode:yesno|reader:3|eartest:{version('eartest')}")
 
 
 def test_a_signature_names_missing_replies_and_stands_with_every_score(small, cli):

@@ -102,6 +102,11 @@ def download(out: Path, repo: str, revision: str | None) -> None:
 @click.option(
     "--rationale", is_flag=True, help="For chat, describe the evidence before each answer."
 )
+@click.option(
+    "--allow-test-split",
+    is_flag=True,
+    help="For chat, write a test set too. A model trained on it cannot be scored on that split.",
+)
 @selection_flags
 def export(dataset: str, out: Path, **options: Any) -> None:
     """Write a dataset with its audio mixed, for training or for other tools.

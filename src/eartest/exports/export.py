@@ -20,7 +20,7 @@ from eartest.exports.job import Job, write_layout
 from eartest.files import PathLike, new_folder, write_file
 from eartest.notes import tell, warning
 from eartest.progress import Advance, progress
-from eartest.runs.condition import DESCRIPTIVE_PROMPT, YESNO_PROMPT
+from eartest.runs.condition import DESCRIPTIVE_PROMPT, YESNO_PROMPT, Condition
 
 
 class _Format(NamedTuple):
@@ -99,6 +99,8 @@ def export(
         )
     if prompt is None:
         prompt = DESCRIPTIVE_PROMPT if rationale else YESNO_PROMPT
+    if chosen.holds_prompt and not opened.speaks_its_questions():
+        prompt = Condition(prompt=prompt).with_written_question().text
     job = Job(
         opened, select(opened.items, tasks=tasks, subset=subset, limit=limit), prompt, rationale
     )

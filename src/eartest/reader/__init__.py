@@ -15,10 +15,10 @@ from eartest.items import Answer
 from eartest.reader.places import answer_before_the_cut, answer_in
 from eartest.reader.prose import sentences_of
 from eartest.reader.structured import without_json
-from eartest.reader.visible import final_words, visible_text, without_thoughts
+from eartest.reader.visible import final_words, visible_text
 from eartest.reader.wordings import plain_answer
 
-__all__ = ["final_words", "read_answer", "strict_reading", "visible_text", "without_thoughts"]
+__all__ = ["final_words", "read_answer", "strict_reading", "visible_text"]
 
 VERSION = 3
 """It rises whenever any reply is read otherwise. A score's signature names it."""

@@ -31,6 +31,7 @@ _BOTH_WORDS = re.compile(
     r"\b(?:yes\W{0,3}(?:or|and|nor|/)\W{0,3}(?:an? )?no|no\W{0,3}(?:or|and|nor|/)\W{0,3}"
     r"(?:an? )?yes)\b"
 )
+_OPTIONS = re.compile(r"\b[a1][.):]\W{1,6}(?:yes|no)\W{1,8}[b2][.):]\W{1,6}(?:yes|no)\b", re.I)
 _STUTTER = re.compile(r"\b(yes|no)(?: \1\b)++")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=。)")
 
@@ -75,6 +76,7 @@ def _has_words(text: str) -> bool:
 
 def _plain_lines(text: str) -> list[_Line]:
     text = _MARKED_ANSWER.sub("\nFinal answer: ", plain_letters(text))
+    text = _OPTIONS.sub("either", text)
     written = [" ".join(line.split()) for line in text.splitlines()]
     is_one_line = sum(map(bool, written)) == 1
     lines = []

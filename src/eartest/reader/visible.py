@@ -93,9 +93,6 @@ def final_words(reply: str, *, cut_off: bool = False) -> str | None:
     return re.sub(rf"(?<=\w){HIDDEN}++(?=\w)", " ", text).replace(HIDDEN, "").strip()
 
 
-without_thoughts = final_words
-
-
 def with_the_rest_hidden(reply: str, *, cut_off: bool = False) -> str | None:
     """The same, with each word still at its place in the reply."""
     echo = _ECHOED_PROMPT.match(reply)

@@ -127,7 +127,7 @@ def _defects(audit: "Audit") -> Table:
     notes = [*audit.notices, f"Defects found ({counts})." if counts else "No defects found."]
     if len(named) < len(audit.defects):
         notes.append("--json lists them all.")
-    if audit.against:  # It is no defect, but the last lines must not read as a clean bill.
+    if audit.against:
         notes.append(_what_is_shared(audit.against))
     return Table("defects", "Defects", ["item", "kind", "detail"], named, notes)
 

@@ -1,14 +1,17 @@
 """A report's folder, in which users also keep files. Only what a report wrote is ever replaced."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from eartest.errors import EartestError
 from eartest.files import read_text, require_unused, write_file
+from eartest.notes import Note, tell
 from eartest.ordering import grouped
 from eartest.records import as_record, read_versioned, write_json
 
@@ -31,12 +34,15 @@ _ANY_FINGERPRINT = "[0-9a-f]" * 16
 class _Listing:
     format: int
     files: list[str]
+    checksums: dict[str, str] = field(default_factory=dict)
+    """Of each file as it was written, which shows whether a user has edited it since."""
 
 
 @contextmanager
 def replacing_report(out: Path) -> Iterator[Path]:
     """Yield an empty folder, whose files replace the report in `out` if the block succeeds."""
-    earlier = _earlier_files(out)
+    listing = _earlier_listing(out)
+    earlier = set(listing.files)
     with TemporaryDirectory(prefix="eartest-") as temporary:
         draft = Path(temporary)
         yield draft
@@ -47,35 +53,45 @@ def replacing_report(out: Path) -> Iterator[Path]:
                     f"The report needs the name {out / name}, and a file that it did not write "
                     "is there. Move that file, or write the report to another folder."
                 )
+        for name, checksum in listing.checksums.items():
+            if name in earlier and (out / name).is_file() and _checksum(out / name) != checksum:
+                _set_aside(out / name)
         # Listed first, so that an interruption leaves no file of ours looking like a user's.
-        _write_listing(out, earlier | new)
+        write_json(out / _LISTING, _Listing(_FORMAT, sorted(earlier | new)))
         for name in new:
             write_file(out / name, (draft / name).read_bytes())
         for name in earlier - new:
             _remove(out, name)
-        _write_listing(out, new)
+        checksums = {name: _checksum(draft / name) for name in sorted(new)}
+        write_json(out / _LISTING, _Listing(_FORMAT, sorted(new), checksums))
+
+
+def _checksum(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def _set_aside(edited: Path) -> None:
+    names = (edited.with_stem(f"{edited.stem}-edited-{number}") for number in count(1))
+    kept = edited.rename(next(name for name in names if not name.exists()))
+    tell(Note(f"{edited} had been edited, so it is kept as {kept.name}."))
 
 
 def _names(folder: Path, files: Iterable[Path]) -> set[str]:
     return {file.relative_to(folder).as_posix() for file in files}
 
 
-def _write_listing(out: Path, names: set[str]) -> None:
-    write_json(out / _LISTING, _Listing(_FORMAT, sorted(names)))
-
-
-def _earlier_files(out: Path) -> set[str]:
+def _earlier_listing(out: Path) -> _Listing:
     """The files of the report in `out`, by their paths from there."""
-    listing = out / _LISTING
-    if not listing.exists():
+    path = out / _LISTING
+    if not path.exists():
         require_unused(out)
-        return set()
-    if not listing.stat().st_size:
-        return _format_1_files(out)
-    names = as_record(_Listing, read_versioned(listing, _FORMAT), listing).files
-    if any(Path(name).anchor or ".." in Path(name).parts for name in names):
-        raise EartestError(f"{listing} is damaged. Write the report to another folder.")
-    return set(names)
+        return _Listing(_FORMAT, [])
+    if not path.stat().st_size:
+        return _Listing(1, sorted(_format_1_files(out)))
+    listing = as_record(_Listing, read_versioned(path, _FORMAT), path)
+    if any(Path(name).anchor or ".." in Path(name).parts for name in listing.files):
+        raise EartestError(f"{path} is damaged. Write the report to another folder.")
+    return listing
 
 
 def _format_1_files(out: Path) -> set[str]:

@@ -10,7 +10,7 @@ import msgspec
 from eartest.audio.io import Seconds
 from eartest.items import Answer, Facets, Item
 from eartest.models.tokens import Tokens
-from eartest.reader import read_answer
+from eartest.reader import final_words, read_answer
 from eartest.records import as_json, read_lines, read_log
 
 
@@ -57,9 +57,14 @@ class LoggedReply(LogEntry, kw_only=True, omit_defaults=True, gc=False):
         return "" if self.status == "blocked" else self.text
 
     @property
+    def final_words(self) -> str:
+        """Without its thoughts. Empty if it may still have been thinking."""
+        return final_words(self.shown_text, cut_off=self.status == "cut_off") or ""
+
+    @property
     def answer(self) -> Answer | None:
         """The yes or no that it gives, if any."""
-        return read_answer(self.shown_text)
+        return read_answer(self.shown_text, cut_off=self.status == "cut_off")
 
     def to_json(self) -> dict[str, Any]:
         """The status is always stated, and the words come early, for whoever reads the file."""

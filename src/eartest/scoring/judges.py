@@ -19,7 +19,7 @@ from eartest.models.options import ModelOptions
 from eartest.models.own import AnyModel
 from eartest.notes import tell, warning
 from eartest.progress import progress
-from eartest.reader import visible_text, without_thoughts
+from eartest.reader import visible_text
 from eartest.records import LogWriter
 from eartest.runs.folders import sole_writer
 from eartest.runs.opening import open_run
@@ -159,14 +159,13 @@ def _unjudged_cases(run: Run, done: Collection[Cell]) -> dict[Case, list[Cell]]:
     for row, item, reply in run.counted_replies():
         cell = Cell(row, reply.repeat)
         if cell not in done:
-            case = Case(item.question, item.answer, quoted(reply.shown_text))
+            case = Case(item.question, item.answer, quoted(reply.final_words))
             cases.setdefault(case, []).append(cell)
     return cases
 
 
-def quoted(reply: str) -> str:
-    """What the user of the model would have read; of a long reply, both ends."""
-    text = without_thoughts(reply) or ""
+def quoted(text: str) -> str:
+    """Of a long reply, both ends."""
     half = _LONGEST_QUOTE // 2
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:half]} [...] {text[-half:]}"
 

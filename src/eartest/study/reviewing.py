@@ -9,7 +9,6 @@ from typing import Any
 
 from eartest.errors import EartestError
 from eartest.ordering import grouped, in_turn, rank
-from eartest.reader import without_thoughts
 from eartest.records import LogWriter, json_line
 from eartest.runs.folders import sole_writer
 from eartest.runs.log import CountedReply
@@ -67,7 +66,7 @@ class Review:
             "key": self._keys[position],
             "question": item.question,
             "expected": item.answer,
-            "reply": without_thoughts(reply.text) or reply.text,
+            "reply": reply.final_words or reply.text,
             "ruling": verdict and (verdict.kind or verdict.ruling),
         }
 

@@ -51,7 +51,8 @@ class ServedTranscriber:
         record = self._server.parse(content)
         if not isinstance(record.get("text"), str):
             raise RetryableError(f"{self._server.url} answered without a transcript.")
-        return Transcript(text=record["text"].strip(), language=record.get("language")).untagged()
+        text = self._server.without_key(record["text"].strip())
+        return Transcript(text=text, language=record.get("language")).untagged()
 
     def _post_json(self, wav: bytes, fields: dict[str, str]) -> bytes:
         audio = {"data": b64encode(wav).decode(), "format": "wav"}

@@ -153,7 +153,7 @@ def read_replies(content: bytes, server: Server, *, wants_speech: bool = False) 
     booked = [tokens] + [tokens.zeroed()] * (len(finished) - 1)
     return [
         Reply(
-            each.text,
+            server.without_key(each.text),
             status,
             share.input,
             share.output,

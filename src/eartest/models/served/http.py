@@ -123,10 +123,15 @@ class Server:
         """One short line that is safe to print. Servers echo keys and audio in their errors."""
         if self.key:
             text = text.replace(self.key, "[key]")
-        if len(self.key) > _KEY_START:  # A message may have been cut in the middle of the key.
-            text = re.sub(re.escape(self.key[:_KEY_START]) + r"[\w.-]*", "[key]", text)
-        line = " ".join(_BASE64.sub("[...]", text).split())[:_QUOTED_LENGTH]
+        line = " ".join(_BASE64.sub("[...]", self.without_key(text)).split())[:_QUOTED_LENGTH]
         return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
+
+    def without_key(self, reply: str) -> str:
+        """A proxy may pass an error on as the reply. A key as short as a word is a placeholder."""
+        if len(self.key) <= _KEY_START:
+            return reply
+        start = re.escape(self.key[:_KEY_START])  # The text may have been cut within the key.
+        return re.sub(rf"{re.escape(self.key)}|{start}[\w.-]*", "[key]", reply)
 
     def close(self) -> None:
         self._pool.clear()

@@ -169,14 +169,12 @@ class VoiceModel(Backend):
         assert turn.ending is not None
         status = turn.ending
         keeps_speech = self.wants_speech and bool(turn.speech)
-        said = turn.text.strip()
+        preamble, said = (self.server.without_key(t.strip()) for t in (turn.preamble, turn.text))
         words = final_words(said)
-        if (
-            words is None
-        ):  # The reader finds the same, and the thoughts show why there is no answer.
-            words = said
-        if turn.preamble.strip() or words != said:
-            turn.details["whole_turn"] = f"{turn.preamble.strip()}\n{said}".strip()
+        if words is None:
+            words = said  # The reader finds the same, and the thoughts show why it has no answer.
+        if preamble or words != said:
+            turn.details["whole_turn"] = f"{preamble}\n{said}".strip()
         if status == "ok" and not words and not keeps_speech:
             if turn.speech:
                 raise RetryableError(f"{self.server.url} {ONLY_SPEECH}")
