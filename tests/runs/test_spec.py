@@ -156,7 +156,7 @@ def test_the_readers_version_rises_with_any_change_in_its_readings():
     files = ("replies.jsonl", "descriptive_replies.jsonl", "reasoned_replies.jsonl")
     texts = [line["reply"] for name in files for line in read_lines(DATA / name)]
     readings = json.dumps([eartest.read_answer(text) for text in texts])
-    assert (reader.VERSION, hashlib.sha256(readings.encode()).hexdigest()[:8]) == (2, "f81e6595")
+    assert (reader.VERSION, hashlib.sha256(readings.encode()).hexdigest()[:8]) == (3, "cb350b74")
 
 
 def test_a_run_is_repeated_from_its_spec_alone_on_another_machine(server, cli):

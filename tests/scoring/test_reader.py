@@ -60,11 +60,26 @@ def test_replies(reply, answer):
     assert read_answer(reply) == answer
 
 
-def test_step_by_step_replies_are_read_rightly_or_not_at_all():
-    cases = read_lines(DATA / "reasoned_replies.jsonl")
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        (r"I will put the result as \boxed{yes} or \boxed{no}.", None),
+        ("Use <answer>no</answer> or <answer>yes</answer>", None),
+        (r"It is \boxed{No} if it moos, and otherwise \boxed{Yes}.", None),
+        (r"I answer \boxed{yes} or \boxed{no}. It is a cow, so \boxed{yes}.", "yes"),
+        (r"<answer>\boxed{No}</answer>", "no"),
+    ],
+)
+def test_a_format_that_shows_both_answers_gives_neither(reply, answer):
+    assert read_answer(reply) == answer
+
+
+@pytest.mark.parametrize(("name", "read"), [("reasoned", 55), ("awkward", 25)])
+def test_long_and_awkward_replies_are_read_rightly_or_not_at_all(name, read):
+    cases = read_lines(DATA / f"{name}_replies.jsonl")
     readings = [(read_answer(case["reply"]), case) for case in cases]
     assert [case for reading, case in readings if reading not in (case["answer"], None)] == []
-    assert sum(reading is not None for reading, _ in readings) >= 55
+    assert sum(reading is not None for reading, _ in readings) >= read
 
 
 def test_reasoning_of_any_length_is_read():

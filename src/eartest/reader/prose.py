@@ -8,6 +8,8 @@ from eartest.reader.visible import plain_letters
 
 _QUOTED = "[quotation]"
 _MARKED_ANSWER = re.compile(r"\\boxed\{|<(?:final_?)?answer>", re.I)
+# Two marked answers in one sentence show a format, or a choice that is still open.
+_TWO_MARKED = re.compile(rf"(?:(?:{_MARKED_ANSWER.pattern})[^.!?\n]{{1,80}}){{2}}", re.I)
 _QUOTATION = re.compile(r""""[^"]*"?|“[^“”]*”?|«[^«»]*»|(?<!\w)'(?:[^']|(?<=\w)'(?=\w))*+'(?!\w)""")
 _QUOTES = "\"“”«»'"
 _ANNOUNCES_ANSWER = re.compile(r"\banswer(?: is| would be)?\W*$", re.I)
@@ -75,7 +77,8 @@ def _has_words(text: str) -> bool:
 
 
 def _plain_lines(text: str) -> list[_Line]:
-    text = _MARKED_ANSWER.sub("\nFinal answer: ", plain_letters(text))
+    text = _TWO_MARKED.sub(_unless_they_differ, plain_letters(text))
+    text = _MARKED_ANSWER.sub("\nFinal answer: ", text)
     text = _OPTIONS.sub("either", text)
     written = [" ".join(line.split()) for line in text.splitlines()]
     is_one_line = sum(map(bool, written)) == 1
@@ -89,6 +92,11 @@ def _plain_lines(text: str) -> list[_Line]:
             lines.append(_Line(plain, starts_paragraph, bool(is_listed)))
         starts_paragraph = not _has_words(plain)
     return lines
+
+
+def _unless_they_differ(marked: re.Match[str]) -> str:
+    words = set(re.findall(r"\b(?:yes|no)\b", marked[0].lower()))
+    return "either" if len(words) > 1 else marked[0]
 
 
 def _plain(line: str) -> str:
