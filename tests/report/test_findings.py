@@ -98,7 +98,7 @@ def test_tables_say_whose_they_are(small):
 def test_the_sample_has_every_tasks_errors_with_whole_endings_and_rulings(full, monkeypatch):
     monkeypatch.setattr("eartest.report.browser.SAMPLE_ITEMS", 60)
     items = select(full.items, limit=900)
-    missed = {item.id for item in items[500:518:2]}
+    missed = set({item.task: item.id for item in items[:518]}.values())
 
     def reply(item, repeat):
         if repeat == 1 and item.id in missed:

@@ -51,8 +51,8 @@ def test_each_run_is_set_against_a_baseline(runs, small, cli):
 def test_the_report_has_groups_the_best_in_bold_and_a_curve(runs):
     eartest.build_report(runs, "report", items=False)
     rows = [r for r in Path("report/tables/by_task.tex").read_text().splitlines() if "step-" in r]
-    assert [row.count(r"\textbf") for row in rows[:3]] == [0, 0, 10]
-    assert [row.split(" & ")[-1][0] for row in rows[:3]] == ["b", "b", "a"]
+    assert [row.count(r"\textbf") for row in rows[:3]] == [10, 0, 0]
+    assert [row.split(" & ")[-1][0] for row in rows[:3]] == ["a", "b", "b"]
     assert rows[0].count(r"\scriptsize {[}") == 10
     steps = Path("report/tables/steps-step-N.csv").read_text().splitlines()
     assert [line.split(",")[0] for line in steps] == ["step", "1000", "2000", "10000"]

@@ -64,13 +64,11 @@ def test_json_has_the_documented_shape(small, cli):
     assert expected.items() <= printed["overall"].items()
 
 
-def test_one_sided_answers_and_a_flat_interval_are_flagged(small):
+def test_one_sided_answers_are_flagged_and_still_get_an_interval(small):
     score = eartest.score(stored_run("run", small, lambda item, _: "Yes"))
-    assert (score.overall.ci95, score.overall.pair_accuracy) == ((0.5, 0.5), 0)
-    assert all(
-        any(text in note for note in score.notes)
-        for text in ('100% of the answers are "yes"', "Zero-width")
-    )
+    assert score.overall.ci95 == pytest.approx((0.492, 0.508), abs=0.001)
+    assert score.overall.pair_accuracy == 0
+    assert any('100% of the answers are "yes"' in note for note in score.notes)
 
 
 def test_copied_repeats_do_not_narrow_the_interval(small):

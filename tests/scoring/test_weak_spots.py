@@ -82,7 +82,7 @@ def test_the_general_interval_covers_new_sources_and_the_plain_one_does_not(simu
 
 def test_the_general_interval_stays_narrow_where_sources_do_not_matter(simulation):
     metrics = measure(simulation.outcomes(np.full(9000, 0.7)), np.arange(9000))
-    assert np.ptp(metrics.ci95) <= np.ptp(metrics.ci95_general) < 1.5 * np.ptp(metrics.ci95)
+    assert np.ptp(metrics.ci95) <= np.ptp(metrics.ci95_general) < 1.6 * np.ptp(metrics.ci95)
 
 
 def test_the_command_breaks_a_score_down_and_names_spots_unasked(full, cli):

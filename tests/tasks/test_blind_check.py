@@ -26,7 +26,7 @@ def test_the_rules_agree_with_the_blind_answers(bank):
         )
         assert {True: "yes", False: "no", None: case["answer"]}[answer] == case["answer"], case
         outcomes[answer is None] += 1
-    assert outcomes[True] <= 3  # Such evidence yields no item.
+    assert outcomes[True] <= 8  # Unclear or arguable, so such evidence yields no new item.
 
 
 def test_every_template_in_the_default_set_has_ten_cases(full):

@@ -7,7 +7,7 @@ from eartest.authoring.missing import missing_lines, missing_questions, unchecke
 from eartest.bank.store import Bank, open_bank
 from eartest.files import PathLike
 from eartest.generation.drawing import shortfall, voiced_families
-from eartest.generation.own_clips import own_part
+from eartest.generation.own_clips import own_evidence, own_part
 from eartest.ordering import grouped
 from eartest.tasks.registry import all_templates
 
@@ -57,7 +57,10 @@ def bank_summary(
 
 def own_tasks(bank: Bank) -> list[str]:
     """The tasks that yield items when the questions are the only bundled audio."""
-    view = own_part(bank.in_split(None))
+    view = bank.in_split(None)
+    if not own_evidence(view):  # As when every clip is a copy of one that is kept for training.
+        return []
+    view = own_part(view)
     by_task = grouped(all_templates().values(), lambda template: template.task)
     return [
         task

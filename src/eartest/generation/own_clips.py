@@ -20,16 +20,16 @@ def has_own_clips(bank: Bank) -> bool:
     return any(map(bank.is_own, bank.clips.values()))
 
 
-def _own_evidence(bank: Bank) -> list[Clip]:
+def own_evidence(bank: Bank) -> list[Clip]:
     return [clip for clip in bank.clips.values() if clip.kind != "question" and bank.is_own(clip)]
 
 
 def own_part(view: Bank) -> Bank:
     """The user's clips, with every question."""
-    own = _own_evidence(view)
+    own = own_evidence(view)
     if not own:
         where = f"The {view.split} split of this bank" if view.split else "This bank"
-        is_all_for_testing = view.split == TRAIN and _own_evidence(view.in_split(TEST))
+        is_all_for_testing = view.split == TRAIN and own_evidence(view.in_split(TEST))
         raise EartestError(
             f"{where} has no clips of your own. Give --bank a folder that `eartest bank add` or "
             "`eartest bank import` has filled, or leave out --only-own."
@@ -52,7 +52,7 @@ def own_share(bank: Bank, items: Sequence[Item]) -> OwnShare:
 
 def require_divisible(bank: Bank, split: str | None) -> None:
     """Raise if a set of this split could take what belongs to the other."""
-    if not (own := _own_evidence(bank)):
+    if not (own := own_evidence(bank)):
         return
     bank.check_splits(split)
     folder = bank.folders.get(own[0].id)
@@ -67,7 +67,7 @@ def require_divisible(bank: Bank, split: str | None) -> None:
 
 def record_split(bank: Bank, dataset: GeneratedDataset) -> list[str]:
     """Record in their bank which of the user's clips a set holds, and give the notices about it."""
-    if not (own := _own_evidence(bank)):
+    if not (own := own_evidence(bank)):
         return []
     notices = _of_division(bank, len(own)) if dataset.split else _of_withheld(bank, len(own))
     try:
@@ -84,7 +84,7 @@ def record_split(bank: Bank, dataset: GeneratedDataset) -> list[str]:
 
 
 def _of_division(bank: Bank, total: int) -> list[str]:
-    sizes = {side: len(_own_evidence(bank.in_split(side))) for side in (TEST, TRAIN)}
+    sizes = {side: len(own_evidence(bank.in_split(side))) for side in (TEST, TRAIN)}
     divided = (
         f"Your own clips are divided: {sizes[TEST]:,} are in the test split and "
         f"{sizes[TRAIN]:,} in the train split."
@@ -97,7 +97,7 @@ def _of_division(bank: Bank, total: int) -> list[str]:
 
 
 def _of_withheld(bank: Bank, total: int) -> list[str]:
-    if (withheld := total - len(_own_evidence(bank.in_split(None)))) <= 0:
+    if (withheld := total - len(own_evidence(bank.in_split(None)))) <= 0:
         return []
     return [
         f"This is a test set, so it leaves out {withheld:,} of your own clips: those that the "
