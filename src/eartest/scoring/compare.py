@@ -339,7 +339,10 @@ def _notes(first: Run, second: Run, paired: Paired) -> Iterator[Note]:
         yield incomplete(f"replies are missing; {shared:,} items have one in both runs.")
     fewer, more = sorted((len(first.items), len(second.items)))
     if len(paired.shared) < fewer:
-        yield Note(f"Only the {len(paired.shared):,} items that both runs have are compared.")
+        yield Note(
+            f"Only the {len(paired.shared):,} items that both runs have are compared. For more, "
+            "run one on the other's items; those of a listening test are --subset human."
+        )
     elif fewer != more:
         yield Note(
             f"One run's {fewer:,} items are a subset of the other's {more:,}; "
