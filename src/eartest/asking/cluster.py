@@ -85,6 +85,7 @@ class RayBackend(Wrapper):
         if options.concurrency not in (None, 1):
             raise EartestError("--ray ignores --concurrency. Set --replicas in its place.")
         super().__init__(load_for_run(model, options))
+        self.option_names = self.inner.option_names
         self._arguments = model, _for_replica(options, cluster.gpus_per_replica)
         self._cluster = cluster
         self._earlier_identity: Mapping[str, Any] | None = None

@@ -37,6 +37,16 @@ json_flag = option("--json", "as_json", is_flag=True, help="Print JSON.")
 task_flag = option(
     "--task", "tasks", metavar="CODE", multiple=True, help="Only this task. May be repeated."
 )
+tagger_flag = option(
+    "--tagger",
+    metavar="MODEL",
+    help="An AudioSet model that names sounds: a repository, a folder, or python:MODULE:FUNCTION.",
+)
+reference_bank_flag = option(
+    "--bank",
+    type=PATH,
+    help="The bank whose facts and train split it learns. Default: the dataset's own.",
+)
 selection_flags = option_group(
     option(
         "--limit",
@@ -115,6 +125,18 @@ model_flags = option_group(
     ),
 )
 
+reference_flags = section(
+    "The reference system",
+    tagger_flag,
+    option(
+        "--without",
+        metavar="EAR",
+        multiple=True,
+        help="Remove an ear: words, voices, sounds or signal. May be repeated.",
+    ),
+    reference_bank_flag,
+)
+
 spec_flags = option_group(
     click.argument("model", help="The model to test, in one of the forms below."),
     section(
@@ -159,6 +181,7 @@ spec_flags = option_group(
         price_flags,
     ),
     model_flags,
+    reference_flags,
     section(
         "Servers",
         option(

@@ -10,6 +10,7 @@ from eartest.cli.options import (
     diagnosis_flags,
     json_flag,
     model_flags,
+    reference_flags,
     run_argument,
     single_run_flags,
     spec_flags,
@@ -52,6 +53,7 @@ def run(protocol: str | None, dry_run: bool, as_json: bool, **flags: Any) -> Non
 @click.option("--max-cost", type=NumberRange(min=0), help="In place of the stored limit on cost.")
 @json_flag
 @model_flags
+@reference_flags
 def rerun(run: Path, as_json: bool, **flags: Any) -> None:
     """Repeat a stored run from its spec, and say what cannot be restored.
 

@@ -4,12 +4,14 @@ The `described` control sends these words, so stored runs depend on them.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 from eartest.audio.effects import Effect, Pitch, Reverse, Stretch, Truncate, Volume
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
-from eartest.datasets.recipes import as_recording, recordings_of
-from eartest.items import Item, Track
+from eartest.datasets.recipes import evidence_of, recordings_of
+from eartest.items import Item
+from eartest.tasks.template import Evidence, Recording
 
 _NUMBER_WORDS = {2: "two", 3: "three", 4: "four", 5: "five", 6: "six", 7: "seven", 8: "eight"}
 
@@ -18,22 +20,46 @@ class _Letters(dict[str, str]):
     """Calls voices and tunes A, B, C as they come, since a listener does not know their names."""
 
     def __missing__(self, name: str) -> str:
-        return self.setdefault(name, chr(ord("A") + len(self)))
+        return self.setdefault(name, chr(ord("A") + len(self))) if name else "?"
+
+
+class Account(NamedTuple):
+    """The evidence as its recipe states it, or as the reference system has heard it."""
+
+    bank: Bank
+    evidence: Evidence
+    effects: Sequence[Sequence[Effect]]
+    """For each recording, what was done to its clips."""
+
+    @classmethod
+    def of(cls, bank: Bank, item: Item) -> Self:
+        recordings = recordings_of(item.tracks)
+        effects = [[effect for track in each for effect in track.effects] for each in recordings]
+        return cls(bank, evidence_of(bank, item.tracks), effects)
+
+    def written(self) -> str:
+        """One line for each recording."""
+        letters = _Letters()
+        told = zip(self.evidence, self.effects, strict=True)
+        return "\n".join(
+            f"Recording {number}: {_recording(self.bank, recording, effects, letters)}"
+            for number, (recording, effects) in enumerate(told, 1)
+        )
 
 
 def describe(bank: Bank, item: Item) -> str:
-    """One line for each recording."""
-    letters = _Letters()
-    return "\n".join(
-        f"Recording {number}: {_recording(bank, tracks, letters)}"
-        for number, tracks in enumerate(recordings_of(item.tracks), 1)
-    )
+    return Account.of(bank, item).written()
 
 
-def _recording(bank: Bank, tracks: Sequence[Track], letters: _Letters) -> str:
-    recording = as_recording(bank, tracks)
+def in_place_of_audio(prompt: str, account: str) -> str:
+    return f"{prompt}\n\nIn place of the audio, here is a written account of it.\n{account}"
+
+
+def _recording(
+    bank: Bank, recording: Recording, effects: Sequence[Effect], letters: _Letters
+) -> str:
     first = recording.clip
-    changes = [_change(effect) for track in tracks for effect in track.effects if effect.change]
+    changes = [_change(effect) for effect in effects if effect.change]
     if first.kind == "tune":
         account = f"tune {letters[first.label]}, {', '.join(changes) or 'as originally recorded'}."
     elif first.kind == "speech":
@@ -42,12 +68,12 @@ def _recording(bank: Bank, tracks: Sequence[Track], letters: _Letters) -> str:
         if changes:
             account += f" This recording is played {', '.join(changes)}."
     elif len(recording.clips) == 1:
-        account = f"the sound of {_name(bank, first)}."
+        account = f"the sound of {name_of(bank, first)}."
     else:
-        names = ", ".join(_name(bank, clip) for clip in recording.clips)
+        names = ", ".join(name_of(bank, clip) for clip in recording.clips)
         account = f"separate sounds, in this order: {names}."
     if recording.scene:
-        account += f" In the background: {_name(bank, recording.scene)}."
+        account += f" In the background: {name_of(bank, recording.scene)}."
     return account
 
 
@@ -79,11 +105,11 @@ def _speech(bank: Bank, clip: Clip) -> str:
     traits = (
         speaker.gender,
         speaker.age,
-        f"speaking {speaker.language.title()}",
+        speaker.language and f"speaking {speaker.language.title()}",
         speaker.accent and f"{speaker.accent} accent",
     )
     return f'({", ".join(filter(None, traits))}) says: "{clip.text}"'
 
 
-def _name(bank: Bank, clip: Clip) -> str:
-    return bank.thing(clip).name or clip.label.replace("_", " ")
+def name_of(bank: Bank, clip: Clip) -> str:
+    return bank.thing(clip).name or clip.label.replace("_", " ") or "something"

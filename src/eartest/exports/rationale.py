@@ -11,6 +11,7 @@ from eartest.audio.effects import Change, Effect, Pitch, Reverse, Stretch, Trunc
 from eartest.bank.clips import Clip
 from eartest.bank.facts import Speaker
 from eartest.bank.store import Bank
+from eartest.datasets.describe import name_of
 from eartest.datasets.recipes import as_recording, recordings_of
 from eartest.items import Item, Track
 
@@ -47,13 +48,13 @@ class _Narrator:
         changes = (_change(effect) for track in tracks for effect in track.effects if effect.change)
         sentences += dict.fromkeys(changes)  # Each clip of a recording has the same change.
         if scene:
-            sentences.append(f"In the background is the sound of {self._name(scene)}.")
+            sentences.append(f"In the background is the sound of {name_of(self._bank, scene)}.")
         return " ".join(sentences)
 
     def _run_of_sounds(self, clips: Sequence[Clip]) -> list[str]:
         if len(set(clips)) == 1:
-            return [f"The sound of {self._name(clips[0])} plays {_times(len(clips))}."]
-        names = [self._name(clip) for clip in clips]
+            return [f"The sound of {name_of(self._bank, clips[0])} plays {_times(len(clips))}."]
+        names = [name_of(self._bank, clip) for clip in clips]
         sentences = [f"These sounds play in turn: {', '.join(names)}."]
         if all(clip.countable for clip in clips):  # Any other clip may hold several events.
             totals = (f"{name} {_times(count)}" for name, count in Counter(names).items())
@@ -64,16 +65,13 @@ class _Narrator:
         if clip.kind == "tune":
             return f"Tune {_number_among(self._tunes, clip.label)} plays."
         if not clip.speaker:
-            return f"The sound of {self._name(clip)} plays."
+            return f"The sound of {name_of(self._bank, clip)} plays."
         speaker = self._bank.speaker(clip)
         voice = f"Voice {_number_among(self._voices, clip.speaker)}, {_person(speaker)},"
         language = speaker.language.title()
         if clip.text and change not in _SPOILS_THE_WORDS:
             return f'{voice} says in {language}: "{clip.text}"'
         return f"{voice} speaks in {language}."
-
-    def _name(self, clip: Clip) -> str:
-        return self._bank.thing(clip).name or clip.label.replace("_", " ")
 
 
 def _number_among(heard: list[str], name: str) -> int:

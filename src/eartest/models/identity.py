@@ -31,6 +31,10 @@ class ModelIdentity:
 
     @property
     def is_cascade(self) -> bool:
+        return "llm" in self.settings
+
+    @property
+    def hears_only_words(self) -> bool:
         return "asr" in self.settings
 
     @property

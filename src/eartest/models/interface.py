@@ -15,6 +15,8 @@ from eartest.errors import EartestError
 from eartest.models.tokens import Tokens
 
 Status = Literal["ok", "cut_off", "blocked", "empty"]
+ACCOUNT_DETAIL = "account"
+"""Where the details of a reply hold a written account of what was heard."""
 
 
 @dataclass(frozen=True)

@@ -105,7 +105,7 @@ def _build(model: AnyModel, options: ModelOptions) -> Backend:
         backend.name = model.lower()
         return backend
     prefix, _, target = model.partition(":")
-    if (kind := KINDS.get(prefix)) and target.strip():
+    if (kind := KINDS.get(prefix)) and (target.strip() or not kind.needs_target):
         with needs_extra(kind.extra):
             build: _Builder = resolve_name(f"eartest.models.{kind.builder}")
         return build(target, options)

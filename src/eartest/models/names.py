@@ -17,6 +17,7 @@ class Kind(NamedTuple):
     help: str = ""
     extra: str | None = None
     """The extra without which its module cannot be imported."""
+    needs_target: bool = True
 
 
 KINDS = {
@@ -39,6 +40,12 @@ KINDS = {
     ),
     "hf": Kind("local.hf:HfModel", "REPO", "Local weights, from the Hugging Face hub or a folder."),
     "cascade": Kind("cascade:Cascade", "ASR+LLM", "A speech recogniser, followed by a text model."),
+    "reference": Kind(
+        "reference.model:Reference",
+        "[:WHISPER]",
+        "eartest's own system, which hears the evidence and knows the rules.",
+        needs_target=False,
+    ),
     "command": Kind(
         "workers.command:CommandModel",
         "PROGRAM",
@@ -56,7 +63,9 @@ KINDS = {
 def name_forms() -> dict[str, str]:
     """The ways to name a model that users are shown, such as `openai:NAME`, with their help."""
     shown = ((prefix, kind) for prefix, kind in KINDS.items() if kind.placeholder)
-    return {f"{prefix}:{kind.placeholder}": kind.help for prefix, kind in shown}
+    return {
+        f"{prefix}{':' * kind.needs_target}{kind.placeholder}": kind.help for prefix, kind in shown
+    }
 
 
 class Preset(NamedTuple):

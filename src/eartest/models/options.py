@@ -1,7 +1,8 @@
 """Settings that say where and how a named model runs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from eartest.audio.io import Seconds
@@ -17,6 +18,7 @@ _ADVICE = {
     "base_url": "For a model on a server, write openai:NAME in place of the local one.",
     "asr_base_url": "It is for cascade:openai:NAME+LLM, or --transcribe-replies openai:NAME.",
     "transcribe_replies": "It is for a model under test that replies with speech.",
+    **dict.fromkeys(("tagger", "without", "bank"), "It is for the model `reference`."),
 }
 
 
@@ -46,6 +48,12 @@ class ModelOptions:
             one-shot example's audio is joined to the item's.
         transcribe_replies: Score what the model speaks, as this speech recogniser hears it: a
             Whisper repository, or `openai:NAME` on a server.
+        tagger: For the reference system, a model of AudioSet's classes: a repository, a folder,
+            or `python:MODULE:FUNCTION`.
+        without: The ears that the reference system must do without: any of `words`, `voices`,
+            `sounds` and `signal`.
+        bank: The bank whose facts and train split the reference system learns. None means the one
+            that the dataset was generated from, or else the bundled one.
     """
 
     # Served models.
@@ -68,6 +76,15 @@ class ModelOptions:
     max_clips: int | None = None
     # Models that speak.
     transcribe_replies: str | None = None
+    # The reference system.
+    tagger: str | None = None
+    without: Sequence[str] = ()
+    bank: str | None = None
+
+    def __post_init__(self) -> None:
+        ears = [self.without] if isinstance(self.without, str) else self.without
+        object.__setattr__(self, "without", tuple(ears))
+        object.__setattr__(self, "bank", self.bank and str(Path(self.bank).resolve()))
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from importlib import import_module
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from eartest.errors import EartestError
 from eartest.models.identity import source_hash
@@ -144,23 +144,29 @@ class ImportedModel(Wrapper):
     option_names = _OPTIONS
 
     def __init__(self, target: str, options: ModelOptions, name: str | None = None) -> None:
-        module, _, attribute = target.partition(":")
-        try:
-            found = getattr(import_module(module), attribute)
-            model = found() if _makes_a_model(found) else found
-        except Exception as error:
-            raise EartestError(
-                f"Cannot load {target}: {error!r}. Name it as MODULE:OBJECT, on PYTHONPATH."
-            ) from error
+        model = imported(target, then=lambda found: found() if _makes_a_model(found) else found)
         super().__init__(_with_limits(as_backend(model, options), options))
         self.name = getattr(model, "name", name or f"python:{target}")
-        self._source = _source_of(module)
+        self._source = source_of(target)
 
     def whereabouts(self) -> dict[str, str]:
         return self.inner.whereabouts() | self._source
 
 
-def _source_of(module: str) -> dict[str, str]:
+def imported(target: str, then: Callable[[Any], Any] = lambda found: found) -> Any:
+    """The object that MODULE:OBJECT names, or what `then` makes of it."""
+    module, _, attribute = target.partition(":")
+    try:
+        return then(getattr(import_module(module), attribute))
+    except Exception as error:
+        raise EartestError(
+            f"Cannot load {target}: {error!r}. Name it as MODULE:OBJECT, on PYTHONPATH."
+        ) from error
+
+
+def source_of(target: str) -> dict[str, str]:
+    """The whereabouts of an object that was `imported`."""
+    module = target.partition(":")[0]
     if not (file := getattr(sys.modules[module], "__file__", None)):
         return {}
     path = Path(file)

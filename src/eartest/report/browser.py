@@ -1,6 +1,6 @@
 """The sample of items that a report lets one listen to."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain
@@ -18,6 +18,7 @@ from eartest.datasets.subsets import Unit
 from eartest.errors import EartestError
 from eartest.files import write_file
 from eartest.items import Item, Track
+from eartest.models.interface import ACCOUNT_DETAIL
 from eartest.notes import Note, warning
 from eartest.ordering import grouped, in_turn, rank
 from eartest.runs.run import Run
@@ -201,7 +202,7 @@ def _add_replies(score: Score, run: Run, shown: dict[str, _ShownItem]) -> None:
             text=_shortened(reply.text),
             outcome=OUTCOMES[outcome],
             kind=kind_of(reply, item).replace("_", " ") if has_kind else "",
-            heard=_shortened(str((reply.details or {}).get("transcript") or "")),
+            heard=_heard(reply.details or {}),
             p_yes="" if reply.p_yes is None else f"{reply.p_yes:.2f}",
             rulings=[f"{name}: {own[cell].ruling}" for name, own in rulings.items() if cell in own],
             spots=[f"{spot.facet} {spot.title}" for spot in score.weak_spots if spot.covers(item)],
@@ -212,6 +213,14 @@ def _add_replies(score: Score, run: Run, shown: dict[str, _ShownItem]) -> None:
             alike[alike.index(new)].times += 1
         elif len(alike) < _MOST_REPLIES_ALIKE:
             replies.append(new)
+
+
+def _heard(details: Mapping[str, Any]) -> str:
+    """What a system of several parts made of the audio, before it answered."""
+    if account := details.get(ACCOUNT_DETAIL):
+        return f"It heard:\n{_shortened(str(account))}"
+    transcript = details.get("transcript")
+    return f"Transcript: {_shortened(str(transcript))}" if transcript else ""
 
 
 def _shortened(text: str) -> str:

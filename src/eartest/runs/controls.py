@@ -6,7 +6,7 @@ from eartest.audio.degrading import over_telephone, with_reverb
 from eartest.audio.io import Samples
 from eartest.audio.mix import with_noise
 from eartest.datasets.base import Dataset
-from eartest.datasets.describe import describe
+from eartest.datasets.describe import describe, in_place_of_audio
 from eartest.errors import EartestError
 from eartest.items import Item
 from eartest.models.interface import Backend
@@ -69,8 +69,7 @@ def _controlled(dataset: Dataset, item: Item, condition: Condition) -> Stimulus:
     assert recipes is not None
     if control == "described":
         account = f"Question: {item.question}\n{describe(recipes.bank, item)}"
-        written = f"In place of the audio, here is a written account of it.\n{account}"
-        return Stimulus(f"{prompt}\n\n{written}", audio=None)
+        return Stimulus(in_place_of_audio(prompt, account), audio=None)
     question_tracks = [track for track in item.tracks if track.role == "question"]
     if control == "question-only":
         return Stimulus(prompt, recipes.render(question_tracks, item.frames or 0))

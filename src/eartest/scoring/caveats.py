@@ -136,7 +136,7 @@ def words_only_caveat(run: Run, outcomes: Outcomes) -> Note | None:
     """For a system that only reads a transcript, on twins that it cannot tell apart."""
     control = run.spec.condition.control
     words_only = control == "transcript" or (
-        run.manifest.model.is_cascade and control != "described"
+        run.manifest.model.hears_only_words and control != "described"
     )
     if not words_only:
         return None

@@ -141,7 +141,8 @@ class _Counting(Template):
         labels = [clip.label for clip in clips]
         if not all(clip.countable for clip in clips) or not _are_distinct(bank, labels):
             return None
-        return self.holds(tuple(labels.count(label) for label in self.counted(slots)))
+        counts = tuple(labels.count(label) for label in self.counted(slots))
+        return self.holds(counts) if all(counts) else None  # A question presumes what it names.
 
     def _question(self, bank: Bank, slots: Slots) -> Question:
         events = (bank.facts.things[label].events for label in self.counted(slots))
@@ -154,6 +155,10 @@ class Comparison(_Counting):
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         for first, second in with_next(sorted(_takes(bank)), 2):
+            yield self._question(bank, {"first": first, "second": second})
+
+    def wordings(self, bank: Bank) -> Iterable[Question]:
+        for first, second in permutations(_takes(bank), 2):
             yield self._question(bank, {"first": first, "second": second})
 
 

@@ -72,6 +72,13 @@ class Template(ABC):
     def questions(self, bank: Bank) -> Iterable[Question]:
         """Every question that it could ask of `bank`. Those without twins are dropped."""
 
+    def wordings(self, bank: Bank) -> Iterable[Question]:
+        """Every question that the reference system should know, given the facts in `bank`.
+
+        By default, its `questions`. Override this if they are a choice that depends on the clips.
+        """
+        return self.questions(bank)
+
     def pools(self, bank: Bank, slots: Slots) -> Sequence[Any]:
         """Split the candidates that `bank` has for the question with `slots` into disjoint pools.
 

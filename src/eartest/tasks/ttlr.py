@@ -5,7 +5,7 @@ Free speech serves the two templates in which the words play no part.
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import permutations, product
+from itertools import cycle, permutations, product, starmap
 
 from eartest.bank.clips import Clip
 from eartest.bank.facts import Speaker, Thing
@@ -168,15 +168,24 @@ class WhoIsWhere(_OverScenes):
     crossed = True
 
     def questions(self, bank: Bank) -> Iterable[Question]:
+        return map(self._question, self._places(bank), cycle(self._subjects(bank)))
+
+    def wordings(self, bank: Bank) -> Iterable[Question]:
+        return starmap(self._question, product(self._places(bank), self._subjects(bank)))
+
+    def _places(self, bank: Bank) -> list[Thing]:
+        return [scene for scene in _scenes(bank) if scene.where]
+
+    def _subjects(self, bank: Bank) -> list[str]:
         topics = {line.about for line in bank.lines("subject")}
-        subjects = sorted(about for about in topics if is_known_topic(bank.facts, about))
-        for index, scene in enumerate(scene for scene in _scenes(bank) if scene.where and subjects):
-            about = subjects[index % len(subjects)]
-            text = (
-                "Does it sound as if the one who talks about "
-                f"{about.replace('_', ' ')} is {scene.where}?"
-            )
-            yield Question(f"Two people speak next. {text}", {"about": about, "scene": scene.label})
+        return sorted(about for about in topics if is_known_topic(bank.facts, about))
+
+    def _question(self, scene: Thing, about: str) -> Question:
+        text = (
+            "Does it sound as if the one who talks about "
+            f"{about.replace('_', ' ')} is {scene.where}?"
+        )
+        return Question(f"Two people speak next. {text}", {"about": about, "scene": scene.label})
 
     def pools(self, bank: Bank, slots: Slots) -> Sequence[Talk]:
         lines = bank.lines("subject")

@@ -77,6 +77,9 @@ class Series:
         if dataset.was_edited():
             edited = f"{dataset.location} was edited after it was generated."
             tell(warning(f"{edited} `eartest audit` checks it."))
+        if "bank" in self.model.backend.option_names:
+            self.model = ModelUnderTest(_with_bank_of(dataset, spec), may_reach=not is_dry)
+            self._default_folders = DefaultFolders(spec, self.model, layout.suffix)
         self._plan = Plan(spec, self.model, dataset, chosen_items(spec, dataset))
         if spec.has_goal:
             self._plan = self._with_goal(self._plan)
@@ -248,6 +251,14 @@ class Series:
         others = (each for each in runs_in(self.folder) if each != self._of(part))
         billed = (entry.tokens for each in others for entry in read_entries(each / REPLIES_FILE))
         return self.spec.prices.cost_of(billed)
+
+
+def _with_bank_of(dataset: Dataset, spec: RunSpec) -> RunSpec:
+    """For the reference system, which has to know the labels that the dataset uses."""
+    from eartest.models.reference.syllabus import bank_to_learn_from
+
+    bank = bank_to_learn_from(dataset, spec.options.bank)
+    return replace(spec, options=replace(spec.options, bank=bank))
 
 
 def _kept_extent(stored: Run) -> Note:

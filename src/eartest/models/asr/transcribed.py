@@ -7,7 +7,7 @@ from typing import Any
 from eartest.audio.io import Decibels, Samples, to_frames
 from eartest.audio.level import peak_db
 from eartest.errors import EartestError
-from eartest.models.asr.with_recogniser import WithRecogniser
+from eartest.models.asr.with_recogniser import WithRecogniser, recogniser_named
 from eartest.models.identity import TRANSCRIBER_SETTING
 from eartest.models.interface import Backend, Reply, Request, RequestError
 from eartest.models.options import ModelOptions
@@ -30,7 +30,8 @@ class Transcribed(WithRecogniser):
             raise EartestError(
                 "--transcribe-replies needs a speech recogniser, such as openai/whisper-small."
             )
-        super().__init__(speaker, asr, _beside_server(options) if is_served else options)
+        own_options = _beside_server(options) if is_served else options
+        super().__init__(speaker, recogniser_named(asr, own_options))
         self.name = f"{speaker.name} via {asr}"
 
     def identity(self) -> dict[str, Any]:

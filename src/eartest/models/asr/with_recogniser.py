@@ -11,14 +11,8 @@ from eartest.models.options import ModelOptions
 
 
 class WithRecogniser(Wrapper):
-    """`asr` is `openai:NAME` on a server, or else a local Whisper."""
-
-    def __init__(self, inner: Backend, asr: str, options: ModelOptions) -> None:
-        self.recogniser: Transcriber
-        if asr.startswith("openai:"):
-            self.recogniser = ServedTranscriber(asr.removeprefix("openai:"), options)
-        else:
-            self.recogniser = Whisper(asr.removeprefix("hf:"), options)
+    def __init__(self, inner: Backend, recogniser: Transcriber) -> None:
+        self.recogniser = recogniser
         self.recogniser_lock = lock_unless_concurrent(self.recogniser)
         super().__init__(inner)
         self.may_speak = False
@@ -33,6 +27,13 @@ class WithRecogniser(Wrapper):
     def start(self) -> None:
         super().start()
         self.recogniser.start()
+
+
+def recogniser_named(asr: str, options: ModelOptions) -> Transcriber:
+    """`asr` is `openai:NAME` on a server, or else a local Whisper."""
+    if asr.startswith("openai:"):
+        return ServedTranscriber(asr.removeprefix("openai:"), options)
+    return Whisper(asr.removeprefix("hf:"), options)
 
 
 def lock_unless_concurrent(half: Transcriber | Backend) -> AbstractContextManager[object]:

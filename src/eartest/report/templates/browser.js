@@ -63,7 +63,7 @@ function drawItem(item, parent) {
     element("div", "note", about.filter(Boolean).join(" · "), row);
     element("div", "text", reply.text, row);
     reply.rulings.forEach((ruling) => element("div", "note ruling", "Ruling of " + ruling, row));
-    if (reply.heard) element("div", "note", "Transcript: " + reply.heard, row);
+    if (reply.heard) element("div", "note heard", reply.heard, row);
   }
 }
 

@@ -1,0 +1,1 @@
+"""The reference system: four ears, and the templates' own rules."""
