@@ -1,7 +1,7 @@
 """Which of our labels a public corpus means. docs/corpora.md gives the rules."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -116,6 +116,14 @@ def _tagged_as(facts: Facts, name: str) -> list[Thing]:
     rows = (*inherited_facts().things.values(), *facts.things.values())
     labels = {thing.label for thing in rows if name in _class_names(thing.audioset)}
     return [facts.things[label] for label in labels if label in facts.things]
+
+
+def classes_of(thing: Thing, offered: Collection[str]) -> list[str]:
+    """Which of a tagger's classes mean a thing: those in its row, or else those named like it."""
+    if thing.audioset:
+        return [written for written in offered if written in thing.audioset]
+    names = {thing.label, *thing.aliases}
+    return [written for written in offered if _class_name(written) in names]
 
 
 def _the_only(things: Sequence[Thing]) -> Match | LeftOut:

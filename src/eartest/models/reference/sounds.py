@@ -14,7 +14,7 @@ from eartest.audio.effects import Varispeed
 from eartest.audio.io import Samples, Seconds, to_frames
 from eartest.audio.level import strongest_stretch
 from eartest.audio.mix import with_noise
-from eartest.bank.facts import Facts
+from eartest.bank.facts import Facts, Thing
 from eartest.models.reference.hearing import Odds
 from eartest.models.reference.probes import Rows, Space, covariance_within, is_loud, unit
 from eartest.models.reference.syllabus import Example
@@ -86,13 +86,12 @@ class SoundsEar:
         self, whisper: ShortWhisper, known: KnownSounds, facts: Facts, tagger: Tagger | None
     ) -> None:
         self._whisper, self._known, self._tagger = whisper, known, tagger
-        labels = [label for label in facts.things if is_audible(facts, label)]
-        self._classes = {label: facts.things[label].audioset for label in labels}
-        self._classes[TUNE] = frozenset({"Music"})
+        self._things = [thing for label, thing in facts.things.items() if is_audible(facts, label)]
+        self._things.append(Thing(TUNE, audioset=frozenset({"Music"})))
         # A label with no train clip is heard as the labels are that people mix it up with.
         self._kin = {
             label: [other for other in known.labels if facts.same(label, other) is None]
-            for label in filter(facts.describes, labels)
+            for label in filter(facts.describes, facts.things)
         }
 
     def odds(self, samples: Samples) -> Odds[str]:
@@ -119,16 +118,13 @@ class SoundsEar:
         learnt = dict(zip(self._known.labels, steps.tolist(), strict=True))
         logits = {
             label: learnt.get(label) or _as_its_kin([learnt[k] for k in self._kin.get(label, ())])
-            for label in self._classes
+            for label in (thing.label for thing in self._things)
         }
         if self._tagger:
             heard = strongest_stretch(np.concatenate(events), _LONGEST)
-            scores = self._tagger.scores(heard, frozenset().union(*self._classes.values()))
-            for label, names in self._classes.items():
-                if tagged := [scores[name] for name in names if name in scores]:
-                    by_tagger = math.log((max(tagged) + _LEAST_SCORE) / _EVEN_SCORE)
-                    logits[label] *= _TRUST_BESIDE_TAGGER
-                    logits[label] += _TRUST_IN_TAGGER * by_tagger
+            for label, score in self._tagger.scores(heard, self._things).items():
+                by_tagger = math.log((score + _LEAST_SCORE) / _EVEN_SCORE)
+                logits[label] = _TRUST_IN_TAGGER * by_tagger + _TRUST_BESIDE_TAGGER * logits[label]
         return {label: math.exp(logit) for label, logit in logits.items()}
 
 

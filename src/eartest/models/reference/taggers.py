@@ -1,26 +1,31 @@
 """Models that score audio for each of AudioSet's classes, which `--tagger` names."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eartest.audio.io import SAMPLE_RATE, Samples, resample, to_frames
+from eartest.bank.facts import Thing
+from eartest.bank.labels import classes_of
 from eartest.errors import EartestError
 from eartest.models.interface import FatalModelError
 from eartest.models.local import weights
 from eartest.models.options import ModelOptions
 from eartest.models.own import imported, source_of
 
-_SHORTEST = to_frames(1)
+_SHORTEST, _PAUSE = to_frames(1.5), to_frames(0.3)
 
 
 class Tagger(ABC):
     """It says what it is as a `Backend` does."""
 
-    name: str
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._offered: frozenset[str] = frozenset()
+        self._classes: dict[str, list[str]] = {}
 
     def identity(self) -> dict[str, Any]:
         return {"model": self.name}
@@ -37,36 +42,41 @@ class Tagger(ABC):
     @abstractmethod
     def _tag(self, samples: Samples) -> Any: ...
 
-    def scores(self, samples: Samples, wanted: Collection[str]) -> dict[str, float]:
-        """Its score for each of the `wanted` classes that it has."""
-        padded = np.pad(samples, (0, max(_SHORTEST - len(samples), 0)))
+    def scores(self, samples: Samples, things: Sequence[Thing]) -> dict[str, float]:
+        """For each label that it has classes for, the highest score among them."""
+        if len(samples) < _SHORTEST:  # A tagger misses a short sound that comes only once.
+            samples = np.resize(np.pad(samples, (0, _PAUSE)), 2 * _SHORTEST)
         try:
-            tagged = self._tag(padded)
+            tagged = self._tag(samples)
             if not isinstance(tagged, Mapping):
                 raise TypeError(f"it returned {type(tagged).__name__}, and not a score by name")
-            scores = {name: float(tagged[name]) for name in wanted if name in tagged}
+            scores = {str(name): float(score) for name, score in tagged.items()}
         except EartestError:
             raise
         except Exception as error:
             cause = f"{type(error).__name__}: {weights.one_line(error)}"
             raise FatalModelError(f"The tagger {self.name} failed: {cause}") from error
-        if not scores:
-            raise FatalModelError(
-                f"The tagger {self.name} scores none of the classes in the `audioset` column of "
-                "things.csv. It must use AudioSet's names, such as 'Dog'."
-            )
         for name, score in scores.items():
             if not 0 <= score <= 1:
                 raise FatalModelError(
                     f"The tagger {self.name} gave {name!r} the score {score:g}. "
                     "A score must be from 0 to 1, and not a logit."
                 )
-        return scores
+        if (offered := frozenset(scores)) != self._offered:
+            self._offered = offered
+            self._classes = {thing.label: classes_of(thing, offered) for thing in things}
+        if not any(self._classes.values()):
+            raise FatalModelError(
+                f"The tagger {self.name} has no class for any label of the bank. It must use "
+                "AudioSet's names, such as 'Dog'."
+            )
+        tagged_as = self._classes.items()
+        return {label: max(scores[name] for name in names) for label, names in tagged_as if names}
 
 
 class _Function(Tagger):
     def __init__(self, target: str) -> None:
-        self.name = f"python:{target}"
+        super().__init__(f"python:{target}")
         self._function, self._source = imported(target), source_of(target)
 
     def whereabouts(self) -> dict[str, str]:
@@ -78,7 +88,7 @@ class _Function(Tagger):
 
 class _Weights(Tagger):
     def __init__(self, repo: str, options: ModelOptions) -> None:
-        self.name = repo
+        super().__init__(repo)
         self._options = options
 
     def identity(self) -> dict[str, Any]:
