@@ -9,7 +9,7 @@ PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q --numproce
 .PHONY: run example check test lint
 
 run: .venv/.run
-	$(BIN)/eartest run baseline --limit 216
+	$(BIN)/eartest run reference --limit 216
 
 example: .venv/.run
 	$(BIN)/python examples/whisper_head/run.py

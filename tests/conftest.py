@@ -16,6 +16,7 @@ settings.load_profile("quick")
 NEED_A_FRAMEWORK = {
     "test_hf.py",
     "test_real_weights.py",
+    "test_reference_by_ear.py",
     "test_example.py",
     "test_kokoro.py",
     "test_cluster.py",

@@ -104,6 +104,7 @@ def test_the_readme_links_to_every_page():
     assert set(PAGES) - linked == {ROOT / "README.md"}
 
 
+@pytest.mark.slow
 def test_the_gallery_is_current(full):
     gallery = runpy.run_path(str(ROOT / "docs/make_gallery.py"))["gallery"]
     assert gallery(full) == (ROOT / "docs/gallery.md").read_text(encoding="utf-8"), (

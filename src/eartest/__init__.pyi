@@ -55,6 +55,7 @@ from .tasks.evidence import speech as speech
 from .tasks.template import Question as Question
 from .tasks.template import Recording as Recording
 from .tasks.template import Template as Template
+from .workflows.by_ear import audit_by_ear as audit_by_ear
 from .workflows.diagnose import diagnose as diagnose
 from .workflows.evaluate import dry_run as dry_run
 from .workflows.evaluate import evaluate as evaluate

@@ -201,13 +201,13 @@ def test_a_cap_on_speakers_keeps_both_genders_in_each_language(corpora):
 def test_an_import_goes_on_where_it_stopped(corpora, monkeypatch, is_killed):
     converted, convert = [], intake.convert
 
-    def stop_at_the_sixth(layout, wanted):
+    def stop_at_the_sixth(layout, wanted, facts):
         converted.append(wanted)
         if len(converted) == 6:
             if is_killed:  # Nothing runs after a kill, so this is all that would be left.
                 shutil.copytree("bank", "killed")
             raise KeyboardInterrupt
-        return convert(layout, wanted)
+        return convert(layout, wanted, facts)
 
     monkeypatch.setattr(intake, "convert", stop_at_the_sixth)
     monkeypatch.setattr(intake, "_FEWEST_UNSAVED", 3)

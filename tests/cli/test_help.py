@@ -21,7 +21,7 @@ def test_help_names_every_kind_of_model_and_task_and_groups_every_option(command
 
 def test_every_column_and_task_of_a_score_is_explained_under_it(cli, small):
     eartest.evaluate(lambda request: "Yes", small, limit=36, repeats=2, out="run")
-    _, text, _ = cli("score", "run")
+    _, text, _ = cli("score", "run", "--details")
     table, _, key = text.partition("What the rows and columns mean")
     header = next(line for line in table.splitlines() if line.startswith("task"))
     explained = " ".join(line.partition(":")[0] for line in key.splitlines()).replace(",", "")

@@ -143,7 +143,7 @@ def test_a_signature_names_missing_replies_and_stands_with_every_score(small, cl
     )
     line = json.loads(cli("score", "run", "--json")[1])["signature"]
     assert "|missing:1|" in line
-    assert f"\nSignature: {line}\n" in cli("score", "run")[1]
+    assert f"\nSignature:\n{line}\n" in cli("score", "run")[1]
     assert line in str(eartest.score("run"))
     assert f"Signature: {line}" in eartest.compare("run", "run").notes
     assert f"Signature: {line}" in eartest.compare_many(["run"] * 3).notes

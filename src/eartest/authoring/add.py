@@ -10,6 +10,7 @@ from typing import NamedTuple
 from eartest.audio.io import SAMPLE_RATE, Seconds, decode_vorbis, read_audio, to_frames
 from eartest.audio.soundprint import soundprint
 from eartest.authoring.editing import adding_to, open_or_blank
+from eartest.authoring.events import is_cut_out, with_event
 from eartest.authoring.making import (
     LONGEST_SOUND,
     NewClip,
@@ -48,6 +49,7 @@ class _Accepted(NamedTuple):
     offer: Offer
     new: NewClip
     was_shortened: bool
+    events: list[NewClip]
 
 
 def add_to_bank(
@@ -97,7 +99,7 @@ def add_to_bank(
     offers = [o._replace(label=meant.get((o.kind, o.label), o.label)) for o in offers]
     offers = _worded_as_scripted(before, offers)
     _speakers_of(before, offers)  # Nor should a contradiction.
-    accepted = _accept_all(offers)
+    accepted = _accept_all(offers, before.facts.extended_by(Facts(things=things)))
     new_clips = [each.new for each in accepted]
     prints = {new.clip: soundprint(decode_vorbis(new.content)) for new in new_clips}
     require_one_meaning_each(folder, prints)
@@ -113,7 +115,8 @@ def add_to_bank(
         SPEAKERS.add(folder, speakers)
         LINES.add(folder, _unlisted_lines(current, offers))
         # Another encoder gives other bytes, so a clip that is there already is left alone.
-        latest = {new.clip.id: new for new in new_clips}.values()
+        events = [event for each in accepted for event in each.events]
+        latest = {new.clip.id: new for new in new_clips + events}.values()
         fresh = [
             new for new in latest if not _is_same_take(new.clip, held=editor.clips.get(new.clip.id))
         ]
@@ -127,7 +130,9 @@ def add_to_bank(
         *_notices_of_facts(folder, undescribed=list(undescribed), overwritten=overwritten),
         *_notices_of_files(listing, accepted),
     ]
-    return Added(clips=len(fresh), notices=list(map(Note, notices)))
+    return Added(
+        clips=sum(not is_cut_out(new.clip) for new in fresh), notices=list(map(Note, notices))
+    )
 
 
 def _read_things(facts: PathLike | None, folder: Path) -> dict[str, Thing]:
@@ -206,12 +211,12 @@ def _filled_in(known: Speaker, *, told: Speaker, path: Path) -> Speaker:
     return dataclasses.replace(known, **traits)
 
 
-def _accept_all(offers: Iterable[Offer]) -> list[_Accepted]:
+def _accept_all(offers: Iterable[Offer], facts: Facts) -> list[_Accepted]:
     """Encode every offer, or name the bad files together, so that they can be mended at once."""
     accepted, problems = [], []
     for offer in offers:
         try:
-            accepted.append(_accept(offer))
+            accepted.append(_accept(offer, facts))
         except EartestError as error:
             problems.append(str(error))
             if len(problems) == _MOST_FILES_NAMED:
@@ -221,7 +226,7 @@ def _accept_all(offers: Iterable[Offer]) -> list[_Accepted]:
     return accepted
 
 
-def _accept(offer: Offer) -> _Accepted:
+def _accept(offer: Offer, facts: Facts) -> _Accepted:
     may_be_long = offer.kind in ("scene", "tune")
     longest = _LONGEST_SCENE_OR_TUNE_FILE if may_be_long else _LONGEST_OTHER_FILE
     recorded = read_audio(offer.path, max_seconds=longest)
@@ -245,7 +250,8 @@ def _accept(offer: Offer) -> _Accepted:
     )
     is_full_length = offer.kind == "sound" and new.clip.frames >= to_frames(LONGEST_SOUND)
     seconds_lost = (len(recorded) - new.clip.frames) / SAMPLE_RATE
-    return _Accepted(offer, new, was_shortened=is_full_length and seconds_lost > 1)
+    new, *events = with_event(new, recorded, facts)
+    return _Accepted(offer, new, is_full_length and seconds_lost > 1, events)
 
 
 def _things_without_facts(offers: Iterable[Offer], known: dict[str, Thing]) -> dict[str, Thing]:
@@ -284,5 +290,7 @@ def _notices_of_files(listing: Listing, accepted: Sequence[_Accepted]) -> Iterat
         yield f"Skipped, since a later file holds the same sound or line: {some_of(repeats)}."
     if shortened := [each.offer.path.name for each in accepted if each.was_shortened]:
         yield f"Only {LONGEST_SOUND:g} s of sound are kept from {some_of(shortened)}."
+    if cut := sum(bool(each.events) for each in accepted):
+        yield f"One event was also cut out of {cut:,} of the sounds, so that it can be counted."
     if any(not each.offer.licence for each in accepted):
         yield "Some clips have no licence, so sets that use them are not marked as free to share."

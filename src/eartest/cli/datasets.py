@@ -10,11 +10,14 @@ from eartest.cli.options import (
     dataset_argument,
     json_flag,
     out_argument,
+    reference_bank_flag,
     selection_flags,
+    tagger_flag,
     task_flag,
 )
 from eartest.cli.output import print_json, print_result, say
 from eartest.cli.parsing import PATH
+from eartest.errors import EartestError
 
 
 @click.command()
@@ -62,18 +65,37 @@ def generate(out: Path, **options: Any) -> None:
     "An overlap between two splits is a defect.",
 )
 @click.option("--no-audio", is_flag=True, help="Check the metadata only.")
+@click.option(
+    "--by-ear",
+    is_flag=True,
+    help="Have the reference system answer it, and name the clips that it hears as something else.",
+)
+@tagger_flag
+@reference_bank_flag
+@click.option("--limit", type=click.IntRange(min=1), help="The most items that --by-ear answers.")
 @json_flag
-def audit(dataset: str, against: str | None, no_audio: bool, as_json: bool) -> None:
+def audit(
+    dataset: str, against: str | None, no_audio: bool, by_ear: bool, as_json: bool, **hearing: Any
+) -> None:
     """Check a dataset for defects and shortcuts. Exits 1 if it finds a defect."""
     from eartest.datasets.audit.summary import audit
     from eartest.display.terminal import show
     from eartest.report.findings import audit_tables
 
+    if by_ear and no_audio:
+        raise EartestError("--by-ear listens to the audio, so leave out --no-audio.")
+    if not by_ear and (given := [name for name, value in hearing.items() if value is not None]):
+        raise EartestError(f"--{given[0]} applies only with --by-ear.")
+    heard = None
+    if by_ear:  # It comes first, so that a tagger that cannot run is found out at once.
+        from eartest.workflows.by_ear import audit_by_ear
+
+        heard = audit_by_ear(dataset, show_progress=True, **hearing)
     result = audit(dataset, against=against, audio=not no_audio, show_progress=True)
     if as_json:
-        print_json(result.to_json())
+        print_json(result.to_json() | ({"by_ear": heard.to_json()} if heard else {}))
     else:
-        show(audit_tables(result))
+        show([*audit_tables(result), *(heard.tables() if heard else ())])
     if result.defects:
         sys.exit(1)
 

@@ -34,6 +34,11 @@ out_argument = click.argument("out", type=PATH, help="A new folder.")
 run_argument = click.argument("run", type=PATH)
 labels_flag = option("--dataset", help="For a predictions file, the dataset with its labels.")
 json_flag = option("--json", "as_json", is_flag=True, help="Print JSON.")
+details_flag = option(
+    "--details",
+    is_flag=True,
+    help="Show every metric with a key, and each template, the crossed fours and d′.",
+)
 task_flag = option(
     "--task", "tasks", metavar="CODE", multiple=True, help="Only this task. May be repeated."
 )

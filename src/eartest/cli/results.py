@@ -8,6 +8,7 @@ import click
 
 from eartest.cli.options import (
     DATASET_HELP,
+    details_flag,
     json_flag,
     labels_flag,
     price_flags,
@@ -32,8 +33,9 @@ def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None
             if is_urgent(note):
                 say(note)
         return
-    from eartest.display.terminal import show
+    from eartest.display.terminal import show, show_in_brief
     from eartest.report import score_tables
+    from eartest.report.brief import in_brief
     from eartest.scoring.score import fully_named, task_table
     from eartest.scoring.tables import (
         discrimination_table,
@@ -43,21 +45,26 @@ def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None
     )
 
     result = fully_named(result)
-    rows = {**result.tasks, "overall": result.overall}
-    shows_discrimination = details or result.overall.auc is not None
-    tables = [
-        score_tables.template_table(result) if details else None,
-        score_tables.crossed_fours(result) if details else None,
-        score_tables.subsets([result]) if details else None,
-        discrimination_table(rows, first_column="task") if shows_discrimination else None,
+    asked_for = [
         *facet_tables(result.name, result.by),
-        score_tables.failures([result], examples=1),
         *score_tables.listening(result, brief=not details),
-        task_table(result),
-        weak_spots_table({result.name: result.weak_spots}),
         score_tables.judges([result]),
         score_tables.agreement([result], brief=not details),
         score_tables.beside_the_paper([result]),
+    ]
+    if not details:
+        show(with_meanings(asked_for) if result.by else asked_for)
+        show_in_brief(in_brief(result))
+        return
+    tables = [
+        score_tables.template_table(result),
+        score_tables.crossed_fours(result),
+        score_tables.subsets([result]),
+        discrimination_table({**result.tasks, "overall": result.overall}, first_column="task"),
+        score_tables.failures([result], examples=1),
+        *asked_for,
+        task_table(result),
+        weak_spots_table({result.name: result.weak_spots}),
     ]
     show(with_meanings(tables))
 
@@ -65,11 +72,7 @@ def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None
 @click.command()
 @click.argument("source", metavar="RUN|PREDICTIONS.json", type=PATH)
 @click.option("--dataset", help=f"For a predictions file. {DATASET_HELP}")
-@click.option(
-    "--details",
-    is_flag=True,
-    help="Add each template, the crossed fours, d′, each listener, and the spread over subsets.",
-)
+@details_flag
 @click.option(
     "--by",
     metavar="FACET",

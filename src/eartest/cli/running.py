@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from eartest.cli.options import (
+    details_flag,
     diagnosis_flags,
     json_flag,
     model_flags,
@@ -32,7 +33,8 @@ if TYPE_CHECKING:
 @click.command(cls=AskingCommand)
 @spec_flags
 @single_run_flags
-def run(protocol: str | None, dry_run: bool, as_json: bool, **flags: Any) -> None:
+@details_flag
+def run(protocol: str | None, dry_run: bool, as_json: bool, details: bool, **flags: Any) -> None:
     """Ask a model the spoken questions and score it. If it is stopped, the same command resumes."""
     from eartest.workflows import evaluate
 
@@ -42,7 +44,7 @@ def run(protocol: str | None, dry_run: bool, as_json: bool, **flags: Any) -> Non
     if dry_run:
         _show_estimate(evaluate.dry_run(spec), as_json)
     else:
-        _show_evaluation(evaluate.evaluate(spec), as_json)
+        _show_evaluation(evaluate.evaluate(spec), as_json, details)
 
 
 @click.command()
@@ -65,9 +67,10 @@ def rerun(run: Path, as_json: bool, **flags: Any) -> None:
     _show_evaluation(rerun(run, options=options, show_progress=True, **flags), as_json)
 
 
-def _show_evaluation(result: "Evaluation", as_json: bool) -> None:
-    show_score(result.score, as_json=as_json)
-    say(f"Run folder: {result.folder} (open report.html there)")
+def _show_evaluation(result: "Evaluation", as_json: bool, details: bool = False) -> None:
+    show_score(result.score, as_json=as_json, details=details)
+    if result.folder:
+        (say if as_json else print_result)(f"Report: {result.folder / 'report.html'}")
     if result.stopped or not result.score.complete:
         sys.exit(1)
     if (conclusion := result.score.conclusion) and conclusion.max_drop is not None:

@@ -3,6 +3,7 @@
 import io
 import sys
 from collections.abc import Iterable
+from textwrap import wrap
 
 import rich.box
 import rich.table
@@ -13,10 +14,34 @@ from eartest.display.tables import Table, one_line
 from eartest.notes import is_urgent
 
 _UNWRAPPED = 400
+_BRIEF = 80
+_IN_ASCII = str.maketrans("█░", "#.")
 
 
 def show(tables: Iterable[Table | None]) -> None:
     _print(tables, Console(width=None if sys.stdout.isatty() else _UNWRAPPED, highlight=False))
+
+
+def show_in_brief(table: Table) -> None:
+    """In 80 columns, with no rules. A note without a space, such as a signature, stays whole."""
+    console = Console(width=_UNWRAPPED, highlight=False)
+    rows = [table.header, *table.rows]
+    widths = [max(len(one_line(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    lines = [(line, "bold") for line in wrap(one_line(table.title), _BRIEF)]
+    for row in rows:
+        cells = (
+            format(one_line(cell), f"{'>' if table.is_numeric(column) else '<'}{widths[column]}")
+            for column, cell in enumerate(row)
+        )
+        lines.append(("  ".join(cells).rstrip(), ""))
+    lines.append(("", ""))
+    for note in table.notes:
+        wrapped = wrap(one_line(note), _BRIEF, break_long_words=False, break_on_hyphens=False)
+        lines += [(line, "yellow" if is_urgent(note) else "") for line in wrapped]
+    for line, style in lines:
+        console.print(
+            Text(line.translate(_IN_ASCII) if console.options.ascii_only else line, style)
+        )
 
 
 def as_text(tables: Iterable[Table | None]) -> str:

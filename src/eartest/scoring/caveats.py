@@ -23,6 +23,10 @@ from eartest.stats.discrimination import leaning
 _LEAST_LEAN = 0.03
 _ENOUGH_ANSWERS = 18
 _MOST_MISHEARD = 0.02
+ABOUT_INTERVALS = (
+    "95% intervals treat twins and repeats as one observation, and hold for this set's sounds and "
+    "voices only."
+)
 ON_TRAIN_SPLIT = warning(
     "These items are from a train split. A model that was trained on that split has met their "
     "clips, so do not report this as its test score."
@@ -60,10 +64,7 @@ def caveats(
     general = (
         " The general interval is for other sounds and voices." if overall.ci95_general else ""
     )
-    yield Note(
-        "95% intervals treat twins and repeats as one observation, "
-        f"and hold for this set's sounds and voices only.{general}"
-    )
+    yield Note(ABOUT_INTERVALS + general)
     # Format 1 stored any set that has pairs as generated.
     if origin == "generated" and were_generated(outcomes.items):
         unheard = "" if outcomes.people else ", and listeners have not yet checked its items"

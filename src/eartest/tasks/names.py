@@ -15,6 +15,17 @@ TASK_FOLDERS = {
     "tsr": "text_and_sound_reasoning",
     "ttlr": "text_and_temporal_localization_reasoning",
 }
+TASK_TOPICS = {
+    "aa": "counting",
+    "atd": "changed tunes",
+    "crli": "languages",
+    "crsi": "same speaker",
+    "sti": "who says what",
+    "sr": "sounds",
+    "sfc": "voice traits",
+    "tsr": "word and sound",
+    "ttlr": "backgrounds",
+}
 TASK_MEANINGS = {
     "aa": "Count sounds of one kind, or compare two counts.",
     "atd": "Say how one recording, such as a tune, differs from another.",

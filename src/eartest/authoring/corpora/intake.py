@@ -10,6 +10,7 @@ from eartest.audio.io import SAMPLE_RATE, Samples, Seconds, read_audio
 from eartest.authoring.corpora.choosing import Omissions, Queues, Wanted
 from eartest.authoring.corpora.entries import Layout
 from eartest.authoring.editing import BankEditor
+from eartest.authoring.events import event_id, is_cut_out, with_event
 from eartest.authoring.making import (
     LONGEST_SPEECH,
     SHORTEST,
@@ -69,13 +70,14 @@ class Intake:
     def mend_credits(self, queues: Queues) -> None:
         """Fill in what an earlier import lacked, because the corpus's credits were missing."""
         for wanted in (each for queue in queues.values() for each in queue):
-            if held := self._editor.clips.get(_imported_id(self._layout, wanted)):
-                entry = wanted.entry
+            entry, clip_id = wanted.entry, _imported_id(self._layout, wanted)
+            for held in filter(None, map(self._editor.clips.get, (clip_id, event_id(clip_id)))):
                 if (entry.author and not held.author) or (entry.licence and not held.licence):
                     self._unsaved.append(replace(held, author=entry.author, licence=entry.licence))
 
     def take(self, wanted: Wanted) -> None:
-        clip, content = convert(self._layout, wanted)
+        made = convert(self._layout, wanted, self._facts)
+        clip = made[0].clip
         if file_mark(clip) in self._marks:
             raise _Unusable(_SAME_FILE, wanted.entry.name)
         self._marks.add(file_mark(clip))
@@ -83,8 +85,9 @@ class Intake:
             self._new_speakers[speaker.speaker] = speaker
         if clip.kind in ("sound", "scene") and clip.label not in self._facts.things:
             self._new_things[clip.label] = Thing(clip.label)  # For the user to fill in.
-        write_file(self._editor.folder / clip.file, content)
-        self._unsaved.append(clip)
+        for new in made:
+            write_file(self._editor.folder / new.clip.file, new.content)
+            self._unsaved.append(new.clip)
         if len(self._unsaved) >= max(_FEWEST_UNSAVED, _UNSAVED_SHARE * len(self._editor.clips)):
             self.save()
 
@@ -116,7 +119,9 @@ class Filler:
         self._layout = layout
         self._cap = cap
         self._omissions = omissions
-        self._held = {clip.id: clip for clip in own_clips if corpus_of(clip) == layout.name}
+        self._held = {
+            c.id: c for c in own_clips if corpus_of(c) == layout.name and not is_cut_out(c)
+        }
         self._held_by_name = grouped(self._held.values(), lambda clip: clip.speaker or clip.label)
         self._ids_met: set[str] = set()
         self.added: dict[str, int] = {}
@@ -213,7 +218,8 @@ def _read(wanted: Wanted) -> tuple[bytes, Samples]:
         raise _Unusable(_DAMAGED, wanted.entry.name) from error
 
 
-def convert(layout: Layout, wanted: Wanted) -> NewClip:
+def convert(layout: Layout, wanted: Wanted, facts: Facts) -> list[NewClip]:
+    """The file's clip, and any event that is cut out of it."""
     entry = wanted.entry
     content, recorded = _read(wanted)
     _require_seconds(wanted, len(recorded) / SAMPLE_RATE)  # A header may be wrong.
@@ -223,7 +229,7 @@ def convert(layout: Layout, wanted: Wanted) -> NewClip:
     except EartestError as error:
         raise _Unusable(_NOTHING_TO_HEAR, entry.name) from error
     origin = f"{layout.title}, {entry.name}" + (f", from {entry.address}" if entry.address else "")
-    return encode_clip(
+    whole = encode_clip(
         prepared,
         wanted.kind,
         id=_imported_id(layout, wanted),
@@ -235,3 +241,4 @@ def convert(layout: Layout, wanted: Wanted) -> NewClip:
         text=entry.text,
         take_of=entry.take_of,
     )
+    return with_event(whole, recorded, facts)

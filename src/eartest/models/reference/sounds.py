@@ -98,6 +98,11 @@ class SoundsEar:
         """Of each label, against one of which nothing is known."""
         return self._odds([samples], [self._place(samples)])
 
+    def knows(self, label: str) -> bool:
+        """Whether the label has train clips or, once the tagger has run, a class of its own."""
+        is_tagged = self._tagger is not None and self._tagger.has_class_for(label)
+        return is_tagged or label in self._known.labels
+
     def tell_apart(self, events: Sequence[Samples]) -> tuple[list[Odds[str]], list[int]]:
         """The odds for each source, and the source of each event."""
         places = [self._place(event) for event in events]

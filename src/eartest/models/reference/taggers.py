@@ -42,6 +42,9 @@ class Tagger(ABC):
     @abstractmethod
     def _tag(self, samples: Samples) -> Any: ...
 
+    def has_class_for(self, label: str) -> bool:
+        return bool(self._classes.get(label))
+
     def scores(self, samples: Samples, things: Sequence[Thing]) -> dict[str, float]:
         """For each label that it has classes for, the highest score among them."""
         if len(samples) < _SHORTEST:  # A tagger misses a short sound that comes only once.

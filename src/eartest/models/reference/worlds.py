@@ -48,9 +48,10 @@ def account_of(hearing: Hearing, facts: Facts) -> Account:
                 traits["accent"] = ""
             speaker = person(casting and casting[place], language, **traits)
             clips.append(imagined.speech(speaker, turn.text or ""))
-        has_scene = passage.scene is not None
-        scene = best(_labels(passage.scene or {}, _places(facts)))
-        evidence.append(Recording(tuple(clips), imagined.sound(scene) if has_scene else None))
+        scene = None
+        if passage.scene is not None:
+            scene = imagined.sound(best(passage.scene and _labels(passage.scene, _places(facts))))
+        evidence.append(Recording(tuple(clips), scene))
     effects = [()] * (len(evidence) - 2) + list(comparison.effects if comparison else [(), ()])
     return Account(imagined.bank(), tuple(evidence), effects[len(effects) - len(evidence) :])
 
