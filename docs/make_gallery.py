@@ -19,7 +19,8 @@ writes it. Where a question is about both the words and the sound, a template th
 fours needs both. The others are marked, because the sound alone decides them.
 
 A template is also marked if one of [the reference system's ears](reference.md#removing-an-ear)
-settles it alone: given the question and all that this ear can hear, the rule is sure of the answer."""
+settles it alone: given the question and all that this ear can hear, the rule is sure of the
+answer."""
 ITEMS_TRIED, SURE = 12, 0.9
 # Their questions ask about the words too, but no two texts and two sounds make a chequerboard.
 SOUND_DECIDES = ("tsr_2", "tsr_3", "tsr_5", "tsr_6")

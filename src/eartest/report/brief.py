@@ -17,7 +17,7 @@ def in_brief(score: Score) -> Table:
     rows = [[code, TASK_TOPICS.get(code, ""), *_cells(m)] for code, m in score.tasks.items()]
     rows.append(["overall", "", *_cells(score.overall)])
     findings = [statement.text for statement in about_run(score, items=True)]
-    notes = [
+    notes: list[str] = [
         note
         for note in (*paper_notes(score.paper, score.overall), *score.notes)
         if not note.startswith(ABOUT_INTERVALS) and note not in findings[0]

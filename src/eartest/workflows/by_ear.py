@@ -1,7 +1,7 @@
 """Auditing a set by ear: the reference system answers it, and listens to each of its clips."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -27,15 +27,15 @@ from eartest.scoring.score import Score
 from eartest.scoring.tables import ACCURACY_COLUMNS, accuracy_cells
 from eartest.workflows.evaluate import evaluate
 
-_SPEEDS = (1, 0.94, 1.06)
 _CLIPS_A_SPEAKER = 3
 _QUIET = to_frames(0.5)
-# By so much, in log-odds, another value must beat the stated one in every hearing.
+# By so much, in log-odds, another value must beat the stated one, and in such a share of hearings.
 _CLEARLY_ANOTHER, _CLEARLY_A_LIKE_ONE = 1.5, 2
+_OFTEN = 0.2
 
 
 class Suspect(NamedTuple):
-    """A `clip` that has one `label`, and is always `heard` as another. It is in so many `items`."""
+    """A `clip` that has one `label`, and is often `heard` as another. It is in so many `items`."""
 
     clip: str
     label: str
@@ -115,6 +115,11 @@ def suspects_in(dataset: Dataset, ears: Ears, show_progress: bool = False) -> It
     assert dataset.recipes is not None
     bank = dataset.recipes.bank
     uses = Counter(clip for item in dataset for clip in {track.clip for track in item.tracks})
+    speeds: dict[str, Counter[float]] = defaultdict(Counter)
+    for track in (track for item in dataset for track in item.tracks):
+        changed = (effect.speed for effect in track.effects if isinstance(effect, Varispeed))
+        speeds[track.clip][next(changed, 1)] += 1
+    counted = {track.clip for item in dataset if item.task == "aa" for track in item.tracks}
     sounds = [clip for clip in bank.of_kind("sound", "scene") if clip.id in uses]
     speech = [clip for clip in bank.of_kind("speech") if clip.id in uses]
     speakers = grouped(speech, lambda clip: clip.speaker).values()
@@ -122,7 +127,7 @@ def suspects_in(dataset: Dataset, ears: Ears, show_progress: bool = False) -> It
     labels = {clip.label for clip in sounds}
     with progress("Listening to clips", len(sounds) + len(speakers), show_progress) as advance:
         for clip in sounds:
-            if heard := _other_sound(ears, bank, clip, labels):
+            if heard := _other_sound(ears, bank, clip, speeds[clip.id], labels, clip.id in counted):
                 yield Suspect(clip.id, clip.label, heard, uses[clip.id])
             advance(1)
         for clips in speakers:
@@ -131,15 +136,24 @@ def suspects_in(dataset: Dataset, ears: Ears, show_progress: bool = False) -> It
             advance(1)
 
 
-def _other_sound(ears: Ears, bank: Bank, clip: Clip, labels: Collection[str]) -> str | None:
+def _other_sound(
+    ears: Ears,
+    bank: Bank,
+    clip: Clip,
+    speeds: Counter[float],
+    labels: Collection[str],
+    is_counted: bool,
+) -> str | None:
+    """It is heard at each speed at which the set plays it, since a quick moo is like a bleat."""
     ear, samples = ears.listener.sounds, bank.samples(clip)
-    hearings = []
-    for speed in _SPEEDS:
+    lead = 0 if is_counted else _CLEARLY_ANOTHER  # One misheard event spoils a whole count.
+    heard: Counter[str | None] = Counter()
+    for speed, plays in speeds.items():
         odds = ear.odds(Varispeed(speed).apply(samples))
-        hearings.append({label: odds[label] for label in odds.keys() & labels if ear.knows(label)})
-        if not (heard := _always_another(bank, clip.label, hearings)):
-            return None
-    return heard
+        rivals = {label: odds[label] for label in odds.keys() & labels if ear.knows(label)}
+        heard[_another(bank, clip.label, rivals, lead)] += plays
+    right = heard.pop(None, 0)
+    return heard.most_common(1)[0][0] if heard.total() >= _OFTEN * (heard.total() + right) else None
 
 
 def _other_traits(ears: Ears, bank: Bank, clips: Sequence[Clip]) -> Iterator[tuple[str, str]]:
@@ -151,18 +165,16 @@ def _other_traits(ears: Ears, bank: Bank, clips: Sequence[Clip]) -> Iterator[tup
         (speaker.language, [turn.language for turn in turns]),
         (speaker.gender, [turn.traits.get("gender", {}) for turn in turns]),
     ):
-        if len(hearings) > 1 and (heard := _always_another(bank, stated, hearings)):
+        others = {_another(bank, stated, odds, _CLEARLY_A_LIKE_ONE) for odds in hearings}
+        if len(hearings) > 1 and len(others) == 1 and (heard := others.pop()):
             yield stated, heard
 
 
-def _always_another(bank: Bank, stated: str, hearings: Sequence[Odds[str]]) -> str | None:
-    """The value that clearly beats the stated one in every hearing, and by most."""
-    if any(stated not in odds for odds in hearings):
-        return None
-    leads = {}
-    for other in hearings[0]:
-        lead = min(math.log((odds[other] + 1e-12) / (odds[stated] + 1e-12)) for odds in hearings)
+def _another(bank: Bank, stated: str, odds: Odds[str], lead: float) -> str | None:
+    """The likeliest of the values that beat the stated one by `lead`, or by more if it is alike."""
+
+    def beats(other: str) -> bool:
         are_alike = bank.facts.same(stated, other) is None
-        if lead >= (_CLEARLY_A_LIKE_ONE if are_alike else _CLEARLY_ANOTHER):
-            leads[other] = lead
-    return max(leads, key=leads.__getitem__, default=None)
+        return odds[other] > odds[stated] * math.exp(_CLEARLY_A_LIKE_ONE if are_alike else lead)
+
+    return max(filter(beats, odds), key=odds.__getitem__, default=None) if stated in odds else None
