@@ -88,7 +88,9 @@ def ears(dataset: Path, out: Path | None) -> None:
 
 def degraded(dataset: Path, out: Path | None) -> None:
     random = np.random.default_rng(0)
-    for seed, path in enumerate(sorted(dataset.rglob("*.wav"))):
+    files = sorted(dataset.rglob("*.flac"))
+    assert len(files) == ITEMS, "Some of the audio would be left as it is."
+    for seed, path in enumerate(files):
         quieter = read_audio(path) * np.float32(amplitude(random.uniform(-20, -3)))
         coded = path.with_suffix(".mp3")
         soundfile.write(coded, with_noise(quieter, 30, seed), SAMPLE_RATE)

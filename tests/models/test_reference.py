@@ -10,7 +10,7 @@ import soundfile
 from helpers import tone
 
 import eartest
-from eartest import EartestError, ModelOptions
+from eartest import EartestError, ModelOptions, RunSpec
 from eartest.audio.bursts import bursts, pauses
 from eartest.audio.effects import Change, Pitch, Reverse, Stretch, Truncate, Volume
 from eartest.audio.mix import with_noise
@@ -24,6 +24,7 @@ from eartest.models.reference.taggers import tagger_named
 from eartest.models.reference.words import Questions
 from eartest.models.reference.worlds import account_of, chance_of_yes
 from eartest.ordering import grouped
+from eartest.workflows.series import Layout, Series
 
 MAMMAL = "Is the animal that makes the following sound a mammal?"
 
@@ -167,6 +168,19 @@ def test_a_set_whose_bank_is_gone_gives_its_facts_and_none_of_its_clips(own_bank
     with pytest.warns(UserWarning, match="learns none of its own sounds"):
         folder = bank_to_learn_from(eartest.open_dataset("set"), None)
     assert Syllabus(folder).fingerprint() == Syllabus(None).fingerprint()
+
+
+@pytest.mark.slow
+def test_a_run_gives_a_named_model_the_sets_bank_and_leaves_a_built_one_alone(own_bank):
+    made = eartest.generate("set", bank=own_bank, split="test", only_own=True, tasks=["sr"])
+
+    def learnt_by(model):
+        series = Series(RunSpec(model, made), Layout(), is_dry=True)
+        return series.model.backend.identity()["train_split"]
+
+    assert learnt_by("reference") == Syllabus(own_bank).fingerprint()
+    assert learnt_by(eartest.load_model("reference")) == Syllabus(None).fingerprint()
+    assert Syllabus(own_bank).fingerprint() != Syllabus(None).fingerprint()
 
 
 def test_a_score_on_clips_that_it_has_learnt_comes_with_a_warning():

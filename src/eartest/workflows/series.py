@@ -77,7 +77,7 @@ class Series:
         if dataset.was_edited():
             edited = f"{dataset.location} was edited after it was generated."
             tell(warning(f"{edited} `eartest audit` checks it."))
-        if "bank" in self.model.backend.option_names:
+        if isinstance(spec.model, str) and "bank" in self.model.backend.option_names:
             self.model = ModelUnderTest(_with_bank_of(dataset, spec), may_reach=not is_dry)
             self._default_folders = DefaultFolders(spec, self.model, layout.suffix)
         self._plan = Plan(spec, self.model, dataset, chosen_items(spec, dataset))
