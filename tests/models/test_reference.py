@@ -11,7 +11,7 @@ from helpers import tone
 
 import eartest
 from eartest import EartestError, ModelOptions, RunSpec
-from eartest.audio.bursts import bursts, pauses
+from eartest.audio.bursts import bursts, is_hiss, pauses
 from eartest.audio.effects import Change, Pitch, Reverse, Stretch, Truncate, Volume
 from eartest.audio.mix import with_noise
 from eartest.datasets.describe import describe
@@ -118,6 +118,11 @@ def test_pauses_are_found_in_noise_as_in_silence(snr):
 @pytest.mark.parametrize("level", [0, 1e-4, 0.3])
 def test_silence_and_steady_noise_have_no_bursts(level):
     assert bursts(np.random.default_rng(0).normal(0, level, 160_000).astype(np.float32)) == []
+
+
+def test_white_noise_is_told_from_every_bundled_sound(bank):
+    assert is_hiss(np.random.default_rng(0).normal(0, 0.1, 16_000).astype(np.float32))
+    assert not any(is_hiss(bank.samples(clip)) for clip in bank.of_kind("sound", "scene", "tune"))
 
 
 @pytest.mark.parametrize(

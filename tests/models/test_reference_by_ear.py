@@ -84,6 +84,7 @@ def test_bad_input_gets_no_answer(model, bank):
         "noise": noise,
         "ten minutes": np.resize(item, 600 * 16_000),
         "no evidence": in_a_row(bank, MAMMAL),
+        "noise as evidence": np.concatenate([in_a_row(bank, MAMMAL), noise[:48_000], PAUSE]),
         "no question": in_a_row(bank, "dog-1"),
         "an unknown question": in_a_row(bank, unknown.id, "dog-1"),
         "sounds in place of speech": in_a_row(bank, same_speaker, "dog-1", "cow-1"),

@@ -12,11 +12,13 @@ from eartest.audio.io import SAMPLE_RATE, Decibels, Samples, Seconds, to_frames
 
 STEP = to_frames(0.01)
 _WINDOW = 512
-_BAND_EDGES = (50, 250, 500, 800, 1200, 1700, 2400, 3300, 4400, 5800, 7400)  # In hertz.
+_HERTZ = (50, 250, 500, 800, 1200, 1700, 2400, 3300, 4400, 5800, 7400)
+_BAND_EDGES = np.array(_HERTZ) * _WINDOW // SAMPLE_RATE
 _QUIETEST = 20  # Steps. The noise is measured in the quietest stretch of this length.
 _SMOOTHING = 5
 _ABOVE_NOISE: Decibels = 7
 _BELOW_PEAK: Decibels = 48
+_UNEVENNESS_OF_HISS: Decibels = 3  # From its strongest band to its weakest.
 _SHORTEST_PAUSE: Seconds = 0.15
 _SHORTEST_BURST: Seconds = 0.07
 
@@ -47,6 +49,12 @@ def bursts(samples: Samples) -> list[Span]:
     smooth = _means(np.pad(power, ((_SMOOTHING // 2,) * 2, (0, 0)), mode="edge"), _SMOOTHING)
     found = joined(spans_where((smooth > least).any(axis=1), STEP), _SHORTEST_PAUSE)
     return [span for span in found if span.seconds >= _SHORTEST_BURST]
+
+
+def is_hiss(samples: Samples) -> bool:
+    """Whether it is white noise, with as much power at every frequency. Rain is far from that."""
+    by_hertz = _band_power(samples).mean(axis=0) / np.diff(_BAND_EDGES)
+    return bool(by_hertz.max() < by_hertz.min() * 10 ** (_UNEVENNESS_OF_HISS / 10))
 
 
 def spans_where(holds: NDArray[np.bool_], step: int) -> list[Span]:
@@ -83,8 +91,7 @@ def _band_power(samples: Samples) -> NDArray[np.float64]:
     """A row for each step, and a column for each band."""
     windows = sliding_window_view(np.pad(samples, _WINDOW // 2, mode="reflect"), _WINDOW)[::STEP]
     spectra = np.abs(np.fft.rfft(windows * np.hanning(_WINDOW).astype(np.float32))) ** 2
-    edges = np.array(_BAND_EDGES) * _WINDOW // SAMPLE_RATE
-    return np.asarray(np.add.reduceat(spectra, edges, axis=1)[:, :-1], np.float64) + 1e-20
+    return np.asarray(np.add.reduceat(spectra, _BAND_EDGES, axis=1)[:, :-1], np.float64) + 1e-20
 
 
 def _means(rows: NDArray[np.float64], count: int) -> NDArray[np.float64]:

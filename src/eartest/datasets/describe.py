@@ -13,6 +13,8 @@ from eartest.datasets.recipes import evidence_of, recordings_of
 from eartest.items import Item
 from eartest.tasks.template import Evidence, Recording
 
+UNTOLD = "?"
+"""Begins the name of a voice or tune that may or may not be one of the others."""
 _NUMBER_WORDS = {2: "two", 3: "three", 4: "four", 5: "five", 6: "six", 7: "seven", 8: "eight"}
 
 
@@ -20,7 +22,9 @@ class _Letters(dict[str, str]):
     """Calls voices and tunes A, B, C as they come, since a listener does not know their names."""
 
     def __missing__(self, name: str) -> str:
-        return self.setdefault(name, chr(ord("A") + len(self))) if name else "?"
+        if name.startswith(UNTOLD):
+            return UNTOLD
+        return self.setdefault(name, chr(ord("A") + len(self)))
 
 
 class Account(NamedTuple):

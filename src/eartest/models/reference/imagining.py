@@ -60,7 +60,7 @@ class Imagination:
 @lru_cache(maxsize=10_000)
 def person(voice: object, language: str, gender: str, accent: str, age: str) -> Speaker:
     """Two are the same speaker only if all of this is the same."""
-    name = repr((voice, language, gender, accent, age))
+    name = f"{voice} {(language, gender, accent, age)}"
     return Speaker(name, "evidence", gender, age, accent, language)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from eartest.audio.bursts import Span, bursts, joined, parted, parted_by, pauses, whole
+from eartest.audio.bursts import Span, bursts, is_hiss, joined, parted, parted_by, pauses, whole
 from eartest.audio.io import Samples, Seconds, to_frames
 from eartest.bank.facts import Facts
 from eartest.models.reference import signals
@@ -82,7 +82,7 @@ class Listener:
         lengths = pauses(spans)
         longest = sorted(range(len(lengths)), key=lambda at: -lengths[at])[: len(example) - 1]
         groups = parted(spans, [at for at in longest if lengths[at] >= _BETWEEN_RECORDINGS])
-        if len(groups) != len(example):
+        if len(groups) != len(example) or any(is_hiss(whole(g).of(audio)) for g in groups):
             return None
         drafts = []
         for group, like in zip(groups, example, strict=True):

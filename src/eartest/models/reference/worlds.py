@@ -11,8 +11,17 @@ import numpy as np
 
 from eartest.bank.clips import Clip
 from eartest.bank.facts import GENDERS, TRAITS, Facts
-from eartest.datasets.describe import Account
-from eartest.models.reference.hearing import AGES, Hearing, Odds, Passage, Relation, Turn, likeliest
+from eartest.datasets.describe import UNTOLD, Account
+from eartest.models.reference.hearing import (
+    AGES,
+    Comparison,
+    Hearing,
+    Odds,
+    Passage,
+    Relation,
+    Turn,
+    likeliest,
+)
 from eartest.models.reference.imagining import Imagination, accents_of, person
 from eartest.models.reference.signals import CHANGE_PAIRS
 from eartest.models.reference.sounds import TUNE, is_audible
@@ -27,33 +36,44 @@ _LEAST_CHANCE = 0.01  # Of a trait or a language, below which it is not worth im
 def account_of(hearing: Hearing, facts: Facts) -> Account:
     """The likeliest reading of everything. What is not known is left out."""
     imagined = Imagination(facts)
-
-    def best(odds: Odds[str]) -> str:
-        return likeliest(odds) if odds else ""
-
-    casting = likeliest(hearing.castings) if hearing.castings else None
-    turns = iter(enumerate(hearing.turns))
-    comparison = hearing.comparison
-    is_same = comparison and comparison.odds and _chance_of_same(comparison.odds) > 0.5
+    speech = iter(_likeliest_speech(hearing, imagined))
     evidence = []
     for number, passage in enumerate(hearing.passages):
-        clips = [imagined.sound(best(_labels(passage.sources[at]))) for at in passage.events]
+        clips = [next(speech) for _ in passage.turns]
+        clips += [imagined.sound(_best(_labels(passage.sources[at]))) for at in passage.events]
         if passage.is_tune:
-            name = f"tune {0 if is_same else number}" if not comparison or comparison.odds else ""
-            clips = [imagined.sound(name, "tune")]
-        for _, (place, turn) in zip(passage.turns, turns, strict=False):
-            first = hearing.turns[casting[place]] if casting else turn
-            traits = {trait: best(first.traits.get(trait, {})) for trait in TRAITS}
-            if (language := best(turn.language)) != "english":
-                traits["accent"] = ""
-            speaker = person(casting and casting[place], language, **traits)
-            clips.append(imagined.speech(speaker, turn.text or ""))
+            clips = [imagined.sound(_name_of_tune(number, hearing.comparison), "tune")]
         scene = None
         if passage.scene is not None:
-            scene = imagined.sound(best(passage.scene and _labels(passage.scene, _places(facts))))
+            scene = imagined.sound(_best(passage.scene and _labels(passage.scene, _places(facts))))
         evidence.append(Recording(tuple(clips), scene))
-    effects = [()] * (len(evidence) - 2) + list(comparison.effects if comparison else [(), ()])
-    return Account(imagined.bank(), tuple(evidence), effects[len(effects) - len(evidence) :])
+    effects = hearing.comparison.effects if hearing.comparison else [()] * len(evidence)
+    return Account(imagined.bank(), tuple(evidence), effects)
+
+
+def _likeliest_speech(hearing: Hearing, imagined: Imagination) -> Iterator[Clip]:
+    turns = hearing.turns
+    casting = likeliest(hearing.castings) if hearing.castings else None
+    for number, turn in enumerate(turns):
+        first = turns[casting[number]] if casting else turn
+        traits = {trait: _best(first.traits.get(trait, {})) for trait in TRAITS}
+        if (language := _best(turn.language)) != "english":
+            traits["accent"] = ""
+        speaker = person(casting[number] if casting else UNTOLD, language, **traits)
+        yield imagined.speech(speaker, turn.text or "")
+
+
+def _name_of_tune(number: int, comparison: Comparison | None) -> str:
+    if comparison is None:
+        return f"tune {number}"
+    if not comparison.odds:
+        return UNTOLD
+    same = sum(chance for relation, chance in comparison.odds.items() if relation.is_same)
+    return f"tune {0 if same > 0.5 else number}"
+
+
+def _best(odds: Odds[str]) -> str:
+    return likeliest(odds) if odds else ""
 
 
 def chance_of_yes(hearing: Hearing, asked: Asked, example: Evidence, facts: Facts) -> float | None:
@@ -208,7 +228,3 @@ def _places(facts: Facts) -> list[str]:
 
 def _likely(odds: Odds[str]) -> Odds[str]:
     return {value: chance for value, chance in odds.items() if chance >= _LEAST_CHANCE}
-
-
-def _chance_of_same(odds: Odds[Relation]) -> float:
-    return sum(chance for relation, chance in odds.items() if relation.is_same)
