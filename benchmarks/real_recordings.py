@@ -18,8 +18,11 @@ import soundfile
 from reference import YAMNET, score_each
 
 import eartest
-from eartest.authoring.making import LONGEST_SPEECH
+from eartest.audio.io import read_audio
+from eartest.audio.soundprint import soundprint
+from eartest.authoring.making import LONGEST_SPEECH, prepare
 from eartest.bank.clips import Clip
+from eartest.bank.recordings import same_recordings
 from eartest.models.reference.model import Ears
 from eartest.workflows.by_ear import suspects_in
 
@@ -120,6 +123,7 @@ def planted_errors(rows: list[Row], folder: Path, draws: int = 5) -> None:
         sorted({row["label"] for row in rows}),
         Ears("", eartest.ModelOptions(tagger=YAMNET)),
     )
+    rows = distinct(rows)
     for seed in range(draws):
         random = Random(seed)
         chosen = [dict(row) for row in random.sample(rows, 100)]
@@ -135,6 +139,14 @@ def planted_errors(rows: list[Row], folder: Path, draws: int = 5) -> None:
             f"named, and so are {len(named - wrong)} others.",
             flush=True,
         )
+
+
+def distinct(rows: list[Row]) -> list[Row]:
+    """A bank refuses one recording under two labels, and some of these clips overlap."""
+    clips = {str(row["file"]): prepare(read_audio(row["file"]), "sound", "") for row in rows}
+    prints = {name: soundprint(samples) for name, samples in clips.items()}
+    copies = same_recordings(prints, prints)
+    return [row for row in rows if copies.get(str(row["file"]), set()) <= {str(row["file"])}]
 
 
 def files_of(clips: Mapping[str, Clip], ids: Iterable[str]) -> set[str]:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from heapq import nlargest
 from typing import NamedTuple
@@ -20,6 +21,7 @@ _LEAST_OVERLAP = 0.4
 _RIVALS = 4
 _LEEWAY = 4.5  # By this much, in log-probability, Whisper may prefer its own transcript.
 _LEAST_LIKENESS, _LEAST_LIKENESS_IN_SCRIPT = 0.7, 0.55
+_NEEDS_REAL_CLIPS = (LookupError, ValueError)  # As a plug-in may. Its questions get no answer.
 _BEFORE_A_QUESTION = re.compile("The question is: |Question: ")
 
 
@@ -36,11 +38,11 @@ class Questions:
 
     def __init__(self, facts: Facts) -> None:
         self._everything = bank_of_everything(facts)
-        self._by_words = {
-            words_of(question.text): Asked(question.text, template, question.slots)
-            for template in all_templates().values()
-            for question in template.wordings(self._everything)
-        }
+        self._by_words: dict[str, Asked] = {}
+        for template in all_templates().values():
+            with suppress(*_NEEDS_REAL_CLIPS):
+                for text, slots in template.wordings(self._everything):
+                    self._by_words[words_of(text)] = Asked(text, template, slots)
         self._pieces = {words: _pieces(words) for words in self._by_words}
         self._examples: dict[str, Evidence | None] = {}
         self._recognised: dict[bytes, Asked | None] = {}
@@ -87,7 +89,9 @@ class Questions:
                 for candidate in template.candidates(bank, slots, pool)
                 if all(candidate)
             )
-            self._examples[template.id] = next(candidates, None)
+            self._examples[template.id] = None
+            with suppress(*_NEEDS_REAL_CLIPS):
+                self._examples[template.id] = next(candidates, None)
         return self._examples[template.id]
 
 
