@@ -21,6 +21,7 @@ import numpy as np
 import soundfile
 
 import eartest
+from eartest.audio.degrading import through_mp3
 from eartest.audio.io import SAMPLE_RATE, Samples, read_audio
 from eartest.audio.level import amplitude
 from eartest.audio.mix import with_noise
@@ -92,10 +93,7 @@ def degraded(dataset: Path, out: Path | None) -> None:
     assert len(files) == ITEMS, "Some of the audio would be left as it is."
     for seed, path in enumerate(files):
         quieter = read_audio(path) * np.float32(amplitude(random.uniform(-20, -3)))
-        coded = path.with_suffix(".mp3")
-        soundfile.write(coded, with_noise(quieter, 30, seed), SAMPLE_RATE)
-        soundfile.write(path, read_audio(coded), SAMPLE_RATE)
-        coded.unlink()
+        soundfile.write(path, through_mp3(with_noise(quieter, 30, seed)), SAMPLE_RATE)
     score_each(dataset, {"degraded": eartest.ModelOptions()}, out)
 
 

@@ -1,8 +1,9 @@
-"""Rooms and telephone lines, for any audio. Stored runs depend on exactly what these do."""
+"""Rooms, telephone lines and MP3, for any audio. Stored runs depend on exactly what these do."""
 
 import io
 
 import numpy as np
+import soundfile
 
 from eartest.audio.io import SAMPLE_RATE, Samples, Seconds, resample, to_frames, to_pcm
 from eartest.audio.level import amplitude, rms_db
@@ -45,6 +46,13 @@ def over_telephone(samples: Samples, kilobits: int) -> Samples:
     sent = irfft(rfft(narrow, size) * band, size).astype(np.float32)
     received = resample(_through_codec(unclipped(sent), kilobits), _LINE_RATE, SAMPLE_RATE)
     return unclipped(np.pad(received, (0, 2))[: len(samples)])
+
+
+def through_mp3(samples: Samples) -> Samples:
+    coded = io.BytesIO()
+    soundfile.write(coded, samples, SAMPLE_RATE, format="MP3")
+    coded.seek(0)
+    return np.asarray(soundfile.read(coded)[0], np.float32)
 
 
 def _through_codec(samples: Samples, kilobits: int) -> Samples:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
+from eartest.audio.degrading import through_mp3
 from eartest.audio.io import Samples, to_frames
 from eartest.audio.mix import with_noise
 from eartest.bank.facts import TRAITS, Speaker
@@ -83,9 +84,11 @@ class VoicesEar:
     @classmethod
     def learn(cls, whisper: ShortWhisper, speech: Iterable[Example], random: Generator) -> Self:
         utterances, within_frames, frames = [], np.zeros((), np.float32), 0
-        for example in speech:
+        for number, example in enumerate(speech):
             clean = example.samples()[:_LONGEST_EXAMPLE]
-            versions = (clean, _short_and_noisy(clean, random))
+            worse = _short_and_noisy(clean, random)
+            # Unless it is learnt to be no part of a voice, a codec makes all voices alike.
+            versions = (clean, through_mp3(worse) if number % 2 else worse)
             voices = [Voice.of(samples, whisper.layers(samples)) for samples in versions]
             utterances += [
                 _Utterance(example, v.timbre.mean(axis=0), len(v.timbre), v.layers) for v in voices

@@ -8,7 +8,9 @@ from difflib import get_close_matches
 from heapq import nlargest
 from typing import NamedTuple
 
-from eartest.audio.io import Samples
+import numpy as np
+
+from eartest.audio.io import Samples, to_frames
 from eartest.bank.facts import Facts
 from eartest.bank.wording import words_of
 from eartest.models.reference.imagining import bank_of_everything
@@ -19,6 +21,8 @@ from eartest.tasks.template import Evidence, Slots, Template
 _PIECE = 5  # Letters.
 _LEAST_OVERLAP = 0.4
 _RIVALS = 4
+_SMALL_WORDS = {"a", "an", "the", "or", "for", "there", "their"}
+_MORE_CONTEXT = to_frames(4)
 _LEEWAY = 4.5  # By this much, in log-probability, Whisper may prefer its own transcript.
 _LEAST_LIKENESS, _LEAST_LIKENESS_IN_SCRIPT = 0.7, 0.55
 _NEEDS_REAL_CLIPS = (LookupError, ValueError)  # As a plug-in may. Its questions get no answer.
@@ -57,9 +61,12 @@ class Questions:
         """A set's items share a few hundred questions, so each is listened to once."""
         keys = [hashlib.sha256(stretch.tobytes()).digest() for stretch in stretches]
         new = {k: s for k, s in zip(keys, stretches, strict=True) if k not in self._recognised}
-        heard = whisper.speech(list(new.values()))
-        for (key, samples), speech in zip(new.items(), heard, strict=True):
-            self._recognised[key] = self._meant(whisper, samples, speech.text)
+        for padding in (0, _MORE_CONTEXT):  # A transcript that derails seldom does so twice.
+            padded = {key: np.pad(samples, (0, padding)) for key, samples in new.items()}
+            heard = whisper.speech(list(padded.values()))
+            for (key, samples), speech in zip(padded.items(), heard, strict=True):
+                self._recognised[key] = self._meant(whisper, samples, speech.text)
+            new = {key: samples for key, samples in new.items() if not self._recognised[key]}
         return [self._recognised[key] for key in keys]
 
     def _meant(self, whisper: ShortWhisper, samples: Samples, heard: str) -> Asked | None:
@@ -72,8 +79,8 @@ class Questions:
         rivals = [self._by_words[words] for words in nearest if overlaps[words] >= _LEAST_OVERLAP]
         if not rivals:
             return None
-        for rival in rivals:  # Such as with a number in figures.
-            if whisper.normalise(rival.text) == whisper.normalise(heard):
+        for rival in rivals:
+            if _gist(whisper, rival.text) == _gist(whisper, heard):
                 return rival
         as_heard, *fits = whisper.likelihoods(samples, [heard, *(rival.text for rival in rivals)])
         return rivals[fits.index(max(fits))] if max(fits) >= as_heard - _LEEWAY else None
@@ -93,6 +100,11 @@ class Questions:
             with suppress(*_NEEDS_REAL_CLIPS):
                 self._examples[template.id] = next(candidates, None)
         return self._examples[template.id]
+
+
+def _gist(whisper: ShortWhisper, text: str) -> list[str]:
+    """Its words, with numbers written one way, and without the small ones that Whisper mixes up."""
+    return [word for word in whisper.normalise(text).split() if word not in _SMALL_WORDS]
 
 
 def _pieces(words: str) -> frozenset[str]:
