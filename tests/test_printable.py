@@ -38,7 +38,7 @@ def run(cli, small):
 
 def test_a_reply_is_shown_as_text_and_stored_as_it_came(run, server):
     server.respond = lambda body: completion(f"Hm {ESCAPES}")
-    assert_shown_as_text(run("openai:fake", "--base-url", server.url, "--out", "run"))
+    assert_shown_as_text(run("openai:fake", "--base-url", server.url, "--out", "run", "--details"))
     assert {reply["text"] for reply in read_lines("run/replies.jsonl")} == {f"Hm {ESCAPES}"}
 
 

@@ -8,7 +8,7 @@ from not_for_training import use_no_training_clips
 
 import eartest
 
-TASKS = {"atd", "crsi", "sfc", "sr", "ttlr"}
+TASKS = {"aa", "atd", "crsi", "sfc", "sr", "ttlr"}
 CLASSES = ("dog", "cow", "crow", "frog", "crying_baby", "train", "crackling_fire", "sea_waves")
 SPEAKERS = ("p225", "p226", "p228", "p232", "p294", "p311")
 

@@ -15,6 +15,7 @@ import eartest
 from eartest import EartestError
 from eartest.audio.io import decode_vorbis, encode_vorbis, read_audio, resample
 from eartest.audio.soundprint import matches, soundprint
+from eartest.authoring.events import is_cut_out
 from eartest.generation.regenerate import regenerate
 
 ANIMALS = ["dog", "cat", "rooster", "crow"]
@@ -205,7 +206,9 @@ def test_a_copy_of_a_bundled_clip_is_in_the_split_of_that_clip(bank):
     for split in ("test", "train", None):
         own = [clip for clip in mine.in_split(split).clips.values() if mine.is_own(clip)]
         named = split or "test"
-        assert [clip.source.split("-")[0] for clip in own] == [named] * len(originals[named])
+        whole = [clip.source.split("-")[0] for clip in own if not is_cut_out(clip)]
+        assert whole == [named] * len(originals[named])
+        assert all(f"of {named}-" in clip.source for clip in filter(is_cut_out, own))
     bundled = eartest.generate(only=["sr_7"])
     assert eartest.audit(make(), against=bundled, audio=False).against.shared["clips"].shared
 

@@ -78,6 +78,7 @@ def test_every_option_is_used_by_some_model():
         eartest.load_model(models[0], options),
         *(eartest.load_model(model, options.only(["worker_python"])) for model in models[1:]),
     )
+    built += (eartest.load_model("reference"),)
     used = {"transcribe_replies"}.union(*(backend.option_names for backend in built))
     assert used == {field.name for field in dataclasses.fields(ModelOptions)}
 

@@ -85,10 +85,13 @@ def test_the_train_split_fills_every_task(train):
 
 
 @pytest.mark.slow
-def test_the_default_set_is_the_test_split_with_seed_0(full):
-    """But for `ttlr`, of which the edition holds some arguable items that are no longer made."""
+def test_the_default_set_is_the_test_split_with_seed_0(full, bank):
+    """But for its errata: a clip that is retired, and some arguable items of `ttlr`."""
+    errata = {clip.id: clip for clip in full.clips() if bank.clips[clip.id].split == "retired"}
+    assert errata.keys() == {"cow-4"}
     untouched = [task for task in PAPER_TEMPLATES if task != "ttlr"]
-    made = eartest.generate(split="test", tasks=untouched)
+    as_it_was = eartest.Bank(bank.clips | errata, bank.facts, bank.folders)
+    made = eartest.generate(bank=as_it_was, split="test", tasks=untouched)
     assert list(map(encode_item, made)) == [encode_item(i) for i in full if i.task != "ttlr"]
     assert {clip.split for clip in full.clips()} == {"", "test"}
 

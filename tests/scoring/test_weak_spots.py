@@ -96,7 +96,8 @@ def test_the_command_breaks_a_score_down_and_names_spots_unasked(full, cli):
     assert dogs["n"] == sum("dog" in item.facets.get("sound", ()) for item in items)
     assert (dogs["accuracy"], list(printed["by"])) == (0, ["sound", "count"])
     assert [(spot["facet"], spot["value"]) for spot in printed["weak_spots"]] == [("sound", "dog")]
-    assert "Weak spots" in cli("score", run)[1]
+    assert "A weak spot of model is sound dog" in cli("score", run)[1]
+    assert "Weak spots" in cli("score", run, "--details")[1]
     code, _, error = cli("score", run, "--by", "voices")
     assert (code, "Did you mean 'voice'" in error) == (2, True)
 

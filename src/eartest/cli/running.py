@@ -20,7 +20,7 @@ from eartest.cli.options import (
     take_spec,
 )
 from eartest.cli.output import print_json, print_result, say
-from eartest.cli.parsing import PATH, AskingCommand, NumberRange
+from eartest.cli.parsing import PATH, AskingCommand, NumberRange, section
 from eartest.cli.results import GATE_EXIT_CODES, show_score
 from eartest.errors import unknown
 from eartest.models.names import JUDGE_PRESETS, PRESETS, name_forms
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 @click.command(cls=AskingCommand)
 @spec_flags
 @single_run_flags
-@details_flag
+@section("Output", details_flag)
 def run(protocol: str | None, dry_run: bool, as_json: bool, details: bool, **flags: Any) -> None:
     """Ask a model the spoken questions and score it. If it is stopped, the same command resumes."""
     from eartest.workflows import evaluate
