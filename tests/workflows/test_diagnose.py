@@ -1,5 +1,5 @@
 import pytest
-from helpers import Able, Coin
+from helpers import Able, Coin, key_of
 
 import eartest
 from eartest.scoring.diagnosis import CANNOT_TELL, HEARING, NO_FAILURE, REASONING, SPEECH
@@ -21,7 +21,9 @@ def _short_report(monkeypatch):
     ],
 )
 def test_the_cause_is_named(small, right_under, verdict):
-    diagnosis = eartest.diagnose(Able(small, small.items, *right_under), small)
+    able = Able(small, small.items, *right_under)
+    # A coin would now and then do better under one control by luck, in one of the nine tasks.
+    diagnosis = eartest.diagnose(lambda r: able.known.get(key_of(r.prompt, r.audio), "No"), small)
     verdicts = [finding.verdict for finding in diagnosis.tasks.values()]
     assert diagnosis.overall.verdict == verdict
     assert set(verdicts) <= {verdict, CANNOT_TELL}
