@@ -23,7 +23,7 @@ from eartest.models.options import ModelOptions
 
 FRAME = to_frames(0.02)
 LONGEST = to_frames(30)
-INNER_LAYERS = 4
+_INNER_LAYERS = 4
 """How many of the encoder's layers the ears read. Later ones hold little but the words."""
 
 _LEVEL: Decibels = -23
@@ -58,12 +58,12 @@ class ShortWhisper(Whisper):
             raise FatalModelError(f"{self.repo} knows only English. Use a Whisper without .en.")
         _multiply_with_onednn(self._model)
 
-    def layers(self, samples: Samples, count: int = INNER_LAYERS) -> Layers:
-        """What the first `count` layers of the encoder make of it."""
+    def layers(self, samples: Samples) -> Layers:
+        """What the encoder's inner layers make of it."""
         pieces = []
         with running(self.repo, self._options):
             for piece in _pieces(samples):
-                states = self._encoded(piece, len(piece), count)
+                states = self._encoded(piece, len(piece), _INNER_LAYERS)
                 pieces.append([state[0].float().cpu().numpy() for state in states])
         return np.concatenate(pieces, axis=1)
 
