@@ -14,6 +14,7 @@ from .bank.store import Bank as Bank
 from .bank.store import open_bank as open_bank
 from .datasets.audit.summary import audit as audit
 from .datasets.base import Dataset as Dataset
+from .datasets.derived import derive as derive
 from .datasets.imported.hub import download as download
 from .datasets.sources import open_dataset as open_dataset
 from .errors import EartestError as EartestError
@@ -32,6 +33,7 @@ from .models.options import ModelOptions as ModelOptions
 from .models.own import batched as batched
 from .reader import read_answer as read_answer
 from .report.html import build_report as build_report
+from .report.showing import show as show
 from .runs.condition import Condition as Condition
 from .runs.cost import Prices as Prices
 from .runs.opening import open_run as open_run

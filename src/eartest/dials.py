@@ -17,6 +17,7 @@ Dials = Mapping[str, float]
 """The value of each dial that is set for a new set, by name."""
 NO_DIALS: Dials = MappingProxyType({})
 
+DEPTHS = (1, 2, 3, 4)
 _MOST_SETTINGS = 50
 
 
@@ -40,6 +41,8 @@ class Dial:
     def alters(self, item: Item) -> bool:
         if self.name == "events":
             return item.task == "aa"
+        if self.name == "depth":
+            return item.task == "chain"
         if self.name == "scene":
             return any(track.role == "scene" for track in item.tracks)
         return not self.in_recipes or any(track.change in self.changes for track in item.tracks)
@@ -57,7 +60,7 @@ class Dial:
 
     @property
     def _unit_of_one(self) -> str:
-        return "semitone" if self.unit == "semitones" else self.unit
+        return self.unit.removesuffix("s") if self.unit in ("semitones", "steps") else self.unit
 
     def read(self, given: str | Setting) -> Setting:
         """A setting from a number, or from text such as `-5`, `10 dB` or `off`."""
@@ -149,6 +152,17 @@ _ALL = [
         usual=(0, -10, -20, -30, -40),
         in_recipes=True,
     ),
+    Dial(
+        "depth",
+        "the number of steps in a chain",
+        "steps",
+        min(DEPTHS),
+        max(DEPTHS),
+        usual=DEPTHS,
+        harder_upwards=True,
+        in_recipes=True,
+        choices=DEPTHS,
+    ),
 ]
 DIALS = {dial.name: dial for dial in _ALL}
 _OTHER_NAMES = {
@@ -156,6 +170,7 @@ _OTHER_NAMES = {
     "reverberation": "reverb",
     "codec": "telephone",
     "count": "events",
+    "steps": "depth",
     "volume": "level",
 }
 

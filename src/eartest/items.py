@@ -1,7 +1,7 @@
 """An item, and the recipe from which its audio is mixed."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -17,7 +17,7 @@ Facets: TypeAlias = Mapping[str, tuple[str, ...]]
 MAX_SECONDS: Seconds = 30
 DIFFERENT_WORDS: Mapping[str, str] = {"twin_words": "different"}
 """The slot of twins whose speakers had no words in common. A slot is kept by every export."""
-_NOTHING: Mapping[str, Any] = {}  # Shared, because runs hold many thousands of items.
+NOTHING: Mapping[str, Any] = {}  # Shared, because runs hold many thousands of items.
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +26,8 @@ class Track:
 
     The clip goes through `effects` in order, is looped or cut to `frames`, is ducked, and is added
     at `start` with `gain`. Times are in frames at 16 kHz. `recording` is 0 for the question, and
-    counts the recordings of the evidence from 1.
+    counts the recordings of the evidence from 1. A track `is_timed` if its template chose its
+    start and its level, which a question may then ask about.
     """
 
     clip: str
@@ -37,6 +38,7 @@ class Track:
     gain: Decibels = 0.0
     effects: tuple[Effect, ...] = ()
     ducking: Ducking | None = None
+    is_timed: bool = False
 
     @property
     def end(self) -> int:
@@ -71,6 +73,8 @@ class Item:
         tracks: Its recipe. Items that were imported have none.
         facets: What is heard in it, such as `{"voice": ("cori", "john")}`. A facet that does not
             apply is left out. An imported item's facets are its slots.
+        part_of: For a part, the id of each item that it is a part of, with the number of parts
+            that this item has.
     """
 
     id: str
@@ -78,13 +82,14 @@ class Item:
     template: str
     question: str
     answer: Answer
-    slots: Mapping[str, Any] = field(default_factory=lambda: _NOTHING)
+    slots: Mapping[str, Any] = field(default_factory=lambda: NOTHING)
     pair_id: str | None = None
     four_id: str | None = None
     transcript: str | None = None
     frames: int | None = None
     tracks: Sequence[Track] = ()
-    facets: Facets = field(default_factory=lambda: _NOTHING, compare=False)
+    facets: Facets = field(default_factory=lambda: NOTHING, compare=False)
+    part_of: Mapping[str, int] = field(default_factory=lambda: NOTHING)
 
     @property
     def family(self) -> str:
@@ -97,9 +102,29 @@ class Item:
         return DIFFERENT_WORDS.items() <= self.slots.items()
 
     @property
-    def identity(self) -> tuple[str, tuple[tuple[str, Change | None], ...]]:
-        """What makes a generated item distinct. Gaps and amounts do not count."""
-        return self.question, tuple((track.clip, track.change) for track in self.tracks)
+    def evidence_tracks(self) -> list[Track]:
+        """Its tracks without the spoken question."""
+        return [track for track in self.tracks if track.role != "question"]
+
+    @property
+    def identity(self) -> Hashable:
+        """What makes a generated item distinct. Gaps and amounts count only if they were timed."""
+        return self.question, evidence_identity(self.evidence_tracks)
+
+
+def evidence_identity(tracks: Sequence[Track]) -> Hashable:
+    origin = next((track for track in tracks if track.is_timed), None)
+    return tuple(
+        (track.clip, track.change, track.start - origin.start, round(track.gain - origin.gain))
+        if origin and track.is_timed
+        else (track.clip, track.change)
+        for track in tracks
+    )
+
+
+def transcript_of(texts: Iterable[str]) -> str:
+    """From the text of each track's clip."""
+    return " ".join(filter(None, texts))
 
 
 def checked_answer(value: object, item_id: str) -> Answer:

@@ -89,7 +89,7 @@ def test_an_interrupted_report_leaves_the_earlier_one_whole(earlier, monkeypatch
         raise KeyboardInterrupt
 
     before = contents(earlier)
-    monkeypatch.setattr("eartest.report.browser.encode_mp3", interrupt)
+    monkeypatch.setattr("eartest.report.shown.encode_mp3", interrupt)
     with pytest.raises(KeyboardInterrupt):
         report(earlier)
     assert contents(earlier) == before

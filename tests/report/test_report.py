@@ -10,7 +10,7 @@ from helpers import right_with, stored_run
 
 import eartest
 from eartest.datasets.subsets import select
-from eartest.report.browser import encode_mp3
+from eartest.report.shown import encode_mp3
 
 HOSTILE = ["</script><script>window.hacked=1</script>", "=cmd()", r"\input{x} 50% a_b & $ # | ~ ^"]
 NAME = "=<b>m_1</b>"

@@ -32,6 +32,7 @@ from eartest.files import PathLike
 from eartest.notes import Note, some_of
 from eartest.tables import composed
 from eartest.tasks.registry import all_templates
+from eartest.tasks.sentences import KINDS, script_of
 
 _LONGEST_SCENE_OR_TUNE_FILE: Seconds = 300
 _LONGEST_OTHER_FILE: Seconds = 30
@@ -169,7 +170,7 @@ def _worded_as_scripted(bank: Bank, offers: Iterable[Offer]) -> list[Offer]:
     def letters_of(text: str) -> str:
         return re.sub(r"\W+", "", composed(text).casefold())
 
-    scripted = list(bank.facts.lines)
+    scripted = [*bank.facts.lines, *script_of(bank.facts, KINDS.values()).values()]
     for split in (None, *SPLITS):
         view = bank.in_split(split)
         for template in all_templates().values():

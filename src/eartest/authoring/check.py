@@ -15,6 +15,7 @@ from eartest.ordering import grouped
 from eartest.progress import progress
 
 _BATCH_SIZE = 8
+_HOMOPHONES = {"their": "there", "kiev": "kyiv", "symbol": "cymbal", "check": "czech", "kg": "kilograms"}
 
 
 @dataclass
@@ -94,5 +95,5 @@ def _is_right(bank: Bank, whisper: Whisper, clip: Clip) -> bool:
 
 def _as_it_sounds(whisper: Whisper, text: str) -> str:
     """No ear can tell "sand castle" from "sandcastle", or "their" from "there"."""
-    spelt_alike = whisper.normalise(text).replace("their", "there").replace("kiev", "kyiv")
-    return spelt_alike.replace(" ", "")
+    spelt_alike = (_HOMOPHONES.get(word, word) for word in whisper.normalise(text).split())
+    return "".join(spelt_alike)

@@ -68,7 +68,7 @@ def encode_clip(prepared: Samples, kind: ClipKind, **described: Any) -> NewClip:
         rms=round(rms_db(decoded), 2),
         peak=round(peak_db(decoded), 2),
         sha256=digest(content),
-        loudness=round(loudness_db(decoded), 2) if kind == "scene" else None,
+        loudness=None if kind == "question" else round(loudness_db(decoded), 2),
         **described,
     )
     return NewClip(clip, content)

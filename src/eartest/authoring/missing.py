@@ -6,9 +6,12 @@ from typing import Literal, NamedTuple
 
 from eartest.bank.clips import RETIRED, SPLITS, TEST, TRAIN, Clip
 from eartest.bank.facts import Line, Speaker
-from eartest.bank.store import Bank
+from eartest.bank.store import Bank, open_bank
+from eartest.generation.chains import chain_script, has_chains
 from eartest.generation.pairing import has_items
+from eartest.tasks import chain
 from eartest.tasks.registry import all_templates
+from eartest.tasks.sentences import KINDS, script_of
 
 
 class Cue(NamedTuple):
@@ -70,14 +73,24 @@ def unchecked_speech(bank: Bank, clips: Iterable[Clip]) -> list[Clip]:
 
 
 def missing_questions(bank: Bank) -> list[str]:
-    """The questions that have evidence for both answers in some view, but no recording."""
+    """The questions that have evidence for both answers in some view, but no recording.
+
+    Chains and parts add the sentences that they are made of.
+    """
     views = [bank.in_split(split) for split in (None, *SPLITS)]
     distinct_views = {tuple(view.clips): view for view in views}.values()
     missing: dict[str, None] = {}  # A set that keeps its order.
     for view in distinct_views:
         for template in all_templates().values():
             for question in template.questions(view):
-                is_settled = question.text in missing or view.question(question.text)
+                is_settled = question.text in missing or view.spoken(question.text)
                 if not is_settled and has_items(view, template, question):
                     missing[question.text] = None
+        unvoiced = [text for text in chain_script(view).values() if not view.question(text)]
+        if unvoiced and any(has_chains(view, template) for template in chain.TEMPLATES):
+            missing |= dict.fromkeys(unvoiced)
+    # Parts are asked in the bundled sentences wherever a bank has none of its own.
+    for text in script_of(bank.facts, KINDS.values()).values():
+        if not (bank.question(text) or open_bank().question(text)):
+            missing[text] = None
     return list(missing)

@@ -42,7 +42,7 @@ class Clip:
         split: `test`, `train` or `retired`. Empty for questions and for a user's recordings.
         take_of: The source recording, which several clips may be cut from.
         tagged: What a sound tagger heard.
-        loudness: For a scene, its A-weighted level in dBFS, where that was measured.
+        loudness: Its A-weighted level in dBFS, where that was measured.
     """
 
     id: str
@@ -65,6 +65,11 @@ class Clip:
     take_of: str = ""
     tagged: str = ""
     loudness: Decibels | None = None
+
+    @property
+    def heard_level(self) -> Decibels:
+        """A rumble has a high RMS and is hardly heard. Older banks have measured only the RMS."""
+        return self.rms if self.loudness is None else self.loudness
 
     @property
     def file(self) -> str:

@@ -1,5 +1,6 @@
 """Opening a bank folder, and looking things up in it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -17,6 +18,7 @@ from eartest.errors import EartestError, MissingAudioError, unknown
 from eartest.files import PathLike, write_file
 
 _UNKNOWN_THING = Thing(label="")
+BETWEEN_SENTENCES = re.compile(r"(?<=[.?]) ")
 
 
 class Bank:
@@ -206,6 +208,19 @@ class Bank:
             The clip, or None if the question is not voiced.
         """
         return self._questions.get(text)
+
+    def spoken(self, text: str) -> tuple[Clip, ...]:
+        """Find the clips that ask a question: one of the whole, or else one of each sentence.
+
+        Args:
+            text: The question's exact words.
+
+        Returns:
+            The clips in turn, or none if some of it is not voiced.
+        """
+        texts = [text] if text in self._questions else BETWEEN_SENTENCES.split(text)
+        clips = tuple(self._questions[each] for each in texts if each in self._questions)
+        return clips if len(clips) == len(texts) else ()
 
     def said(self, speaker: Speaker, line: Line) -> Clip | None:
         """Find the clip in which a speaker says a line.

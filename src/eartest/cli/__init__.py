@@ -32,6 +32,7 @@ from eartest.signals import unwinding_on_termination
         results.predictions,
         results.responses,
         datasets.generate,
+        datasets.show,
         datasets.export,
         datasets.audit,
         datasets.download,

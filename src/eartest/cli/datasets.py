@@ -1,6 +1,7 @@
 """Commands that make, check, export and fetch datasets."""
 
 import sys
+import webbrowser
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,10 @@ from eartest.cli.output import print_json, print_result, say
 from eartest.cli.parsing import PATH
 from eartest.errors import EartestError
 
+_template_flag = click.option(
+    "--template", "only", metavar="ID", multiple=True, help="Only this template. May be repeated."
+)
+
 
 @click.command()
 @out_argument
@@ -36,15 +41,18 @@ from eartest.errors import EartestError
     "Default: the bundled test split, and all your own clips that are not kept for training.",
 )
 @click.option("--only-own", is_flag=True, help="Use no bundled audio but the spoken questions.")
-@click.option(
-    "--template", "only", metavar="ID", multiple=True, help="Only this template. May be repeated."
-)
+@_template_flag
 @click.option(
     "--set",
     "dials",
     metavar="NAME=VALUE",
     multiple=True,
-    help="Fix a dial: events, pitch, speed, level or scene. May be repeated.",
+    help="Fix a dial: events, pitch, speed, level, scene or depth. May be repeated.",
+)
+@click.option(
+    "--parts-of",
+    metavar="DATASET",
+    help="Write the parts of this set: each fact behind its answers, as a question of its own.",
 )
 def generate(out: Path, **options: Any) -> None:
     """Generate a set of twins from a bank. Needs no model and no network."""
@@ -54,6 +62,29 @@ def generate(out: Path, **options: Any) -> None:
     for notice in dataset.notices:
         say(f"Notice: {notice}")
     print_result(f"Wrote {len(dataset):,} items to {out} (fingerprint {dataset.fingerprint})")
+
+
+@click.command()
+@dataset_argument
+@click.option("--out", type=PATH, help="The page's folder. Default: in the cache.")
+@task_flag
+@_template_flag
+@click.option(
+    "--facet",
+    "facets",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="Only items with this, such as sound=dog or depth=4. May be repeated.",
+)
+@click.option("--limit", type=click.IntRange(min=1), help="Items on the page. Default: 300.")
+def show(dataset: str, **options: Any) -> None:
+    """Open a page with a set's items: their audio, timeline, label and derivation."""
+    from eartest.report.showing import show
+
+    page = show(dataset, **options).resolve()
+    print_result(f"Page: {page}")
+    if sys.stdout.isatty():
+        webbrowser.open(page.as_uri())
 
 
 @click.command()

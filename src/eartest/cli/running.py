@@ -106,9 +106,9 @@ def _show_estimate(estimate: "Estimate", as_json: bool) -> None:
 @spec_flags
 @diagnosis_flags
 def diagnose(snr: float | None, dry_run: bool, as_json: bool, **flags: Any) -> None:
-    """Say whether a model fails to follow speech, to hear or to reason.
+    """Say whether a model fails to follow speech, to hear, to know or to combine.
 
-    Six runs, of 540 items by default.
+    Six runs, of 540 items by default, and one on the parts of those items.
     """
     from eartest.display.terminal import show
     from eartest.report.findings import diagnosis_tables
@@ -146,6 +146,7 @@ def stress(vary: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
       speed=2,1.5,1.25,1.1,1.05   the factor of a change in speed
       level=20,10,5,2,1           decibels of a change in level
       scene=0,-10,-20,-30,-40     decibels of a scene against the speech
+      depth=1,2,3,4               the steps of a chain; the default set is chains-1
     """
     from eartest.display.terminal import show
     from eartest.scoring.curves import curve_sentence, curve_table

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from eartest.audio.effects import Effect, Pitch, Reverse, Stretch, Truncate, Volume
+from eartest.audio.io import SAMPLE_RATE, Decibels, Seconds
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
 from eartest.datasets.recipes import evidence_of, recordings_of
 from eartest.items import Item
+from eartest.tasks import stating
 from eartest.tasks.template import Evidence, Recording
 
 UNTOLD = "?"
@@ -42,7 +44,7 @@ class Account(NamedTuple):
         return cls(bank, evidence_of(bank, item.tracks), effects)
 
     def written(self) -> str:
-        """One line for each recording."""
+        """One line for each recording, and one more for each clip that is timed."""
         letters = _Letters()
         told = zip(self.evidence, self.effects, strict=True)
         return "\n".join(
@@ -62,6 +64,8 @@ def in_place_of_audio(prompt: str, account: str) -> str:
 def _recording(
     bank: Bank, recording: Recording, effects: Sequence[Effect], letters: _Letters
 ) -> str:
+    if recording.starts:
+        return _timed(bank, recording, letters)
     first = recording.clip
     changes = [_change(effect) for effect in effects if effect.change]
     if first.kind == "tune":
@@ -79,6 +83,27 @@ def _recording(
     if recording.scene:
         account += f" In the background: {name_of(bank, recording.scene)}."
     return account
+
+
+def _timed(bank: Bank, recording: Recording, letters: _Letters) -> str:
+    lines = ["these events, with their times."]
+    if recording.scene:
+        lines[0] += f" In the background: {name_of(bank, recording.scene)}."
+    for clip, start, gain in recording.timed():
+        if clip.kind == "speech":
+            what = f"voice {letters[clip.speaker]} {_speech(bank, clip)}"
+        elif clip.kind == "tune":
+            what = f"tune {letters[clip.label]}."
+        else:
+            what = f"the sound of {name_of(bank, clip)}."
+        lines.append(f"{when(clip, start, gain)}: {what}")
+    return "\n".join(lines)
+
+
+def when(clip: Clip, start: Seconds, gain: Decibels) -> str:
+    """The times of a timed clip, and its level if that stands out."""
+    louder = f", {gain:.0f} dB louder than the quietest" if round(gain) else ""
+    return f"From {start:.1f} to {start + clip.frames / SAMPLE_RATE:.1f} s{louder}"
 
 
 def _change(effect: Effect) -> str:
@@ -116,4 +141,4 @@ def _speech(bank: Bank, clip: Clip) -> str:
 
 
 def name_of(bank: Bank, clip: Clip) -> str:
-    return bank.thing(clip).name or clip.label.replace("_", " ") or "something"
+    return stating.name_of(bank.thing(clip), clip.label)

@@ -8,7 +8,7 @@ import numpy as np
 
 from eartest.audio import mix
 from eartest.audio.effects import Effect, Rotate
-from eartest.audio.io import Samples
+from eartest.audio.io import SAMPLE_RATE, Samples
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
 from eartest.datasets.sample_cache import SampleCache
@@ -98,7 +98,13 @@ def as_recording(bank: Bank, tracks: Iterable[Track]) -> Recording:
             scene = bank.clips[track.clip]
         else:
             front.append(track)
-    return Recording(tuple(bank.clips[track.clip] for track in front), scene, front[0].change)
+    clips = tuple(bank.clips[track.clip] for track in front)
+    if not front[0].is_timed:
+        return Recording(clips, scene, front[0].change)
+    starts = tuple((track.start - front[0].start) / SAMPLE_RATE for track in front)
+    levels = [clip.heard_level + track.gain for clip, track in zip(clips, front, strict=True)]
+    gains = tuple(round(level - min(levels), 1) for level in levels)
+    return Recording(clips, scene, front[0].change, starts, gains)
 
 
 def evidence_of(bank: Bank, tracks: Iterable[Track]) -> Evidence:

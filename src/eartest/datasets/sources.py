@@ -14,7 +14,7 @@ from eartest.datasets.generated.dataset import (
 )
 from eartest.datasets.generated.editions import (
     DEFAULT_EDITION,
-    EDITIONS,
+    FROZEN,
     edition_named,
     edition_with,
     open_edition,
@@ -35,11 +35,11 @@ def open_dataset(source: DatasetSource = None) -> Dataset:
     """Open a dataset of any kind. Its audio is read only when asked for.
 
     Args:
-        source: An edition such as `edition-1`, a folder from `generate`, a copy of the official
-            layout, Parquet files, or the id of a dataset on the Hugging Face hub. None gives the
-            newest edition, and a dataset that is open already is returned as it is. Of several
-            splits only one is opened: the one that is named, as in `my-data:train`, or else the
-            test split, with a warning.
+        source: An edition such as `edition-1`, the set `chains-1`, a folder from `generate`, a
+            copy of the official layout, Parquet files, or the id of a dataset on the Hugging Face
+            hub. None gives the newest edition, and a dataset that is open already is returned as
+            it is. Of several splits only one is opened: the one that is named, as in
+            `my-data:train`, or else the test split, with a warning.
 
     Returns:
         The dataset.
@@ -81,8 +81,8 @@ def _open(source: str | Path, split: str | None) -> Dataset:
         raise EartestError(
             f"{path} is not a dataset: it has no {MANIFEST_FILE}, metadata.json or Parquet files."
         )
-    if re.fullmatch(r"edition\W?\d+", str(source), re.IGNORECASE):
-        raise unknown("edition", str(source), [edition.name for edition in EDITIONS])
+    if re.fullmatch(r"(edition|chains?)\W?\d+", str(source), re.IGNORECASE):
+        raise unknown("edition", str(source), [edition.name for edition in FROZEN])
     if isinstance(source, str) and _HUB_ID.fullmatch(source) and not path.parent.exists():
         from eartest.datasets.imported.hub import open_hub
 

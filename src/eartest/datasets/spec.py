@@ -15,6 +15,7 @@ class GenerationSpec:
         bank: The folder of the user's bank, or None for the bundled one.
         templates: The ids of the user's own and plug-in templates that took part.
         retuned_from: For a set that `stress` derived from another, that other set.
+        parts_of: For a set of parts, the set whose parts they are.
     """
 
     version: str
@@ -28,18 +29,25 @@ class GenerationSpec:
     bank: str | None = None
     templates: tuple[str, ...] = ()
     retuned_from: "RetunedFrom | None" = None
+    parts_of: "SourceSet | None" = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class RetunedFrom:
-    """The set whose questions were made again with another setting of `dial`.
+class SourceSet:
+    """A set from which another was made.
 
     Attributes:
         generation: None for an edition, which its fingerprint names.
         from_folder: Whether it was opened from its folder, whose bank has only the clips it uses.
     """
 
-    dial: str
     fingerprint: str
     generation: GenerationSpec | None
     from_folder: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class RetunedFrom(SourceSet):
+    """The set whose questions were made again with another setting of `dial`."""
+
+    dial: str

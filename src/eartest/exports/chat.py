@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from eartest.datasets.derived import facts_of
 from eartest.errors import EartestError
 from eartest.exports.job import Job, audio_path, write_layout
 from eartest.exports.rationale import rationale
@@ -50,7 +51,7 @@ def _reply_to(job: Job, item: Item) -> str:
     if not job.rationale:
         return item.answer.title()
     assert job.dataset.recipes is not None
-    return rationale(job.dataset.recipes.bank, item)
+    return rationale(job.dataset.recipes.bank, item, facts_of(job.dataset, item, job.templates))
 
 
 def _row(job: Job, item: Item) -> dict[str, object]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -16,6 +17,8 @@ from eartest.progress import Advance
 from eartest.records import write_json
 from eartest.runs.controls import with_question
 from eartest.tasks.names import TASK_FOLDERS
+from eartest.tasks.registry import all_templates
+from eartest.tasks.template import Template
 
 Suffix = Literal["flac", "wav"]
 
@@ -41,6 +44,10 @@ class Job:
     @property
     def split(self) -> str:
         return self.dataset.split or TEST
+
+    @cached_property
+    def templates(self) -> dict[str, Template]:
+        return all_templates()
 
     def by_folder(self) -> dict[str, list[Item]]:
         """The items of each task's folder, in the order in which their audio is cheapest."""

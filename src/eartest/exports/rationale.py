@@ -1,4 +1,4 @@
-"""A reply that says what is heard in an item before it gives the answer.
+"""A reply that says what is heard in an item, and what follows from it, before it gives the answer.
 
 It states only what the recipe and the bank record. The `described` control has words of its own,
 which stored runs depend on and which therefore cannot be improved for training.
@@ -11,24 +11,32 @@ from eartest.audio.effects import Change, Effect, Pitch, Reverse, Stretch, Trunc
 from eartest.bank.clips import Clip
 from eartest.bank.facts import Speaker
 from eartest.bank.store import Bank
-from eartest.datasets.describe import name_of
+from eartest.datasets.describe import name_of, when
 from eartest.datasets.recipes import as_recording, recordings_of
 from eartest.items import Item, Track
+from eartest.tasks.sentences import Fact
+from eartest.tasks.stating import times
 
+_OPENINGS = {"hear": "What matters in the audio", "know": "What is known"}
 _CHILDREN = {"man": "boy", "woman": "girl"}
 _SPOILS_THE_WORDS = (Change.TRUNCATED, Change.REVERSED)
 
 
-def rationale(bank: Bank, item: Item) -> str:
-    """A line for the question, one for each recording, and one for the answer."""
+def rationale(bank: Bank, item: Item, facts: Sequence[Fact]) -> str:
+    """The question, each recording, the facts that settle it, and then the answer."""
     narrator = _Narrator(bank)
     recordings = (
         f"Recording {number}: {narrator.recording(tracks)}"
         for number, tracks in enumerate(recordings_of(item.tracks), start=1)
     )
     question = f'The question is: "{item.question}"'
+    inference = [
+        f"{opening}: {' '.join(fact.statement for fact in facts if fact.skill == skill)}"
+        for skill, opening in _OPENINGS.items()
+        if any(fact.skill == skill for fact in facts)
+    ]
     # A plain "Answer:" could be read as the answer to a question that a speaker has just asked.
-    return "\n".join([question, *recordings, f"Final answer: {item.answer.title()}"])
+    return "\n".join([question, *recordings, *inference, f"Final answer: {item.answer.title()}"])
 
 
 class _Narrator:
@@ -40,8 +48,13 @@ class _Narrator:
         self._tunes: list[str] = []
 
     def recording(self, tracks: Sequence[Track]) -> str:
-        clips, scene, change = as_recording(self._bank, tracks)
-        if len(clips) > 1 and all(clip.kind in ("sound", "scene") for clip in clips):
+        recording = as_recording(self._bank, tracks)
+        clips, scene, change = recording.clips, recording.scene, recording.change
+        if recording.starts:
+            sentences = [
+                f"{when(*each)}: {self._clip(each[0], None)}" for each in recording.timed()
+            ]
+        elif len(clips) > 1 and all(clip.kind in ("sound", "scene") for clip in clips):
             sentences = self._run_of_sounds(clips)
         else:
             sentences = [self._clip(clip, change) for clip in clips]
@@ -53,11 +66,11 @@ class _Narrator:
 
     def _run_of_sounds(self, clips: Sequence[Clip]) -> list[str]:
         if len(set(clips)) == 1:
-            return [f"The sound of {name_of(self._bank, clips[0])} plays {_times(len(clips))}."]
+            return [f"The sound of {name_of(self._bank, clips[0])} plays {times(len(clips))}."]
         names = [name_of(self._bank, clip) for clip in clips]
         sentences = [f"These sounds play in turn: {', '.join(names)}."]
         if all(clip.countable for clip in clips):  # Any other clip may hold several events.
-            totals = (f"{name} {_times(count)}" for name, count in Counter(names).items())
+            totals = (f"{name} {times(count)}" for name, count in Counter(names).items())
             sentences.append(f"That makes {', '.join(totals)}.")
         return sentences
 
@@ -106,7 +119,3 @@ def _change(effect: Effect) -> str:
         case Reverse():
             return "It is played backwards."
     raise TypeError(f"{effect!r} has no description")
-
-
-def _times(count: int) -> str:
-    return {1: "once", 2: "twice"}.get(count, f"{count} times")

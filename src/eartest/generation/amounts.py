@@ -45,6 +45,11 @@ SCENE_DUCKING = Ducking(at=to_frames(2), gain=-8, ramp=to_frames(0.2))
 SCENE_UNDER_SPEECH: Decibels = -10
 """The ducked scene's A-weighted level against the speech's RMS, which is about 6 dB to the ear."""
 
+TIMED_LEVEL: Decibels = -28
+"""The A-weighted level of a timed clip that has no gain, unless a peak needs more room."""
+SCENE_UNDER_TIMED: Decibels = -22
+"""A scene behind timed clips stays so far under the quietest of them."""
+
 
 def tune_bandwidth(dials: Dials) -> LowPass:
     """A lowered tune loses its highest frequencies, so every tune does, and speech in its place."""

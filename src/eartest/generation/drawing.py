@@ -8,7 +8,9 @@ from typing import NamedTuple, NoReturn
 
 from eartest.bank.store import Bank
 from eartest.errors import EartestError
+from eartest.generation.chains import chain_families, has_chains, voiced_script
 from eartest.generation.pairing import Family, families, has_items
+from eartest.tasks.chain import Chain
 from eartest.tasks.known import unknown_names
 from eartest.tasks.template import Template
 
@@ -120,9 +122,12 @@ def draw_task(bank: Bank, templates: Sequence[Template], seed: int, wanted: int)
 
 def voiced_families(bank: Bank, template: Template, seed: int = 0) -> Iterator[Family]:
     """A template's families, for the questions that the bank has voiced."""
-    voiced = [question for question in template.questions(bank) if bank.question(question.text)]
     # Seeding with text hashes it, so that neighbouring seeds have nothing in common.
-    return families(bank, template, voiced, Random(f"{seed}/{template.id}"))
+    random = Random(f"{seed}/{template.id}")
+    if isinstance(template, Chain):
+        return chain_families(bank, template, random, voiced_script(bank))
+    voiced = [question for question in template.questions(bank) if bank.spoken(question.text)]
+    return families(bank, template, voiced, random)
 
 
 def open_supply(bank: Bank, template: Template, seed: int) -> Supply | None:
@@ -134,9 +139,11 @@ def open_supply(bank: Bank, template: Template, seed: int) -> Supply | None:
 
 def shortfall(bank: Bank, template: Template) -> str:
     """Why a template yields no items from a bank."""
-    if any(has_items(bank, template, question) for question in template.questions(bank)):
-        return _NOT_VOICED
-    return f"it needs {template.needs}"
+    if isinstance(template, Chain):
+        has_evidence = has_chains(bank, template)
+    else:
+        has_evidence = any(has_items(bank, template, each) for each in template.questions(bank))
+    return _NOT_VOICED if has_evidence else f"it needs {template.needs}"
 
 
 def draw(supplies: Sequence[Supply], wanted: int) -> list[Family]:

@@ -13,10 +13,12 @@ from eartest.bank.store import BUNDLED, Bank, open_bank
 from eartest.datasets.generated.dataset import GeneratedDataset
 from eartest.datasets.generated.facets import RecipeFacets
 from eartest.datasets.recipes import evidence_of
+from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.datasets.spec import GenerationSpec
 from eartest.dials import DIALS, Dials, recipe_settings
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike, require_unused
+from eartest.generation import parts
 from eartest.generation.drawing import USUAL_SIZE, Drawn, draw_tasks
 from eartest.generation.layout import Recipe, lay_out
 from eartest.generation.notices import notices_of
@@ -28,10 +30,10 @@ from eartest.generation.own_clips import (
     require_divisible,
 )
 from eartest.generation.pairing import Family
-from eartest.items import DIFFERENT_WORDS, Answer, Item, other_words_notice
+from eartest.items import DIFFERENT_WORDS, Answer, Item, other_words_notice, transcript_of
 from eartest.notes import Note
 from eartest.ordering import grouped
-from eartest.tasks.names import select_tasks
+from eartest.tasks.names import CHAIN, select_tasks
 from eartest.tasks.registry import all_templates, is_built_in
 from eartest.tasks.template import Evidence, Recording, Template
 
@@ -52,6 +54,7 @@ def generate(
     plug_ins: bool = True,
     only: Iterable[str] = (),
     dials: Mapping[str, float] | Iterable[str] = (),
+    parts_of: DatasetSource = None,
 ) -> GeneratedDataset:
     """Generate a set of twins from a bank. It needs no model and no network.
 
@@ -60,7 +63,7 @@ def generate(
         seed: The same seed and bank give the same set on any machine.
         per_task: The number of items in each task. It must be even, and at most 100,000. If it
             is not given, each task gets as many as there are, up to 1,000.
-        tasks: Generate only the tasks with these codes.
+        tasks: Generate only the tasks with these codes. `chain` is made only if it is named.
         bank: A bank or its folder. The default is the bundled bank.
         split: `test` or `train`, which share no recording, voice, tune or line. Your own clips
             are divided too. The default is the bundled test split, with all of your own clips
@@ -70,7 +73,9 @@ def generate(
         plug_ins: Use the templates that installed packages offer too.
         only: Use only the templates with these ids, such as `atd_0`.
         dials: Fixed amounts in place of the usual ones, as in `{"pitch": 1}` or `["pitch=1"]`. The
-            dials are `events`, `pitch`, `speed`, `level` and `scene`.
+            dials are `events`, `pitch`, `speed`, `level`, `scene` and `depth`.
+        parts_of: In place of new items, make the parts of this edition or generated set: each
+            fact behind its answers, as a question of its own. It takes only `out` and `templates`.
 
     Returns:
         The dataset. Its `notices` name what the bank could not fill. If the bank has clips of
@@ -88,6 +93,13 @@ def generate(
         )
     if out is not None:
         require_unused(Path(out))
+    if parts_of is not None:
+        if any([seed, per_task, tasks, bank, split, only_own, only, dials]):
+            raise EartestError("A set settles its own parts, so --parts-of takes no other option.")
+        dataset = parts.parts_of(open_dataset(parts_of), templates)
+        if out is not None:
+            dataset.save(out)
+        return dataset
     opened = bank if isinstance(bank, Bank) else open_bank(bank)
     spec = GenerationSpec(
         version=version("eartest"),
@@ -116,12 +128,14 @@ def draw_set(spec: GenerationSpec, bank: Bank, templates: Iterable[Template]) ->
         view = own_part(view)
     wanted = _named({template.id: template for template in templates}, spec.only)
     templates_of = grouped((template.tuned(spec.dials) for template in wanted), lambda t: t.task)
+    were_named = bool(spec.tasks or spec.only)
+    codes = [code for code in select_tasks(spec.tasks, templates_of) if were_named or code != CHAIN]
     of_task = draw_tasks(
         view,
-        {code: templates_of[code] for code in select_tasks(spec.tasks, templates_of)},
+        {code: templates_of[code] for code in codes},
         spec.seed,
         spec.per_task,
-        were_named=bool(spec.tasks or spec.only),
+        were_named=were_named,
     )
     items = [
         item
@@ -176,13 +190,15 @@ def _require_distinct(items: Sequence[Item]) -> None:
 def _require_effect(dials: Dials, items: Sequence[Item]) -> None:
     for name in dials:
         if not any(DIALS[name].alters(item) for item in items):
-            raise EartestError(f"No item of this set depends on {name}, {DIALS[name].meaning}.")
+            fix = " Add --task chain." if name == "depth" else ""
+            raise EartestError(
+                f"No item of this set depends on {name}, {DIALS[name].meaning}.{fix}"
+            )
 
 
 def _items(bank: Bank, family: Family, seed: int, dials: Dials) -> Iterator[Item]:
     template, question = family.template, family.question
-    spoken_question = bank.question(question.text)
-    assert spoken_question is not None  # Only voiced questions are drawn.
+    spoken_question = bank.spoken(question.text)
     four_id = None
     for twins in family.pairs:
         yes_id, no_id = _item_id(family, twins.yes, seed), _item_id(family, twins.no, seed)
@@ -208,7 +224,7 @@ def _items(bank: Bank, family: Family, seed: int, dials: Dials) -> Iterator[Item
                 slots=dict(slots),
                 pair_id=pair_id,
                 four_id=four_id,
-                transcript=_transcript(bank, recipe),
+                transcript=transcript_of(bank.clips[track.clip].text for track in recipe.tracks),
                 frames=recipe.frames,
                 tracks=recipe.tracks,
                 facets=RecipeFacets(bank, template.task, recipe.tracks, recipe.frames),
@@ -217,8 +233,8 @@ def _items(bank: Bank, family: Family, seed: int, dials: Dials) -> Iterator[Item
 
 def _item_id(family: Family, evidence: Evidence, seed: int) -> str:
     contents = [
-        (str(recording.change), recording.scene and recording.scene.id, _clip_ids(recording))
-        for recording in evidence
+        (str(each.change), each.scene and each.scene.id, _clip_ids(each), *each.starts, *each.gains)
+        for each in evidence
     ]
     return f"{family.template.id}_{_hash(_ID_SALT, seed, family.question.text, contents)}"
 
@@ -234,11 +250,6 @@ def _require_label(bank: Bank, family: Family, recipe: Recipe, label: Answer) ->
         raise EartestError(
             f"The rule of {family.template.id} gave two answers for the same evidence."
         )
-
-
-def _transcript(bank: Bank, recipe: Recipe) -> str:
-    texts = (bank.clips[track.clip].text for track in recipe.tracks)
-    return " ".join(text for text in texts if text)
 
 
 def _hash(*parts: object) -> str:

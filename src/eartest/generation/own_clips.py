@@ -41,7 +41,7 @@ def own_part(view: Bank) -> Bank:
 def own_share(bank: Bank, items: Sequence[Item]) -> OwnShare:
     frames = own_frames = imported_frames = own_items = 0
     for item in items:
-        evidence = [track for track in item.tracks if track.role != "question"]
+        evidence = item.evidence_tracks
         own = [track for track in evidence if bank.is_own(bank.clips[track.clip])]
         frames += sum(track.frames for track in evidence)
         own_frames += sum(track.frames for track in own)

@@ -13,7 +13,7 @@ answers form a chequerboard. Each row is a pair, and each column has both answer
 """
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations, islice
@@ -86,7 +86,7 @@ def _of_every_source(
     bank: Bank, template: Template, question: Question, random: Random
 ) -> Iterator[Family]:
     """One in turn from the candidates that it lists, and from each corpus of free speech."""
-    spoken = bank.question(question.text)
+    spoken = bank.spoken(question.text)
     if not is_built_in(template):  # A plug-in may look any clip up.
         return _all_families(bank, template, question, spoken, random)
     scripted, all_voices = parts_of(bank)
@@ -104,7 +104,7 @@ def _of_every_source(
 
 
 def _sampled_families(
-    bank: Bank, template: Template, question: Question, spoken: Clip | None, random: Random
+    bank: Bank, template: Template, question: Question, spoken: Sequence[Clip], random: Random
 ) -> Iterator[Family]:
     """A few from each of many small samples of the bank, until samples bring nothing new."""
     used: set[Evidence] = set()
@@ -125,7 +125,7 @@ def _sampled_families(
 
 
 def _all_families(
-    bank: Bank, template: Template, question: Question, spoken: Clip | None, random: Random
+    bank: Bank, template: Template, question: Question, spoken: Sequence[Clip], random: Random
 ) -> Iterator[Family]:
     """One from each of the question's pools in turn. Twins always come from the same pool.
 
@@ -161,7 +161,7 @@ def _labelled(
     bank: Bank,
     template: Template,
     question: Question,
-    spoken: Clip | None,
+    spoken: Sequence[Clip],
     candidates: Iterable[Candidate],
 ) -> dict[Evidence, bool]:
     """Whether the rule says yes, for each candidate that is recorded, clear and short enough."""
@@ -182,11 +182,11 @@ def _text(evidence: Evidence) -> Hashable:
 
 
 def _sound(evidence: Evidence) -> Hashable:
-    """The other half: who speaks or what sounds, over which scene, under which change."""
+    """The other half: who speaks or what sounds, over which scene, how changed and timed."""
     parts = []
     for recording in evidence:
         sources = tuple([clip.speaker or clip.id for clip in recording.clips])
-        parts.append((sources, recording.scene, recording.change))
+        parts.append((sources, *recording[1:]))
     return tuple(parts)
 
 

@@ -8,11 +8,12 @@ from tempfile import TemporaryDirectory
 from eartest.bank.store import Bank, open_bank, undivided
 from eartest.datasets.generated.dataset import GeneratedDataset, open_generated
 from eartest.datasets.generated.editions import edition_with, open_edition
-from eartest.datasets.spec import GenerationSpec, RetunedFrom
+from eartest.datasets.spec import GenerationSpec, SourceSet
 from eartest.dials import dial_named
 from eartest.errors import EartestError
 from eartest.files import PathLike, require_unused
 from eartest.generation.generate import draw_set
+from eartest.generation.parts import parts_of
 from eartest.generation.retuning import retuned
 from eartest.tasks.registry import BUILT_IN, all_templates
 from eartest.tasks.template import Template
@@ -42,6 +43,8 @@ def regenerate(
 def _restored(spec: GenerationSpec, fingerprint: str) -> GeneratedDataset:
     if source := spec.retuned_from:
         dataset = retuned(_source_set(source), dial_named(source.dial), spec.dials)
+    elif spec.parts_of:
+        dataset = parts_of(_source_set(spec.parts_of))
     else:
         dataset = _drawn(spec, fingerprint)
     if dataset.fingerprint != fingerprint:
@@ -83,7 +86,7 @@ def _templates(spec: GenerationSpec) -> list[Template]:
     return [*BUILT_IN, *(installed[name] for name in spec.templates)]
 
 
-def _source_set(source: RetunedFrom) -> GeneratedDataset:
+def _source_set(source: SourceSet) -> GeneratedDataset:
     if edition := edition_with(source.fingerprint):
         return open_edition(edition)
     if source.generation is None:

@@ -22,6 +22,7 @@ from eartest.generation.layout import lay_out
 from eartest.items import MAX_SECONDS, Item
 from eartest.ordering import grouped, in_turn
 from eartest.tasks import aa
+from eartest.tasks.names import SKILLS
 
 
 class Retuned(NamedTuple):
@@ -45,8 +46,8 @@ def sets_along(
     sets = [retuned(dataset, dial, {**dataset.dials, dial.name: value}) for value in settings]
 
     def likeness(item: Item) -> str:
-        """Another number of events needs other items, so those can share only a template."""
-        return item.template if dial.name == "events" else item.id
+        """Where each setting has other items, those can share only a template."""
+        return item.template if dial.name in _OF_OTHER_ITEMS else item.id
 
     in_all = set.intersection(*({likeness(item) for item in made.items} for made in sets))
     usable = [
@@ -65,7 +66,7 @@ def sets_along(
 def retuned(dataset: GeneratedDataset, dial: Dial, dials: Dials) -> GeneratedDataset:
     """The questions of `dataset` that hang on `dial`, made again with `dials`."""
     affected = [item for item in dataset if _hangs_on(item, dial)]
-    make_set = _counting_set if dial.name == "events" else _laid_out_set
+    make_set = _OF_OTHER_ITEMS.get(dial.name, _laid_out_set)
     made = make_set(dataset, affected, dials)
     made.split = dataset.split
     made.generation = GenerationSpec(
@@ -85,6 +86,8 @@ def retuned(dataset: GeneratedDataset, dial: Dial, dials: Dials) -> GeneratedDat
 
 def _hangs_on(item: Item, dial: Dial) -> bool:
     """A tune that is changed in one way may be a no to a question about another, at any size."""
+    if item.task in SKILLS:  # The two forms of a part are no twins that could be laid out again.
+        return False
     return item.slots.get("change") in dial.changes if dial.changes else dial.alters(item)
 
 
@@ -94,7 +97,7 @@ def _laid_out_set(
     """With each pair's own random draws, so that nothing but the dial's amount differs."""
     bank, items = dataset.bank, []
     for pair_id, pair in grouped(affected, lambda item: item.pair_id or item.id).items():
-        question = bank.clips[pair[0].tracks[0].clip]
+        question = [bank.clips[t.clip] for t in pair[0].tracks if t.role == "question"]
         evidence = [evidence_of(bank, item.tracks) for item in pair]
         recipes = lay_out(bank, question, evidence, Random(pair_id), dials)
         for item, (tracks, frames) in zip(pair, recipes, strict=True):
@@ -121,3 +124,16 @@ def _counting_set(
         version=version("eartest"), seed=seed, per_task=size, split=bank.split, dials=events
     )
     return draw_set(spec, bank, [t for t in aa.TEMPLATES if t.id in supplying])
+
+
+def _chains_of_one_depth(
+    dataset: GeneratedDataset, affected: Sequence[Item], dials: Dials
+) -> GeneratedDataset:
+    depth = str(dials["depth"])
+    items = [item for item in affected if item.facets["depth"] == (depth,)]
+    if not items:
+        raise EartestError(f"The set has no chain of depth {depth}. Use --dataset chains-1.")
+    return GeneratedDataset(items, dataset.bank, dataset.seed, dials=dials)
+
+
+_OF_OTHER_ITEMS = {"events": _counting_set, "depth": _chains_of_one_depth}

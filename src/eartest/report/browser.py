@@ -1,8 +1,7 @@
 """The sample of items that a report lets one listen to."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,69 +9,31 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import to_builtins
 
-from eartest.audio.io import SAMPLE_RATE, Samples, Seconds
-from eartest.bank.store import Bank
 from eartest.datasets.base import Dataset
 from eartest.datasets.imported.fingerprints import same_dataset
 from eartest.datasets.subsets import Unit
 from eartest.errors import EartestError
-from eartest.files import write_file
-from eartest.items import Item, Track
+from eartest.generation.parts import parts_of
+from eartest.items import Item
 from eartest.models.interface import ACCOUNT_DETAIL
 from eartest.notes import Note, warning
 from eartest.ordering import grouped, in_turn, rank
+from eartest.report.shown import ShownItem, ShownReply, add_evidence
 from eartest.runs.run import Run
+from eartest.scoring.composition import Decomposed
+from eartest.scoring.diagnosis import PARTS, PLAIN, series_among
 from eartest.scoring.naming import dataset_name
 from eartest.scoring.outcomes import NO_ANSWER, RIGHT, WRONG, kind_of
 from eartest.scoring.score import Score
 from eartest.scoring.verdicts import Cell, raters
 
 SAMPLE_ITEMS = 300
+_FEWER_WITH_PARTS = 3  # Each item then brings the audio of several parts.
+ALL_RIGHT, HEARD_WRONG, KNOWN_WRONG = "every part right", "a heard part wrong", "a known part wrong"
 OUTCOMES = {NO_ANSWER: "no answer", WRONG: "wrong", RIGHT: "right"}
 _LONGEST_REPLY = 1500
 _MOST_REPLIES_ALIKE = 5
 """For one item, run and outcome."""
-
-
-# The page's script reads these three records as JSON.
-
-
-@dataclass
-class _ShownReply:
-    run: str
-    text: str
-    outcome: str
-    kind: str
-    heard: str
-    """A cascade's transcript."""
-    p_yes: str
-    rulings: list[str]
-    spots: list[str]
-    """The weak spots of its run that its item lies in."""
-    times: int = field(default=1, compare=False)
-
-
-@dataclass
-class _ShownTrack:
-    role: str
-    what: str
-    start: Seconds
-    seconds: Seconds
-
-
-@dataclass
-class _ShownItem:
-    id: str
-    dataset: str
-    """Empty unless the report has several."""
-    task: str
-    template: str
-    question: str
-    answer: str
-    replies: list[_ShownReply] = field(default_factory=list)
-    audio: str | None = None
-    seconds: Seconds | None = None
-    tracks: list[_ShownTrack] = field(default_factory=list)
 
 
 class Browser(NamedTuple):
@@ -82,31 +43,52 @@ class Browser(NamedTuple):
     notes: list[Note]
 
 
+class _Parts(NamedTuple):
+    """One model's plain run, and its run on the parts."""
+
+    whole: Score
+    parts: Score
+    decomposed: Decomposed
+
+    def status(self, row: int) -> str:
+        """Empty for an item that has no parts."""
+        if row not in self.decomposed.part_rows:
+            return ""
+        asked = self.parts.outcomes.items
+        missed = {asked[part].task for part in self.decomposed.missed(row)}
+        return HEARD_WRONG if "hear" in missed else KNOWN_WRONG if missed else ALL_RIGHT
+
+
 class _Source(NamedTuple):
     """A dataset and the runs on it. Ids name an item only within one source."""
 
     fingerprint: str
     runs: list[tuple[Score, Run]]
     items: list[Item]
+    parts: list[_Parts]
 
 
-def build_browser(scores: Sequence[Score], folder: Path, datasets: Sequence[Dataset]) -> Browser:
+def build_browser(
+    scores: Sequence[Score], on_parts: Sequence[Score], folder: Path, datasets: Sequence[Dataset]
+) -> Browser:
     """Writes the sample's audio under `folder`. It is looked for in `datasets` first."""
-    sources = _sources(scores)
+    sources = _sources(scores, on_parts)
     units, notes = [], []
     for source, title in zip(sources, _titles(sources), strict=True):
-        sample = _sample(source, size=SAMPLE_ITEMS // len(sources))
-        shown = {
-            item.id: _ShownItem(
-                item.id, title, item.task, item.template, item.question, item.answer
-            )
-            for unit in sample
-            for item in unit
-        }
+        size = SAMPLE_ITEMS // len(sources)
+        sample = _sample(source, max(size // _FEWER_WITH_PARTS, 1) if source.parts else size)
+        shown = {item.id: ShownItem.of(item, title) for unit in sample for item in unit}
         for score, run in source.runs:
             _add_replies(score, run, shown)
+        parts = _add_parts(source, shown)
         dataset = _find_dataset(source, datasets)
-        if dataset is None or not _add_audio(dataset, shown, folder):
+        try:
+            if dataset is None:
+                raise EartestError("it has gone")
+            add_evidence(dataset, shown, folder)
+            if parts:
+                add_evidence(_parts_set(source, dataset, datasets), parts, folder)
+        except EartestError:
             names = ", ".join(score.name for score, _ in source.runs)
             lost = f"The audio of {names} was not found, or has changed."
             notes.append(warning(f"{lost} Pass --dataset if it has moved."))
@@ -115,14 +97,19 @@ def build_browser(scores: Sequence[Score], folder: Path, datasets: Sequence[Data
     return Browser(list(in_turn(units)), total, notes)
 
 
-def _sources(scores: Sequence[Score]) -> list[_Source]:
+def _sources(scores: Sequence[Score], on_parts: Sequence[Score]) -> list[_Source]:
     all_runs = [(score, score.run) for score in scores if score.run]
     sources = []
     for fingerprint, runs in grouped(
         all_runs, lambda scored: scored[1].manifest.dataset.fingerprint
     ).items():
         items = {item.id: item for score, _ in runs for item in score.outcomes.items}
-        sources.append(_Source(fingerprint, runs, list(items.values())))
+        parts = [
+            _Parts(series[PLAIN], series[PARTS], Decomposed(series[PLAIN], series[PARTS]))
+            for series in series_among([*(score for score, _ in runs), *on_parts])
+            if PARTS in series
+        ]
+        sources.append(_Source(fingerprint, runs, list(items.values()), parts))
     return sources
 
 
@@ -143,6 +130,32 @@ def _find_dataset(source: _Source, datasets: Sequence[Dataset]) -> Dataset | Non
     one_run_a_place = {run.manifest.dataset.location: run for _, run in source.runs}
     stored = (run.dataset(download=True) for run in one_run_a_place.values())
     return next((dataset for dataset in chain(given, stored) if dataset is not None), None)
+
+
+def _parts_set(source: _Source, whole: Dataset, datasets: Sequence[Dataset]) -> Dataset:
+    """`diagnose` does not store it, since it follows from the whole."""
+    run = source.parts[0].parts.run
+    assert run is not None
+    wanted = run.manifest.dataset.fingerprint
+    found = next((each for each in datasets if each.fingerprint == wanted), None)
+    return found or run.dataset() or parts_of(whole)
+
+
+def _add_parts(source: _Source, shown: Mapping[str, ShownItem]) -> dict[str, ShownItem]:
+    """Give each item its parts, with their replies. They are returned too, by their ids."""
+    parts: dict[str, ShownItem] = {}
+    for each in source.parts:
+        asked = each.parts.outcomes.items
+        for row, part_rows in each.decomposed.part_rows.items():
+            if entry := shown.get(each.whole.outcomes.items[row].id):
+                own = sorted((asked[r] for r in part_rows), key=lambda p: (p.task, p.pair_id))
+                entry.parts = [parts.setdefault(part.id, ShownItem.of(part)) for part in own]
+                for reply in entry.replies:
+                    reply.parts = each.status(row) if reply.run == each.whole.name else reply.parts
+    for each in source.parts:
+        assert each.parts.run is not None
+        _add_replies(replace(each.parts, name=each.whole.name), each.parts.run, parts)
+    return parts
 
 
 def _sample(source: _Source, size: int) -> list[Unit]:
@@ -170,10 +183,21 @@ def _sample(source: _Source, size: int) -> list[Unit]:
         for score in scores
         for outcome in (WRONG, NO_ANSWER)
     )
+    by_parts = in_turn(
+        holding(
+            {
+                each.whole.outcomes.items[row].id
+                for row in _rows_with(each.whole, WRONG)
+                if each.status(row) == status
+            }
+        )
+        for each in source.parts
+        for status in (ALL_RIGHT, HEARD_WRONG, KNOWN_WRONG)
+    )
     any_others = holding({item.id for item in source.items})
     chosen: dict[str, Unit] = {}
     taken = 0
-    for unit in chain(holding(examples), in_turn([errors, in_weak_spots, any_others])):
+    for unit in chain(holding(examples), in_turn([by_parts, errors, in_weak_spots, any_others])):
         if taken >= size:
             break
         if unit[0].id not in chosen:
@@ -184,11 +208,14 @@ def _sample(source: _Source, size: int) -> list[Unit]:
 
 def _missed(score: Score, *outcomes: int) -> list[Item]:
     """The items that had one of these outcomes in any repeat."""
-    rows = np.flatnonzero(np.isin(score.outcomes.grid, outcomes).any(axis=1))
-    return [score.outcomes.items[row] for row in rows]
+    return [score.outcomes.items[row] for row in _rows_with(score, *outcomes)]
 
 
-def _add_replies(score: Score, run: Run, shown: dict[str, _ShownItem]) -> None:
+def _rows_with(score: Score, *outcomes: int) -> list[int]:
+    return [*map(int, np.flatnonzero(np.isin(score.outcomes.grid, outcomes).any(axis=1)))]
+
+
+def _add_replies(score: Score, run: Run, shown: dict[str, ShownItem]) -> None:
     """Equal replies of one run are shown once, with their number."""
     rulings = {rater.title: rater.verdicts(run) for rater in raters(run)}
     for row, item, reply in run.counted_replies():
@@ -197,7 +224,7 @@ def _add_replies(score: Score, run: Run, shown: dict[str, _ShownItem]) -> None:
         cell = Cell(row, reply.repeat)
         outcome = int(score.outcomes.grid[cell])
         has_kind = outcome == NO_ANSWER and not score.outcomes.people
-        new = _ShownReply(
+        new = ShownReply(
             run=score.name,
             text=_shortened(reply.text),
             outcome=OUTCOMES[outcome],
@@ -229,49 +256,3 @@ def _shortened(text: str) -> str:
         return text
     half = _LONGEST_REPLY // 2
     return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
-
-
-def _add_audio(dataset: Dataset, shown: dict[str, _ShownItem], folder: Path) -> bool:
-    """Whether all of this dataset's sampled items could be heard."""
-    audio_folder = f"audio/{dataset.fingerprint}"
-
-    def add(item: Item) -> None:
-        samples, name = dataset.audio(item), f"{audio_folder}/{rank(item.id):x}.mp3"
-        write_file(folder / name, encode_mp3(samples))
-        entry = shown[item.id]
-        entry.audio, entry.seconds = name, len(samples) / SAMPLE_RATE
-        if dataset.recipes:
-            entry.tracks = [_shown_track(dataset.recipes.bank, track) for track in item.tracks]
-
-    sampled = [item for item in dataset.items if item.id in shown]
-    dataset.write_credits(folder / audio_folder, sampled)
-    try:
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(add, dataset.reading_order(sampled)))
-    except EartestError:
-        return False
-    return True
-
-
-def encode_mp3(samples: Samples) -> bytes:
-    """Every browser plays it. libsndfile offers only LAME's slow search, not its quick one."""
-    import av  # Slow to import, and a run's own page has no audio.
-
-    encoder = av.CodecContext.create("libmp3lame", "w")
-    assert isinstance(encoder, av.AudioCodecContext)
-    encoder.sample_rate, encoder.layout, encoder.format = SAMPLE_RATE, "mono", "fltp"
-    encoder.bit_rate, encoder.options = 32_000, {"compression_level": "7"}
-    frame = av.AudioFrame.from_ndarray(np.clip(samples, -1, 1)[None], "fltp", "mono")
-    frame.sample_rate = SAMPLE_RATE
-    return b"".join(map(bytes, [*encoder.encode(frame), *encoder.encode(None)]))
-
-
-def _shown_track(bank: Bank, track: Track) -> _ShownTrack:
-    clip = bank.clips[track.clip]
-    if track.role == "question":
-        what = "question"
-    elif clip.speaker:
-        what = f"{clip.speaker}: {clip.text}"
-    else:
-        what = f"{clip.label} {track.change}" if track.change else clip.label
-    return _ShownTrack(track.role, what, track.start / SAMPLE_RATE, track.frames / SAMPLE_RATE)

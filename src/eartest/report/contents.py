@@ -13,7 +13,7 @@ from eartest.report.sentences import Statement
 from eartest.report.standings import standings_of
 from eartest.report.withholding import without_items
 from eartest.scoring.curves import Curve, curves_among
-from eartest.scoring.diagnosis import Diagnosis, diagnoses_among
+from eartest.scoring.diagnosis import PLAIN, Diagnosis, diagnose_scores, series_among
 from eartest.scoring.naming import CONTROL_MEANINGS
 from eartest.scoring.ranking import why_unranked
 from eartest.scoring.score import Score, task_table
@@ -50,16 +50,27 @@ class Contents:
 
 
 def contents_of(
-    scores: Sequence[Score], *, items: bool, subsets: bool, curves: Sequence[Curve] | None
+    scores: Sequence[Score],
+    *,
+    items: bool,
+    subsets: bool,
+    curves: Sequence[Curve] | None,
+    on_parts: Sequence[Score] = (),
 ) -> Contents:
-    """The scores must have distinct names. Without `items`, no reply or label shows."""
+    """The scores must have distinct names. Without `items`, no reply or label shows.
+
+    The scores `on_parts` serve only the diagnoses.
+    """
     standings = standings_of(scores if items else [without_items(score) for score in scores])
     if not items and standings.shared_items:
         compared = {name: without_items(score) for name, score in standings.compared.items()}
         standings = replace(standings, compared=compared)
     scores = standings.scores
     curves = list(curves_among(scores)) if curves is None else curves
-    diagnoses = dict(diagnoses_among(scores))
+    diagnoses = {
+        series[PLAIN].name: diagnose_scores(series, [])
+        for series in series_among([*scores, *on_parts])
+    }
     diagnosis_tables = [
         replace(table, title=f"{model}: {table.title}", owner=model)
         for model, diagnosis in diagnoses.items()

@@ -7,9 +7,19 @@ from eartest.datasets.generated.editions import dataset_title
 from eartest.display.tables import Cell, Table, in_points, interval, number, percent
 from eartest.ordering import grouped
 from eartest.scoring.compare import Comparison, Contrast
-from eartest.scoring.diagnosis import HEARING, REASONING, SPEECH, Diagnosis, Finding
+from eartest.scoring.composition import Composition
+from eartest.scoring.diagnosis import (
+    COMBINING,
+    HEARING,
+    KNOWING,
+    REASONING,
+    SPEECH,
+    Diagnosis,
+    Finding,
+)
 from eartest.scoring.naming import CONTROL_MEANINGS
 from eartest.scoring.ranking import Ranking
+from eartest.scoring.readings import Span
 from eartest.scoring.tables import ACCURACY_COLUMNS
 from eartest.scoring.usage import Usage
 from eartest.stats.intervals import Interval
@@ -36,6 +46,13 @@ _HOW_TO_READ_GUESSES = (
 )
 _CONTRAST_COLUMNS = ["n", "first", "second", "difference", "95% low", "95% high", "p"]
 _CONTRAST_COLUMNS += ["detectable", "general low", "general high", ""]
+_LOSS_TITLES = {
+    SPEECH: "spoken question",
+    HEARING: "hearing",
+    KNOWING: "knowing",
+    COMBINING: "combining",
+    REASONING: "reasoning",
+}
 _NAMED_PER_KIND = 25
 
 
@@ -216,26 +233,39 @@ def diagnosis_tables(diagnosis: Diagnosis) -> list[Table]:
         "conditions",
         "Accuracy in % under each control [95% interval]",
         ["task", *diagnosis.overall.conditions],
-        [[name, *_condition_cells(finding)] for name, finding in findings.items()],
+        [[name, *map(_span_cell, each.spans.values())] for name, each in findings.items()],
         [f"{name}: {CONTROL_MEANINGS[name]}" for name in diagnosis.overall.conditions],
     )
+    causes = [c for c in _LOSS_TITLES if any(c in finding.losses for finding in findings.values())]
     losses = Table(
         "diagnosis",
         "Points lost at each step [95% interval]",
-        ["task", "spoken question", "hearing", "reasoning", "verdict"],
-        [[name, *_loss_cells(finding), finding.verdict] for name, finding in findings.items()],
+        ["task", *map(_LOSS_TITLES.__getitem__, causes), "verdict"],
+        [[name, *_loss_cells(each, causes), each.verdict] for name, each in findings.items()],
         diagnosis.notes,
     )
-    return [accuracies, losses]
+    composed = {name: each.composition for name, each in findings.items() if each.composition}
+    composition = Table(
+        "composition",
+        "Accuracy in % on the parts and on the whole [95% interval]",
+        ["task", "heard parts", "known parts", "whole", "whole given parts", "n"],
+        [[name, *_composition_cells(each)] for name, each in composed.items()],
+        ["whole given parts: on the n items whose every part was right, some of them by luck."],
+    )
+    return [accuracies, composition, losses] if composed else [accuracies, losses]
 
 
-def _condition_cells(finding: Finding) -> list[Cell]:
-    spans = finding.spans.values()
-    return [_points(span.least, span.most, span.ci95) if span else number(None) for span in spans]
+def _composition_cells(composition: Composition) -> list[Cell]:
+    spans = (composition.spans[name] for name in ("hear", "know", "whole", "whole_given_parts"))
+    return [*map(_span_cell, spans), number(composition.n)]
 
 
-def _loss_cells(finding: Finding) -> list[Cell]:
-    losses = (finding.losses.get(cause) for cause in (SPEECH, HEARING, REASONING))
+def _span_cell(span: Span | None) -> Cell:
+    return _points(span.least, span.most, span.ci95) if span else number(None)
+
+
+def _loss_cells(finding: Finding, causes: Sequence[str]) -> list[Cell]:
+    losses = (finding.losses.get(cause) for cause in causes)
     return [
         _points(each.size, each.at_most, each.ci95) if each else number(None) for each in losses
     ]

@@ -19,6 +19,7 @@ from eartest.runs.manifest import MANIFEST_FILE
 from eartest.runs.opening import open_runs
 from eartest.runs.run import Run
 from eartest.scoring.curves import Curve
+from eartest.scoring.diagnosis import PARTS, WRITTEN_PARTS, series_among
 from eartest.scoring.naming import told_apart
 from eartest.scoring.score import Score, fully_named, score
 
@@ -78,17 +79,29 @@ def write_report(
     curves: Sequence[Curve] | None = None,
 ) -> Path:
     """Without `curves`, they are looked for among the scores."""
+    scores, on_parts = _apart_from_parts(scores)
     names = told_apart([fully_named(s).name for s in scores], [s.run for s in scores])
     scores = [replace(result, name=name) for result, name in zip(scores, names, strict=True)]
-    contents = contents_of(scores, items=items, subsets=True, curves=curves)
+    contents = contents_of(scores, items=items, subsets=True, curves=curves, on_parts=on_parts)
     with replacing_report(out) as draft:
-        browser = build_browser(scores, draft, datasets) if items else None
+        browser = build_browser(scores, on_parts, draft, datasets) if items else None
         export_tables(contents, draft / "tables")
         export_figures(contents, draft / "figures")
         write_file(draft / PAGE, _page(contents, browser))
     for note in browser.notes if browser else ():
         tell(note)
     return out / PAGE
+
+
+def _apart_from_parts(scores: Sequence[Score]) -> tuple[list[Score], list[Score]]:
+    """A run on the parts of another's items is shown with those items, and is not ranked."""
+    on_parts = {
+        id(series[name]): series[name]
+        for series in series_among(scores)
+        for name in (PARTS, WRITTEN_PARTS)
+        if name in series
+    }
+    return [score for score in scores if id(score) not in on_parts], list(on_parts.values())
 
 
 def write_light_report(result: Score, folder: Path) -> None:

@@ -7,18 +7,31 @@ from urllib.parse import urlencode
 from eartest.dials import DIALS
 from eartest.display.tables import counted, in_points
 from eartest.notes import Note, incomplete
-from eartest.report.browser import OUTCOMES
+from eartest.report.browser import ALL_RIGHT, HEARD_WRONG, KNOWN_WRONG, OUTCOMES
 from eartest.report.standings import Standings
 from eartest.runs.opening import Predictions
 from eartest.scoring.caveats import why_it_stopped
 from eartest.scoring.curves import Curve, clear_points, curve_sentence
-from eartest.scoring.diagnosis import PLAIN, SHOWN_UNDER, Diagnosis
+from eartest.scoring.diagnosis import (
+    COMBINING,
+    HEARING,
+    KNOWING,
+    PLAIN,
+    REASONING,
+    SPEECH,
+    Diagnosis,
+    Finding,
+)
 from eartest.scoring.metrics import Metrics
 from eartest.scoring.naming import dataset_name
 from eartest.scoring.outcomes import NO_ANSWER, WRONG
 from eartest.scoring.score import Score
 from eartest.scoring.weak_spots import WeakSpot
 from eartest.stats.intervals import Interval
+
+# Where the errors that show each cause are found: by their parts, or else under a condition.
+_PARTS_OF_CAUSE = {HEARING: HEARD_WRONG, KNOWING: KNOWN_WRONG, COMBINING: ALL_RIGHT}
+_SHOWN_UNDER = {SPEECH: PLAIN, HEARING: "text-question", REASONING: "described"}
 
 
 class Link(NamedTuple):
@@ -152,12 +165,8 @@ def about_leader(standings: Standings) -> Iterator[Statement]:
 
 def about_diagnosis(model: str, found: Diagnosis, scores: Sequence[Score]) -> Statement:
     overall = found.overall
-    shown_under = [SHOWN_UNDER[cause] for cause in overall.causes] or [PLAIN]
     links = [
-        link
-        for condition in shown_under
-        for score in _measured_as(overall.conditions[condition], scores)
-        for link in _links_to_errors(score, f" under {condition}")
+        link for cause in overall.causes or [""] for link in _links_for(cause, overall, scores)
     ]
     if overall.void_because:
         return Statement(f"There is no diagnosis of {model}, because {overall.void_because}", links)
@@ -167,11 +176,29 @@ def about_diagnosis(model: str, found: Diagnosis, scores: Sequence[Score]) -> St
         for cause, loss in losses.items()
     )
     text = f"The diagnosis of {model}: {verdict or overall.verdict}."
+    if (gap := found.composition) and gap.whole_given_parts is not None:
+        text += (
+            f" It gets {gap.parts:.1%} of the parts right, and {gap.whole_given_parts:.1%} of the "
+            f"{gap.n:,} items whose every part it gets right."
+        )
     if unread := max(span.unread if span else 0 for span in overall.spans.values()):
         text += f" Up to {unread:.1%} of a run's replies give no clear answer."
     if not found.complete:
         text += " Replies are missing, so this may change."
     return Statement(text, links)
+
+
+def _links_for(cause: str, finding: Finding, scores: Sequence[Score]) -> Iterator[Link]:
+    """To the errors that show a cause."""
+    is_by_parts = COMBINING in finding.losses and cause in _PARTS_OF_CAUSE
+    condition = PLAIN if is_by_parts else _SHOWN_UNDER.get(cause, PLAIN)
+    for score in _measured_as(finding.conditions[condition], scores):
+        if is_by_parts:
+            parts = _PARTS_OF_CAUSE[cause]
+            filters = {"run": score.name, "outcome": OUTCOMES[WRONG], "parts": parts}
+            yield _link(f"Wrong answers with {parts}", filters)
+        else:
+            yield from _links_to_errors(score, f" under {condition}")
 
 
 def about_curve(curve: Curve, scores: Sequence[Score]) -> Statement:

@@ -68,7 +68,7 @@ def _controlled(dataset: Dataset, item: Item, condition: Condition) -> Stimulus:
     recipes = dataset.recipes
     assert recipes is not None
     if control == "described":
-        account = f"Question: {item.question}\n{describe(recipes.bank, item)}"
+        account = f"Question: {item.question}\n{describe(recipes.bank, item)}".strip()
         return Stimulus(in_place_of_audio(prompt, account), audio=None)
     question_tracks = [track for track in item.tracks if track.role == "question"]
     if control == "question-only":

@@ -107,11 +107,14 @@ class StoredItem(msgspec.Struct, omit_defaults=True):
     transcript: str | None
     facets: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict)
     slots: dict[str, Any] = msgspec.field(default_factory=dict)
+    part_of: dict[str, int] = msgspec.field(default_factory=dict)
 
     @classmethod
     def of(cls, item: Item) -> "StoredItem":
         values = {name: getattr(item, name) for name in cls.__struct_fields__}
-        values.update(facets=dict(item.facets.items()), slots=dict(item.slots))
+        values.update(
+            facets=dict(item.facets.items()), slots=dict(item.slots), part_of=dict(item.part_of)
+        )
         return cls(**values)
 
 

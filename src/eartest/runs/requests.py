@@ -130,7 +130,7 @@ def _unrelated_example(
 
 
 def _clips(item: Item) -> list[str]:
-    return [track.clip for track in item.tracks if track.role != "question"]
+    return [track.clip for track in item.evidence_tracks]
 
 
 def _evidence_parts(dataset: Dataset, item: Item) -> list[str]:

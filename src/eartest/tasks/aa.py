@@ -16,8 +16,12 @@ from typing import NamedTuple
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
 from eartest.ordering import grouped, shuffled
+from eartest.tasks import probes
+from eartest.tasks.derivation import Derives
 from eartest.tasks.evidence import with_next
 from eartest.tasks.known import same_sound
+from eartest.tasks.sentences import Fact
+from eartest.tasks.stating import name_of, opening, times
 from eartest.tasks.template import Candidate, Evidence, Question, Recording, Slots, Template
 
 _COUNTS = range(1, 5)
@@ -100,7 +104,7 @@ def _twin_orders(
 
 
 @dataclass(eq=False)
-class _Counting(Template):
+class _Counting(Derives):
     id: str
     wording: str
     holds: Callable[[Counts], bool]
@@ -144,6 +148,13 @@ class _Counting(Template):
         counts = tuple(labels.count(label) for label in self.counted(slots))
         return self.holds(counts) if all(counts) else None  # A question presumes what it names.
 
+    def facts(self, bank: Bank, slots: Slots, evidence: Evidence) -> Iterable[Fact]:
+        labels = [clip.label for clip in evidence[0].clips]
+        for label in self.counted(slots):
+            count, name = labels.count(label), opening(name_of(bank.facts.things[label]))
+            asked = (probes.count_events(label), probes.count(count))
+            yield Fact("hear", f"{name} is heard {times(count)}.", asked)
+
     def _question(self, bank: Bank, slots: Slots) -> Question:
         events = (bank.facts.things[label].events for label in self.counted(slots))
         return Question(f"In the sounds that follow, {self.wording.format(*events)}?", slots)
@@ -168,6 +179,13 @@ class Parity(_Counting):
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         return (self._question(bank, {"first": label}) for label in sorted(_takes(bank)))
+
+    def facts(self, bank: Bank, slots: Slots, evidence: Evidence) -> Iterable[Fact]:
+        yield from super().facts(bank, slots, evidence)
+        count = sum(clip.label == slots["first"] for clip in evidence[0].clips)
+        parity = "odd" if count % 2 else "even"
+        asked = (probes.think_of_number(count), probes.parity(parity))
+        yield Fact("know", f"{count} is an {parity} number.", asked)
 
 
 TEMPLATES = [

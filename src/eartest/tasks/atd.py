@@ -47,7 +47,7 @@ def _another_tune(bank: Bank, tune: Clip, reason: str) -> Clip | None:
 
 
 def _same_tune(bank: Bank, first: Recording, second: Recording) -> bool | None:
-    if first.clip is second.clip:
+    if first.clip == second.clip:
         return True
     same = bank.facts.same(first.clip.label, second.clip.label)
     return None if same else same  # Two takes are not versions of each other.

@@ -1,15 +1,19 @@
 """Cross-recording language identification. Questions ask where a language comes from."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 
 from eartest.bank.clips import Clip
 from eartest.bank.facts import Country
 from eartest.bank.store import Bank
+from eartest.tasks import probes
+from eartest.tasks.derivation import Derives
 from eartest.tasks.evidence import can_tell_apart
 from eartest.tasks.free_speech import Picker, TakesFreeSpeech, Voices, in_a_row
 from eartest.tasks.known import are_neighbours, same_country
+from eartest.tasks.sentences import Fact
+from eartest.tasks.stating import Place, heard_trait, opening
 from eartest.tasks.template import Candidate, Evidence, Question, Recording, Slots
 
 _MOST_LANGUAGES = 3
@@ -82,7 +86,33 @@ class LanguageCount(_Foreign):
         return None if languages is None else len(languages) == self.languages
 
 
-class SameCountry(LanguageCount):
+def _origins(bank: Bank, evidence: Evidence) -> Iterator[Fact | None]:
+    """Each recording's language, and then where those come from."""
+    places = [Place(evidence, number, 0) for number in range(len(evidence))]
+    yield from (heard_trait(bank, place, "language") for place in places)
+    for language in (bank.speaker(place.clip).language for place in places):
+        if home := bank.facts.home_of(language):
+            asked = (probes.think_of_country(home.country), probes.home(language))
+            yield Fact("know", f"{language.title()} comes from {home.name}.", asked)
+
+
+def _capital(home: Country, named: Country) -> Fact:
+    asked = (probes.think_of_country(named.country), probes.capital(named.country))
+    return Fact("know", f"{named.capital} is the capital of {named.name}.", asked)
+
+
+def _border(home: Country, named: Country) -> Fact:
+    one, other = sorted((home, named), key=lambda each: each.country)
+    is_shared = are_neighbours(home, named)
+    told = f"{opening(one.name)} and {other.name} share {'a' if is_shared else 'no'} land border."
+    both = (probes.think_of_country(each.country) for each in (one, other))
+    return Fact("know", told, (*both, probes.border(is_shared)))
+
+
+class SameCountry(LanguageCount, Derives):
+    def facts(self, bank: Bank, slots: Slots, evidence: Evidence) -> Iterable[Fact | None]:
+        return _origins(bank, evidence)
+
     def rule(self, bank: Bank, slots: Slots, evidence: Evidence) -> bool | None:
         if _languages(bank, evidence) is None:
             return None
@@ -91,10 +121,11 @@ class SameCountry(LanguageCount):
 
 
 @dataclass
-class Geography(_Foreign):
+class Geography(_Foreign, Derives):
     id: str
     wording: Callable[[Country], str]
     holds: Callable[[Country, Country], bool | None]
+    fact: Callable[[Country, Country], Fact]
 
     def questions(self, bank: Bank) -> Iterable[Question]:
         for country in bank.facts.countries.values():
@@ -133,6 +164,11 @@ class Geography(_Foreign):
         )
         return None if any(self.holds(country, named) for country in alike) else False
 
+    def facts(self, bank: Bank, slots: Slots, evidence: Evidence) -> Iterable[Fact | None]:
+        yield from _origins(bank, evidence)
+        if home := bank.facts.home_of(bank.speaker(evidence[0].clip).language):
+            yield self.fact(home, bank.facts.countries[slots["country"]])
+
 
 TEMPLATES = [
     LanguageCount(
@@ -151,9 +187,12 @@ TEMPLATES = [
         "crli_3",
         lambda c: c.capital and f"Is the city of {c.capital} the capital of",
         same_country,
+        _capital,
     ),
     SameCountry(
         "crli_4", "Two people speak next. Do their languages come from the same country?", 2, 1
     ),
-    Geography("crli_5", lambda c: f"Does {c.name} share a land border with", are_neighbours),
+    Geography(
+        "crli_5", lambda c: f"Does {c.name} share a land border with", are_neighbours, _border
+    ),
 ]

@@ -1,8 +1,12 @@
-"""The nine tasks' codes and their folders in the official release, in the paper's order."""
+"""The tasks' codes. Those of ART come in the paper's order, with their official folders."""
 
 from collections.abc import Iterable
 
 from eartest.errors import unknown
+
+CHAIN = "chain"
+SKILLS = ("hear", "know")
+"""The tasks of a set of parts."""
 
 TASK_FOLDERS = {
     "aa": "audio_arithmetics",
@@ -25,6 +29,9 @@ TASK_TOPICS = {
     "sfc": "voice traits",
     "tsr": "word and sound",
     "ttlr": "backgrounds",
+    CHAIN: "chains of steps",
+    "hear": "heard parts",
+    "know": "known parts",
 }
 TASK_MEANINGS = {
     "aa": "Count sounds of one kind, or compare two counts.",
@@ -36,11 +43,14 @@ TASK_MEANINGS = {
     "sfc": "Compare the accent, gender or age of speakers.",
     "tsr": "Relate a thing that is spoken of to a thing that is heard.",
     "ttlr": "Relate speech to the background behind it.",
+    CHAIN: "Follow one to four steps through a scene, and test where they lead.",
+    "hear": "Confirm one fact that is heard in another item's evidence.",
+    "know": "Confirm one piece of common knowledge that another item needs.",
 }
 
 
 def task_title(code: str) -> str:
-    return TASK_FOLDERS.get(code, code).replace("_", " ")
+    return (TASK_FOLDERS.get(code) or TASK_TOPICS.get(code, code)).replace("_", " ")
 
 
 def in_task_order(codes: Iterable[str]) -> list[str]:

@@ -5,12 +5,25 @@ from collections.abc import Iterable
 from importlib.metadata import entry_points
 
 from eartest.errors import EartestError
-from eartest.tasks import aa, atd, crli, crsi, sfc, sr, sti, tsr, ttlr
+from eartest.tasks import aa, atd, chain, crli, crsi, sfc, sr, sti, tsr, ttlr
+from eartest.tasks.names import SKILLS
+from eartest.tasks.sentences import KINDS, Composed
 from eartest.tasks.template import Template
 
 BUILT_IN: list[Template] = [
-    t for task in (aa, atd, crli, crsi, sti, sr, sfc, tsr, ttlr) for t in task.TEMPLATES
+    t for task in (aa, atd, crli, crsi, sti, sr, sfc, tsr, ttlr, chain) for t in task.TEMPLATES
 ]
+
+
+class _Part(Composed):
+    def __init__(self, name: str) -> None:
+        self.id = name
+
+
+PARTS: dict[str, Template] = {
+    name: _Part(name) for skill in SKILLS for test in KINDS for name in [f"{skill}_{test}"]
+}
+"""The templates of parts, which are named after their tests. They are never drawn from."""
 
 
 def is_built_in(template: Template) -> bool:

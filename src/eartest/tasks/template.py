@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 from eartest.audio.effects import Change
+from eartest.audio.io import Decibels, Seconds
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
 
@@ -14,19 +16,29 @@ class Recording(NamedTuple):
     """One part of an item's evidence. A long pause separates it from the next.
 
     Args:
-        clips: The clips that are heard in a row.
+        clips: The clips that are heard, in a row unless `starts` says otherwise.
         scene: A clip that plays behind them.
         change: What is done to them. The generator chooses the amount.
+        starts: When each clip starts, in seconds after the first. They begin with 0 and never
+            fall, and clips may overlap. The clips are then equally loud, and any scene is quiet
+            and steady.
+        gains: With `starts`, how many decibels louder each clip is than the quietest.
     """
 
     clips: tuple[Clip, ...]
     scene: Clip | None = None
     change: Change | None = None
+    starts: tuple[Seconds, ...] = ()
+    gains: tuple[Decibels, ...] = ()
 
     @property
     def clip(self) -> Clip:
         """The first clip, which is often the only one."""
         return self.clips[0]
+
+    def timed(self) -> Iterable[tuple[Clip, Seconds, Decibels]]:
+        """Each clip with its start and its gain. There are none if the recording has no `starts`."""
+        return zip(self.clips, self.starts, self.gains or repeat(0), strict=False)
 
 
 Evidence: TypeAlias = tuple[Recording, ...]
@@ -39,7 +51,8 @@ class Question(NamedTuple):
     """One question of a template.
 
     Args:
-        text: Its exact words. The bank must hold a clip of them, which `speak_bank` makes.
+        text: Its exact words. The bank must hold a clip of them, which `speak_bank` makes, or
+            else one of each of their sentences.
         slots: What was filled in, such as `{"size": "bigger"}`. The template gets it back.
     """
 

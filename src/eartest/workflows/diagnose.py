@@ -1,10 +1,12 @@
-"""Run a model plainly and under each control, on the same items, and say why it fails."""
+"""Run a model plainly and under each control, ask the items' parts, and say why it fails."""
 
 from dataclasses import replace
 from typing import Unpack
 
 from eartest.datasets.sources import DatasetSource
+from eartest.datasets.subsets import select
 from eartest.errors import EartestError
+from eartest.generation.parts import NoPartsError, parts_of
 from eartest.models.own import AnyModel
 from eartest.notes import Note
 from eartest.report.html import write_report
@@ -12,7 +14,8 @@ from eartest.runs.condition import CONTROLS
 from eartest.runs.controls import UnsupportedControlError
 from eartest.runs.plan import Plan
 from eartest.runs.spec import RunKeywords, RunSpec, spec_of
-from eartest.scoring.diagnosis import PLAIN, Diagnosis, diagnose_scores
+from eartest.scoring.diagnosis import PARTS, PLAIN, WRITTEN_PARTS, Diagnosis, diagnose_scores
+from eartest.scoring.score import Score
 from eartest.workflows.series import Layout, Series
 
 DEFAULT_LIMIT = 540
@@ -25,10 +28,11 @@ def diagnose(
     snr: float | None = None,
     **keywords: Unpack[RunKeywords],
 ) -> Diagnosis:
-    """Say whether a model fails to follow speech, to hear or to reason.
+    """Say whether a model fails to follow speech, to hear, to know or to combine.
 
-    It runs the same items plainly and under each control. The runs resume as that of `evaluate`
-    does, and `out` holds them all with a report.
+    It runs the same items plainly and under each control, and then asks their parts. If the model
+    fails to follow speech, it asks the parts again in writing. The runs resume as that of
+    `evaluate` does, and `out` holds them all with a report.
 
     Args:
         model: As in `evaluate`.
@@ -38,25 +42,28 @@ def diagnose(
             `limit` is 540, and `max_cost` covers all the runs.
 
     Returns:
-        A verdict with the points lost at each step, `overall` and for the `tasks`. Its `notes`
-        name the controls that the model or the dataset does not support. If a run fails, it is not
-        `complete`.
+        A verdict with the points lost at each step, `overall` and for the `tasks`. Its
+        `composition` has the accuracy on the `parts`, on the `whole`, and on the
+        `whole_given_parts`. Its `notes` name the controls that the model or the dataset does not
+        support. If a run fails, it is not `complete`.
 
     Raises:
         EartestError: If a control is given, or for the reasons of `evaluate`.
     """
     notes: list[Note] = []
     series = Series(spec_of(model, dataset, keywords), layout(snr, notes))
+    scores: dict[str, Score] = {}
     with series.running():
-        for control in series.plans:
+        for name in series.plans:
+            if name == WRITTEN_PARTS and not diagnose_scores(scores, []).blames_speech:
+                continue
             try:
-                series.run(control)
+                scores[name] = series.run(name).score
             except UnsupportedControlError as error:  # Some models say so only once they start.
-                notes.append(_not_run(control, error))
+                notes.append(_not_run(name, error))
 
     assert series.folder is not None
-    scores = {control: each.score for control, each in series.evaluations.items()}
-    datasets = [series.plans[PLAIN].dataset]
+    datasets = [plan.dataset for plan in series.plans.values()]
     report = write_report(list(scores.values()), series.folder / "report", datasets=datasets)
     return diagnose_scores(scores, [*notes, *series.notes(), Note(f"Report: {report}")])
 
@@ -76,9 +83,24 @@ def layout(snr: float | None, notes: list[Note]) -> Layout:
                 plans[control] = plain.under(condition)
             except UnsupportedControlError as error:
                 notes.append(_not_run(control, error))
-        return plans
+        try:
+            return plans | _on_parts(plain)
+        except NoPartsError as error:
+            notes.append(_not_run(PARTS, error))
+            return plans
 
     return Layout("-diagnosis", DEFAULT_LIMIT, under_each_control)
+
+
+def _on_parts(plain: Plan) -> dict[str, Plan]:
+    parts, chosen = parts_of(plain.dataset), {item.id for item in plain.items}
+    asked = [part for part in parts if not chosen.isdisjoint(part.part_of)]
+    if not asked:
+        raise NoPartsError("None of the items that were chosen has parts.")
+    spoken = replace(plain.spec.condition, shot=None)  # Some kinds of part have no other example.
+    written = replace(spoken, control="text-question")
+    on_parts = plain.on(parts, select(asked))
+    return {PARTS: on_parts.under(spoken), WRITTEN_PARTS: on_parts.under(written)}
 
 
 def _not_run(control: str, error: EartestError) -> Note:

@@ -8,6 +8,7 @@ from eartest.errors import EartestError
 from eartest.models.own import AnyModel
 from eartest.runs.estimate import Estimate
 from eartest.runs.spec import RunKeywords, RunSpec, spec_of
+from eartest.scoring.diagnosis import WRITTEN_PARTS
 from eartest.workflows import diagnose, stress
 from eartest.workflows.series import ALONE, Evaluation, Layout, Series
 
@@ -73,8 +74,18 @@ def dry_run(
     """
     if diagnosis and vary:
         raise EartestError("Give `diagnosis` or `vary`, and not both.")
+    spec = spec_of(model, dataset, keywords)
     if vary:
-        layout = stress.layout(*read_range(vary))
+        dial, settings = read_range(vary)
+        spec, layout = stress.on_its_dataset(spec, dial), stress.layout(dial, settings)
     else:
         layout = diagnose.layout(snr, notes=[]) if diagnosis else Layout()
-    return Series(spec_of(model, dataset, keywords), layout, is_dry=True).estimate()
+    series = Series(spec, layout, is_dry=True)
+    written = series.plans.pop(WRITTEN_PARTS, None)
+    estimate = series.estimate()
+    if written:
+        estimate.assumptions += (
+            f"If the model fails to follow speech, the {len(written.items):,} parts are asked "
+            "again in writing.",
+        )
+    return estimate

@@ -8,6 +8,7 @@ from typing import Unpack
 
 from eartest.datasets.base import Dataset
 from eartest.datasets.generated.dataset import GeneratedDataset
+from eartest.datasets.generated.editions import CHAINS
 from eartest.datasets.sources import DatasetSource
 from eartest.dials import Dial, Setting, read_range
 from eartest.errors import EartestError
@@ -42,6 +43,7 @@ def stress(
         vary: A dial and its settings, as in `pitch=6,3,1`. A name alone tries its usual settings.
             `snr`, `reverb` and `telephone` work on any dataset. `events`, `pitch`, `speed`,
             `level` and `scene` need a generated one, and ask only the items that hang on them.
+            `depth` needs chains, and takes `chains-1` if no dataset is named.
         keywords: Any other fields of `RunSpec`, but no goal or `in_memory`. The default `limit` is
             216 at each setting, and `max_cost` covers all the runs.
 
@@ -53,7 +55,7 @@ def stress(
             the dial needs, or for the reasons of `evaluate`.
     """
     dial, settings = read_range(vary)
-    series = Series(spec_of(model, dataset, keywords), layout(dial, settings))
+    series = Series(on_its_dataset(spec_of(model, dataset, keywords), dial), layout(dial, settings))
     with series.running():
         assert series.folder is not None
         for part, plan in series.plans.items():
@@ -66,6 +68,12 @@ def stress(
     report = write_report(scores, series.folder / "report", datasets=datasets, curves=[curve])
     curve.notes.extend([*series.notes(), Note(f"Report: {report}")])
     return curve
+
+
+def on_its_dataset(spec: RunSpec, dial: Dial) -> RunSpec:
+    """The default edition has no chains."""
+    needs_chains = dial.name == "depth" and spec.dataset is None
+    return replace(spec, dataset=CHAINS.name) if needs_chains else spec
 
 
 def layout(dial: Dial, settings: Sequence[Setting]) -> Layout:

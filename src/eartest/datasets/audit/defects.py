@@ -13,11 +13,12 @@ from eartest.datasets.audit.cues import Measure
 from eartest.datasets.base import Dataset
 from eartest.datasets.recipes import evidence_of
 from eartest.errors import EartestError, MissingAudioError
-from eartest.items import MAX_SECONDS, Item, slot_values
+from eartest.items import MAX_SECONDS, Item, evidence_identity, slot_values, transcript_of
 from eartest.ordering import grouped
 from eartest.progress import progress
 from eartest.tables import as_label
 from eartest.tasks.evidence import genders
+from eartest.tasks.names import SKILLS
 from eartest.tasks.template import Template
 
 _UNFILLED = re.compile(r"<\w+>|\{\w*\}")
@@ -112,7 +113,8 @@ def _against_recipe(bank: Bank, item: Item, template: Template | None) -> Iterat
     except (LookupError, ValueError) as error:
         yield Defect(item.id, "broken recipe", f"the rule cannot read it ({error!r})")
         return
-    if spoken[:1] != [item.question] or " ".join(filter(None, spoken)) != item.transcript:
+    asked = transcript_of(spoken[: len(spoken) - len(item.evidence_tracks)])
+    if asked != item.question or transcript_of(spoken) != item.transcript:
         yield Defect(item.id, "wrong words", "its question or transcript is not what its clips say")
     only_speech = all(clip.speaker for recording in evidence for clip in recording.clips)
     if answer is None:
@@ -152,6 +154,9 @@ def _twin_problem(twins: Sequence[Item], share_words: bool) -> str | None:
     if sorted(item.answer for item in twins) != ["no", "yes"]:
         return "twins must be one yes and one no"
     first, second = twins
+    if first.task in SKILLS:
+        heard = {evidence_identity(item.evidence_tracks) for item in twins}
+        return None if len(heard) == 1 else "the two forms of a part have different evidence"
     if first.question != second.question or (share_words and first.transcript != second.transcript):
         return "the twins' words differ"
     return None if first.frames == second.frames else "the twins' lengths differ"

@@ -77,7 +77,7 @@ def _copies(audited: Dataset, other: Dataset) -> dict[str, list[Clip]]:
 
 def _evidence(dataset: Dataset) -> list[Clip]:
     assert dataset.recipes is not None
-    used = {t.clip for item in dataset.items for t in item.tracks if t.role != "question"}
+    used = {t.clip for item in dataset.items for t in item.evidence_tracks}
     return [clip for clip in dataset.recipes.bank.clips.values() if clip.id in used]
 
 
@@ -97,7 +97,7 @@ def _from_recipes(dataset: Dataset, copies: Mapping[str, list[Clip]]) -> dict[st
     clips = bank.clips
     found: dict[str, set[Hashable]] = {kind: set() for kind in KINDS}
     for item in dataset.items:
-        tracks = [t for t in item.tracks if t.role != "question" and t.clip in clips]
+        tracks = [t for t in item.evidence_tracks if t.clip in clips]
         heard = [copies.get(clips[t.clip].sha256, [clips[t.clip]])[0] for t in tracks]
         played = tuple((clip.sha256, t.change) for clip, t in zip(heard, tracks, strict=True))
         found["items"].add((item.question, played))

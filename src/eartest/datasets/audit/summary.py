@@ -17,7 +17,7 @@ from eartest.notes import Note
 from eartest.ordering import grouped
 from eartest.progress import progress
 from eartest.tasks.names import in_task_order, in_template_order
-from eartest.tasks.registry import all_templates
+from eartest.tasks.registry import PARTS, all_templates
 from eartest.tasks.template import Template
 
 
@@ -99,7 +99,7 @@ def audit(
     Raises:
         EartestError: If the dataset cannot be opened. Faults in single items are defects instead.
     """
-    opened, known = open_dataset(dataset), all_templates(templates)
+    opened, known = open_dataset(dataset), all_templates(templates) | PARTS
     other = None if against is None else open_dataset(against)
     measures, in_audio = check_audio(opened, show_progress) if audio else ({}, [])
     found = (*check_records(opened, known), *in_audio)
@@ -212,7 +212,7 @@ def _yeses(items: Sequence[Item]) -> int:
 
 def _variety(dataset: Dataset, items: Sequence[Item]) -> _Variety:
     if dataset.recipes:
-        used = {track.clip for item in items for track in item.tracks if track.role != "question"}
+        used = {track.clip for item in items for track in item.evidence_tracks}
         clips = [clip for clip in dataset.recipes.bank.clips.values() if clip.id in used]
         return _Variety(
             speakers=len({clip.speaker for clip in clips if clip.speaker}),

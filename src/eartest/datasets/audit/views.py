@@ -88,7 +88,7 @@ def _free_words(bank: Bank, item: Item) -> list[str]:
     texts = []
     first: set[str] = set()
     later: set[str] = set()
-    for track in item.tracks[1:]:
+    for track in item.evidence_tracks:
         text = bank.clips[track.clip].text if track.clip in bank.clips else ""
         texts.append(text)
         long_words = (w for w in words_of(text).split() if len(w) >= _LETTERS_OF_A_LONG_WORD)
@@ -107,7 +107,7 @@ def _language(sentence: str) -> str:
 def _all_but_words(dataset: Dataset, item: Item) -> Sequence[str] | None:
     if dataset.recipes:
         parts = []
-        for track in item.tracks[1:]:
+        for track in item.evidence_tracks:
             clip = dataset.recipes.bank.clips.get(track.clip)
             parts.append(f"{clip and (clip.speaker or clip.label)} {track.change}")
         return parts
@@ -163,7 +163,7 @@ def _recipe(sample: Sample) -> list[Features] | None:
     rows: list[Features] = []
     for item in sample.items:
         row = {item.question: 2.0}
-        for place, track in enumerate(item.tracks[1:]):
+        for place, track in enumerate(item.evidence_tracks):
             speaker = clips[track.clip].speaker if track.clip in clips else ""
             parts = (track.clip, speaker, track.change)
             row |= {f"{place}:{part}": 1.0 for part in parts if part}

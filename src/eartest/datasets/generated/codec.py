@@ -5,6 +5,7 @@ class. A field that is added later must be left out wherever it has its default.
 
 A track is `[clip, role, recording, start, frames, gain, change]`. In format 1 the change and the
 role implied the amounts. Format 2 adds an eighth element, for amounts other than the implied ones.
+Format 3 adds `timed` to that element, and `part_of` to an item.
 """
 
 import math
@@ -34,7 +35,7 @@ from eartest.audio.mix import Ducking
 from eartest.bank.store import Bank
 from eartest.datasets.generated.facets import RecipeFacets
 from eartest.errors import EartestError
-from eartest.items import Item, Role, Track, checked_answer
+from eartest.items import NOTHING, Item, Role, Track, checked_answer
 from eartest.records import json_line, read_lines
 
 _LONGEST_FRAMES = 600 * SAMPLE_RATE
@@ -89,7 +90,7 @@ def encode_item(item: Item) -> str:
         "frames": item.frames,
         "tracks": [_encode_track(track) for track in item.tracks],
     }
-    return json_line(record)
+    return json_line(record | ({"part_of": item.part_of} if item.part_of else {}))
 
 
 def _encode_track(track: Track) -> list[object]:
@@ -99,6 +100,8 @@ def _encode_track(track: Track) -> list[object]:
         stated["effects"] = [_encode_effect(effect) for effect in track.effects]
     if (ducking := track.ducking) != _IMPLIED_DUCKING.get(track.role):
         stated["ducking"] = ducking and [ducking.at, ducking.gain, ducking.ramp]
+    if track.is_timed:
+        stated["timed"] = True
     row = [track.clip, track.role, track.recording, track.start, track.frames, track.gain, change]
     return [*row, stated] if stated else [*row]
 
@@ -113,6 +116,7 @@ class _Amounts(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     effects: tuple[tuple[str | int | float, ...], ...] | msgspec.UnsetType = msgspec.UNSET
     ducking: Ducking | msgspec.UnsetType | None = msgspec.UNSET
+    timed: bool = False
 
 
 class _StoredTrack(msgspec.Struct, array_like=True):
@@ -138,6 +142,7 @@ class _StoredItem(msgspec.Struct):
     transcript: str | None
     frames: Annotated[int, msgspec.Meta(gt=0, le=_LONGEST_FRAMES)]
     tracks: list[_StoredTrack]
+    part_of: dict[str, int] | None = None
 
 
 _PLACING = struct.Struct("<IBIId")
@@ -151,6 +156,7 @@ class _Part(NamedTuple):
     role: Role
     effects: tuple[Effect, ...]
     ducking: Ducking | None
+    is_timed: bool
 
 
 class _PackedTracks(Sequence[Track]):
@@ -167,8 +173,8 @@ class _PackedTracks(Sequence[Track]):
 
     def __iter__(self) -> Iterator[Track]:
         for number, recording, start, frames, gain in _PLACING.iter_unpack(self._packed):
-            clip, role, effects, ducking = self._parts[number]
-            yield Track(clip, role, recording, start, frames, gain, effects, ducking)
+            clip, role, effects, ducking, is_timed = self._parts[number]
+            yield Track(clip, role, recording, start, frames, gain, effects, ducking, is_timed)
 
     @overload
     def __getitem__(self, index: int) -> Track: ...
@@ -220,6 +226,7 @@ class _ItemDecoder:
             frames=stored.frames,
             tracks=tracks,
             facets=RecipeFacets(self._bank, task, tracks, stored.frames),
+            part_of=stored.part_of or NOTHING,
         )
 
     def _packed(self, track: _StoredTrack) -> bytes:
@@ -247,7 +254,7 @@ def _decode_part(track: _StoredTrack) -> _Part:
         ducking = _IMPLIED_DUCKING.get(track.role)
     elif ducking and not _is_possible(ducking):
         raise ValueError("a track's ducking is out of range")
-    return _Part(sys.intern(track.clip), track.role, effects, ducking)
+    return _Part(sys.intern(track.clip), track.role, effects, ducking, track.stated.timed)
 
 
 def _decode_effect(name: Any, *amounts: Any) -> Effect:

@@ -25,7 +25,7 @@ from eartest.items import Item, other_words_notice
 from eartest.notes import Note
 from eartest.records import as_record, read_versioned, write_json
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST_FILE = "dataset.json"
 ITEMS_FILE = "items.jsonl"
 BANK_FOLDER = "bank"
@@ -143,8 +143,7 @@ class GeneratedDataset(Dataset):
 
     def evidence_parts(self, item: Item) -> list[str]:
         # Speech counts by its words, whoever says them.
-        evidence = (track for track in item.tracks if track.role != "question")
-        return [self.bank.clips[track.clip].text or track.clip for track in evidence]
+        return [self.bank.clips[track.clip].text or track.clip for track in item.evidence_tracks]
 
     def terms(self) -> Terms:
         about = (

@@ -1,4 +1,4 @@
-"""The default sets, which are shipped as frozen data and never generated again.
+"""The editions and the chains, which are shipped as frozen data and never generated again.
 
 An edition's archive is its dataset folder without the audio files, which the bundled bank holds.
 It is unpacked into the cache under its fingerprint, so no change to the generator, the bank or
@@ -32,14 +32,16 @@ EDITIONS = [
     Edition("edition-2", "03702a767d6044ee"),
 ]
 DEFAULT_EDITION = EDITIONS[-1]
+CHAINS = Edition("chains-1", "0000000000000000")
+FROZEN = [*EDITIONS, CHAINS]
 
 
 def edition_with(fingerprint: str) -> Edition | None:
-    return next((edition for edition in EDITIONS if edition.fingerprint == fingerprint), None)
+    return next((edition for edition in FROZEN if edition.fingerprint == fingerprint), None)
 
 
 def edition_named(name: str) -> Edition | None:
-    return next((edition for edition in EDITIONS if edition.name == name.strip().lower()), None)
+    return next((edition for edition in FROZEN if edition.name == name.strip().lower()), None)
 
 
 def dataset_title(fingerprint: str) -> str:

@@ -11,6 +11,7 @@ from eartest.audio.io import SAMPLE_RATE
 from eartest.bank.facts import Speaker
 from eartest.bank.store import Bank
 from eartest.items import Role, Track
+from eartest.tasks.names import CHAIN, SKILLS
 
 _DURATION_STEP = 5
 
@@ -22,6 +23,8 @@ class Heard(NamedTuple):
     task: str
     tracks: list[Track]
     frames: int
+    sentences: int
+    """The number of clips that its question is made of."""
 
     def labels(self, role: Role) -> list[str]:
         return [self.bank.clips[track.clip].label for track in self.tracks if track.role == role]
@@ -52,6 +55,8 @@ FACETS: dict[str, Callable[[Heard], Iterable[str]]] = {
     "change": lambda heard: [track.change.value for track in heard.tracks if track.change],
     "count": _count,
     "duration": _duration,
+    "depth": lambda heard: [str(heard.sentences - 1)] if heard.task == CHAIN else [],
+    "skill": lambda heard: [heard.task] if heard.task in SKILLS else [],
 }
 """Each function gives an item's values. Repeated and empty ones are dropped afterwards."""
 
@@ -69,8 +74,10 @@ class RecipeFacets(Mapping[str, tuple[str, ...]]):
 
     def _worked_out(self) -> dict[str, tuple[str, ...]]:
         # A clip that the bank has lost is reported when the item is mixed, and not here.
-        evidence = [t for t in self._tracks if t.role != "question" and t.clip in self._bank.clips]
-        heard = Heard(self._bank, self._task, evidence, self._frames)
+        tracks = list(self._tracks)
+        evidence = [t for t in tracks if t.role != "question" and t.clip in self._bank.clips]
+        sentences = sum(track.role == "question" for track in tracks)
+        heard = Heard(self._bank, self._task, evidence, self._frames, sentences)
         facets = {}
         for name, values_of in FACETS.items():
             if values := set(values_of(heard)) - {""}:

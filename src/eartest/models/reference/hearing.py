@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self, TypeAlias, TypeVar
 
 from eartest.audio.effects import Change, Effect
+from eartest.audio.io import Decibels, Seconds
 
 T = TypeVar("T")
 Odds: TypeAlias = Mapping[T, float]
@@ -27,6 +28,18 @@ class Turn:
     """The odds of each gender, accent and age, by trait."""
 
 
+class Moment(NamedTuple):
+    """A stretch of a scene: a sound, or a turn of speech that a sound may overlap."""
+
+    start: Seconds
+    seconds: Seconds
+    gain: Decibels
+    turn: int | None
+    source: int | None
+    overlap: float = 0
+    """For a turn, the chance that its source is there at all."""
+
+
 @dataclass(frozen=True)
 class Passage:
     """One recording of the evidence: speech, perhaps over a scene, or else sounds or a tune."""
@@ -38,6 +51,8 @@ class Passage:
     events: tuple[int, ...] = ()
     """The source of each event in turn."""
     is_tune: bool = False
+    moments: tuple[Moment, ...] = ()
+    """For the scene of a chain, in place of `events`."""
 
 
 class Relation(NamedTuple):
@@ -77,7 +92,8 @@ class Hearing:
                 return passage
             apart = tuple(range(len(passage.events)))
             scene = passage.scene and {}
-            return replace(passage, scene=scene, sources=({},) * len(apart), events=apart)
+            sources: tuple[Odds[str], ...] = ({},) * max(len(apart), len(passage.sources))
+            return replace(passage, scene=scene, sources=sources, events=apart)
 
         is_unmeasured = "signal" in ears and self.comparison is not None
         return replace(

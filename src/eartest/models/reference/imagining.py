@@ -34,25 +34,30 @@ class Imagination:
 
     def sound(self, label: str, kind: ClipKind = "sound") -> Clip:
         thing = self._facts.things.get(label)
-        return self._clip(kind, label=label, countable=bool(thing and thing.events))
+        return self._clip(kind, _FRAMES, label=label, countable=bool(thing and thing.events))
 
     def speech(self, speaker: Speaker, text: str) -> Clip:
         """`speaker` is named for their voice. With other traits, they are someone else."""
         self._facts.speakers[speaker.speaker] = speaker
-        return self._clip("speech", speaker=speaker.speaker, text=text)
+        return self._clip("speech", _FRAMES, speaker=speaker.speaker, text=text)
+
+    def lasting(self, clip: Clip, frames: int) -> Clip:
+        """The same, with another length."""
+        return self._clip(clip.kind, frames, clip.label, clip.countable, clip.speaker, clip.text)
 
     def _clip(
         self,
         kind: ClipKind,
+        frames: int,
         label: str = "",
         countable: bool = False,
         speaker: str = "",
         text: str = "",
     ) -> Clip:
-        key = kind, label, speaker, text
+        key = kind, frames, label, speaker, text
         if key not in self._clips:
             self._clips[key] = Clip(
-                str(len(self._clips)), kind, _FRAMES, 0, 0, "", label, countable, speaker, text
+                str(len(self._clips)), kind, frames, 0, 0, "", label, countable, speaker, text
             )
         return self._clips[key]
 

@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from eartest.files import cache_folder, write_file
 from eartest.models.identity import short_hash
+from eartest.models.reference.scenes import OverlapFinder
 from eartest.models.reference.sounds import KnownSounds
 from eartest.models.reference.speech import SpeechFinder
 from eartest.models.reference.syllabus import Syllabus
@@ -26,6 +27,7 @@ class Lessons:
     speech: SpeechFinder
     voices: VoicesEar
     sounds: KnownSounds
+    overlaps: OverlapFinder
 
 
 def lessons_from(syllabus: Syllabus, whisper: ShortWhisper) -> Lessons:
@@ -41,6 +43,7 @@ def lessons_from(syllabus: Syllabus, whisper: ShortWhisper) -> Lessons:
             SpeechFinder.learn(whisper, syllabus.speech, syllabus.others, random),
             VoicesEar.learn(whisper, syllabus.speech, random),
             KnownSounds.learn(whisper, syllabus.others, random),
+            OverlapFinder.learn(whisper, syllabus.speech, syllabus.others, random),
         )
         with suppress(OSError):  # A full disk costs only time.
             write_file(path, msgspec.msgpack.encode(lessons, enc_hook=_stored))

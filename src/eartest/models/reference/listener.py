@@ -1,21 +1,27 @@
 """Takes audio apart into a question and recordings, and gives each part to its ear."""
 
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+import numpy as np
+
 from eartest.audio.bursts import Span, bursts, is_hiss, joined, parted, parted_by, pauses, whole
-from eartest.audio.io import Samples, Seconds, to_frames
+from eartest.audio.io import SAMPLE_RATE, Samples, Seconds, to_frames
+from eartest.audio.level import loudness_db
 from eartest.bank.facts import Facts
 from eartest.models.reference import signals
-from eartest.models.reference.hearing import Comparison, Hearing, Passage, Turn, likeliest
+from eartest.models.reference.expecting import is_ignored
+from eartest.models.reference.hearing import Comparison, Hearing, Moment, Odds, Passage, Turn, likeliest
 from eartest.models.reference.lessons import Lessons
+from eartest.models.reference.scenes import events_in
 from eartest.models.reference.sounds import TUNE, SoundsEar
 from eartest.models.reference.speech import transcribable, turns_of
 from eartest.models.reference.taggers import Tagger
 from eartest.models.reference.voices import Voice
-from eartest.models.reference.whisper import FRAME, LONGEST, ShortWhisper
+from eartest.models.reference.whisper import FRAME, Layers, ShortWhisper
 from eartest.models.reference.words import Asked, Questions
 from eartest.tasks.template import Evidence, Recording
 
@@ -24,7 +30,10 @@ _BETWEEN_EVENTS: Seconds = 0.3
 _MARGIN: Seconds = 0.1
 _BACKGROUND_ALONE: Seconds = 0.9
 _SCENE_FIRST: Seconds = 1.6  # A template's scene plays alone for longer. A crowd's talk is no turn.
-_QUESTION_GRID = to_frames(0.25)  # So that one question is the same samples in all its items.
+_SHORTEST_OVER_SCENE: Seconds = 3.6
+_SHORTEST_SENTENCE: Seconds = 0.8
+_SURE_OF_OVERLAP = 0.5
+_REMEMBERED = 32  # Recordings. The parts of one item play the same ones.
 
 
 class Heard(NamedTuple):
@@ -57,12 +66,13 @@ class Listener:
         self._whisper, self._lessons = whisper, lessons
         self.questions = Questions(facts)
         self.sounds = SoundsEar(whisper, lessons.sounds, facts, tagger)
+        self._recent: dict[Hashable, _Draft | None] = {}
 
     def hear(self, audios: Sequence[Samples], written: Sequence[Asked | None]) -> list[Heard]:
         """`written` is the question that comes with each audio as text, if one does."""
         spans = [bursts(audio) for audio in audios]
         openings = [next(iter(parted_by(each, _BETWEEN_RECORDINGS)), []) for each in spans]
-        spoken = self.questions.spoken_in(self._whisper, list(map(_opening, audios, openings)))
+        spoken = self.questions.spoken_in(self._whisper, audios, openings)
         drafts, questions, examples = [], [], []
         for number, audio in enumerate(audios):
             asked = spoken[number] or written[number]
@@ -71,8 +81,10 @@ class Listener:
             expected = self._as_expected(audio, rest, example) if example else None
             drafts.append(expected or list(self._unexpected(audio, rest)))
             questions.append(asked)
-            examples.append(example if expected else None)
-        self._write_down([draft for of_audio in drafts for draft in of_audio])
+            examples.append(example if expected or (example == () and not rest) else None)
+        self._write_down(
+            {id(d): d for of_audio in drafts for d in of_audio if not d.passage.turns}.values()
+        )
         return list(map(self._heard, drafts, questions, examples))
 
     def _as_expected(
@@ -84,18 +96,54 @@ class Listener:
         groups = parted(spans, [at for at in longest if lengths[at] >= _BETWEEN_RECORDINGS])
         if len(groups) != len(example) or any(is_hiss(whole(g).of(audio)) for g in groups):
             return None
-        drafts = []
-        for group, like in zip(groups, example, strict=True):
-            if like.clip.kind in ("sound", "scene"):
-                are_mixed = len({clip.label for clip in like.clips}) > 1
-                drafts.append(self._sounds(audio, group, are_mixed=are_mixed))
-            elif draft := self._speech(audio, group, like):
-                drafts.append(draft)
-            elif like.clip.kind == "tune":
-                drafts.append(_Draft(whole(group).of(audio), Passage(is_tune=True)))
-            else:
-                return None
-        return drafts
+        drafts = [self._remembered(audio, *each) for each in zip(groups, example, strict=True)]
+        return [draft for draft in drafts if draft] if all(drafts) else None
+
+    def _remembered(self, audio: Samples, spans: Sequence[Span], like: Recording) -> _Draft | None:
+        shape = [(clip.kind, clip.label) for clip in like.clips], bool(like.scene), like.starts
+        key = hashlib.sha256(whole(spans).of(audio).tobytes()).digest(), repr(shape)
+        if key not in self._recent:
+            self._recent = dict([*self._recent.items()][-_REMEMBERED:])
+            self._recent[key] = self._recording(audio, spans, like)
+        return self._recent[key]
+
+    def _recording(self, audio: Samples, spans: Sequence[Span], like: Recording) -> _Draft | None:
+        samples = whole(spans).of(audio)
+        if is_ignored(like):
+            return _Draft(samples, Passage(sources=({},), events=(0,)))
+        if like.starts:
+            return self._scene(samples)
+        if like.clip.kind in ("sound", "scene"):
+            return self._sounds(audio, spans, are_mixed=len({c.label for c in like.clips}) > 1)
+        draft = self._speech(audio, spans, like)
+        return draft or (
+            _Draft(samples, Passage(is_tune=True)) if like.clip.kind == "tune" else None
+        )
+
+    def _scene(self, samples: Samples) -> _Draft | None:
+        """None if nothing stands out from its background."""
+        spans = events_in(samples)
+        if not spans:
+            return None
+        levels = [loudness_db(span.of(samples)) for span in spans]
+        quiet = float(np.mean(sorted(levels)[:2]))
+        turns: list[_Spoken] = []
+        sources: list[Odds[str]] = []
+        moments = []
+        for span, level in zip(spans, levels, strict=True):
+            heard = span.of(samples, _MARGIN)
+            start = (span.start - spans[0].start) / SAMPLE_RATE
+            moment = Moment(start, span.seconds, level - quiet, turn=None, source=len(sources))
+            layers = self._whisper.layers(heard)
+            speech = sum(each.seconds for each in self._lessons.speech.spans(layers))
+            if speech >= max(_SHORTEST_SENTENCE, span.seconds / 3):
+                covered, chance = self._lessons.overlaps.likeliest(layers)
+                moment = moment._replace(turn=len(turns), overlap=chance)
+                turns.append(_Spoken([heard], _voice_beside(heard, layers, covered, chance)))
+                heard = covered.of(heard, _MARGIN)
+            sources.append(self.sounds.odds(heard))
+            moments.append(moment)
+        return _Draft(samples, Passage(sources=tuple(sources), moments=tuple(moments)), turns)
 
     def _unexpected(self, audio: Samples, spans: Sequence[Span]) -> Iterator[_Draft]:
         """A recording ends at a long pause, and where speech gives way to other sounds."""
@@ -121,7 +169,7 @@ class Listener:
         """None if nobody speaks."""
         samples = whole(spans).of(audio)
         layers = self._whisper.layers(samples)
-        has_scene = like is not None and like.scene is not None
+        has_scene = bool(like and like.scene) and whole(spans).seconds >= _SHORTEST_OVER_SCENE
         earliest = to_frames(_SCENE_FIRST) if has_scene else 0
         found = self._lessons.speech.spans(layers)
         speech = [Span(max(s.start, earliest), s.end) for s in found if s.end > earliest + FRAME]
@@ -152,7 +200,7 @@ class Listener:
             turns.append(_Spoken(pieces, Voice.of(said, alone)))
         return _Draft(samples, Passage(scene=scene), turns)
 
-    def _write_down(self, drafts: Sequence[_Draft]) -> None:
+    def _write_down(self, drafts: Collection[_Draft]) -> None:
         pieces = [piece for draft in drafts for turn in draft.turns for piece in turn.pieces]
         written = iter(self._whisper.speech(pieces))
         for draft in drafts:
@@ -170,7 +218,7 @@ class Listener:
             question, drafts = opening[0].text or "", drafts[1:]
         passages = [draft.passage for draft in drafts]
         comparison = None
-        if len(drafts) == 2 and (example is None or example[0].clip.kind == "tune"):
+        if len(drafts) == 2 and (not example or example[0].clip.kind == "tune"):
             comparison = signals.compare(drafts[0].samples, drafts[1].samples)
         if example is None:
             passages = [_perhaps_tune(passage, comparison) for passage in passages]
@@ -179,17 +227,20 @@ class Listener:
         return Heard(question, asked, example, hearing)
 
 
+def _voice_beside(samples: Samples, layers: Layers, covered: Span, chance: float) -> Voice:
+    """Without the stretch that a sound probably covers, if enough is left."""
+    start, end = (edge // FRAME for edge in covered)
+    if chance < _SURE_OF_OVERLAP or covered.end - covered.start > len(samples) * 2 / 3:
+        return Voice.of(samples, layers)
+    left = np.delete(samples, np.s_[start * FRAME : end * FRAME])
+    return Voice.of(left, np.delete(layers, np.s_[start:end], axis=1))
+
+
 def _perhaps_tune(passage: Passage, comparison: Comparison | None) -> Passage:
     """Only a tune's account says how it was changed."""
     is_music = all(likeliest(odds) == TUNE for odds in passage.sources)
     is_changed = comparison is not None and any(comparison.effects)
     return Passage(is_tune=True) if passage.sources and (is_music or is_changed) else passage
-
-
-def _opening(audio: Samples, spans: Sequence[Span]) -> Samples:
-    """Where the question would be."""
-    start, end = (edge - edge % _QUESTION_GRID for edge in (whole(spans) if spans else (0, 0)))
-    return audio[start : end + 2 * _QUESTION_GRID][:LONGEST]
 
 
 def _overlaps(span: Span, speech: Sequence[Span]) -> bool:

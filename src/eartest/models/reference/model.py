@@ -164,7 +164,9 @@ class Reference(Backend):
     def _reply(self, asked: Asked | None, example: Evidence | None, hearing: Hearing) -> Reply:
         if asked is None:
             return Reply(_UNKNOWN_QUESTION)
-        chance = chance_of_yes(hearing, asked, example, self.ears.facts) if example else None
+        chance = (
+            chance_of_yes(hearing, asked, example, self.ears.facts) if example is not None else None
+        )
         if chance is None:
             return Reply(_UNFIT_EVIDENCE)
         return Reply("Yes" if chance > 0.5 else "No", p_yes=chance)

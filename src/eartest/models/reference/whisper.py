@@ -67,12 +67,12 @@ class ShortWhisper(Whisper):
                 pieces.append([state[0].float().cpu().numpy() for state in states])
         return np.concatenate(pieces, axis=1)
 
-    def speech(self, stretches: Sequence[Samples]) -> list[Speech]:
+    def speech(self, stretches: Sequence[Samples], *, is_english: bool = False) -> list[Speech]:
         """The words and the language of each, up to `LONGEST`. None depends on the others."""
         batches = (stretches[at : at + _AT_ONCE] for at in range(0, len(stretches), _AT_ONCE))
-        return [speech for batch in batches for speech in self._speech(batch)]
+        return [speech for batch in batches for speech in self._speech(batch, is_english)]
 
-    def _speech(self, stretches: Sequence[Samples]) -> list[Speech]:
+    def _speech(self, stretches: Sequence[Samples], is_english: bool) -> list[Speech]:
         with running(self.repo, self._options):
             decoder = self._decoder(stretches)
             settings = self._model.generation_config
@@ -81,7 +81,8 @@ class ShortWhisper(Whisper):
             chances = first[:, -1, list(tokens)].softmax(-1).cpu().numpy()
             opening = [settings.task_to_id["transcribe"], settings.no_timestamps_token_id]
             limits = [10 + _TOKENS_A_SECOND * len(each) // SAMPLE_RATE for each in stretches]
-            said = self._greedy(decoder, [[tokens[c.argmax()], *opening] for c in chances], limits)
+            spoken = [codes.index("<|en|>") if is_english else each.argmax() for each in chances]
+            said = self._greedy(decoder, [[tokens[each], *opening] for each in spoken], limits)
         names = [language_with_code(code.strip("<|>")) or code.strip("<|>") for code in codes]
         texts = self._processor.batch_decode(said, skip_special_tokens=True)
         return [

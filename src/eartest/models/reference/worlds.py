@@ -4,18 +4,22 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations, product
+from itertools import combinations, product, repeat
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
+from eartest.audio.io import Decibels, to_frames
 from eartest.bank.clips import Clip
 from eartest.bank.facts import GENDERS, TRAITS, Facts
 from eartest.datasets.describe import UNTOLD, Account
+from eartest.models.reference.expecting import is_ignored
 from eartest.models.reference.hearing import (
     AGES,
     Comparison,
     Hearing,
+    Moment,
     Odds,
     Passage,
     Relation,
@@ -29,6 +33,10 @@ from eartest.models.reference.words import Asked, nearest_text
 from eartest.tasks.template import Evidence, Recording
 
 _WORLDS = 2000
+_WORLDS_OF_SCENE = 800
+_ANIMAL_ODDS, _NAMED_ODDS = 5, 30  # Of a sound in a scene, against any other, before it is heard.
+_LOUD_FROM: Decibels = 8
+_STEEPNESS_OF_OVERLAP, _EVEN_OVERLAP = 15, 0.6
 _MOST_PALETTES = 200
 _LEAST_CHANCE = 0.01  # Of a trait or a language, below which it is not worth imagining.
 
@@ -41,6 +49,10 @@ def account_of(hearing: Hearing, facts: Facts) -> Account:
     for number, passage in enumerate(hearing.passages):
         clips = [next(speech) for _ in passage.turns]
         clips += [imagined.sound(_best(_labels(passage.sources[at]))) for at in passage.events]
+        if passage.moments:
+            sounds = [imagined.sound(_best(_labels(odds))) for odds in passage.sources]
+            evidence.append(_as_heard(passage.moments, clips, sounds, imagined))
+            continue
         if passage.is_tune:
             clips = [imagined.sound(_name_of_tune(number, hearing.comparison), "tune")]
         scene = None
@@ -49,6 +61,28 @@ def account_of(hearing: Hearing, facts: Facts) -> Account:
         evidence.append(Recording(tuple(clips), scene))
     effects = hearing.comparison.effects if hearing.comparison else [()] * len(evidence)
     return Account(imagined.bank(), tuple(evidence), effects)
+
+
+def _as_heard(
+    moments: Sequence[Moment], said: Sequence[Clip], sounds: Sequence[Clip], imagined: Imagination
+) -> Recording:
+    """A scene. Only the middle of a sound that overlaps speech is known, and not its ends."""
+    timed = []
+    for start, seconds, gain, turn, source, overlap in moments:
+        clip = said[turn] if turn is not None else sounds[source or 0]
+        timed.append(
+            (imagined.lasting(clip, to_frames(seconds)), start, gain * (gain > _LOUD_FROM))
+        )
+        if source is not None and _chance_of(overlap) > 0.5:
+            inner = imagined.lasting(sounds[source], to_frames(seconds / 3))
+            timed.append((inner, start + seconds / 3, 0))
+    clips, starts, gains = zip(*timed, strict=True)
+    return Recording(clips, starts=starts, gains=gains)
+
+
+def _chance_of(overlap: float) -> float:
+    """The finder's score for its best frames is often middling where there is no sound."""
+    return overlap and float(expit(_STEEPNESS_OF_OVERLAP * (overlap - _EVEN_OVERLAP)))
 
 
 def _likeliest_speech(hearing: Hearing, imagined: Imagination) -> Iterator[Clip]:
@@ -80,11 +114,15 @@ def chance_of_yes(hearing: Hearing, asked: Asked, example: Evidence, facts: Fact
     """None if the rule has an answer for no reading of what was heard."""
     if len(hearing.passages) != len(example):
         return None
+    if not example:
+        known = asked.template.rule(Imagination(facts).bank(), asked.slots, ())
+        return None if known is None else float(known)
     yes, no = _answers(hearing, asked, example, facts)
     if not yes and not no:
         return None
     usual = 0.5
-    if any(recording.scene or recording.clip.kind in ("sound", "scene") for recording in example):
+    heard = [like for like in example if not (like.starts or is_ignored(like))]
+    if any(like.scene or like.clip.kind in ("sound", "scene") for like in heard):
         # Of all sounds few are a mammal's, yet a set says yes as often as no. So what counts is
         # how far the sounds that were heard move the odds.
         deaf_yes, deaf_no = _answers(hearing.without(["sounds"]), asked, example, facts)
@@ -112,7 +150,9 @@ class _Worlds:
 
     def __init__(self, hearing: Hearing, asked: Asked, facts: Facts, imagined: Imagination) -> None:
         self._hearing, self._facts, self._imagined = hearing, facts, imagined
-        self._named = [value for value in asked.slots.values() if value in facts.things]
+        self._named = [
+            word for value in asked.slots.values() for word in value.split() if word in facts.things
+        ]
         self._random = np.random.default_rng(0)
         self._said: list[str] = []
         self._traits = [self._traits_of(turn) for turn in hearing.turns]
@@ -140,6 +180,10 @@ class _Worlds:
             yield Recording((one,), change=first), Recording((later,), change=second)
 
     def _recordings(self, passage: Passage, like: Recording) -> Iterator[Recording]:
+        if is_ignored(like):
+            return repeat(like, _WORLDS)
+        if passage.moments:
+            return self._scenes(passage, like)
         if passage.turns:
             clips = [self._speech(turn, like.clip) for turn in passage.turns]
         else:
@@ -150,10 +194,43 @@ class _Worlds:
             scenes = self._sounds(_labels(passage.scene, _places(self._facts)))
         return map(Recording, zip(*clips, strict=True), scenes)
 
+    def _scenes(self, passage: Passage, like: Recording) -> Iterator[Recording]:
+        """Differences in length and level are drawn larger, since a rule wants wide margins."""
+        said = [self._speech(turn, like.clip) for turn in passage.turns]
+        usual = {
+            label: (_ANIMAL_ODDS if thing.kind == "animal" else 1)
+            * (_NAMED_ODDS if label in self._named else 1)
+            for label, thing in self._facts.things.items()
+            if is_audible(self._facts, label) and not thing.where
+        }
+        sounds = [
+            self._sounds(
+                {label: usual[label] * each for label, each in _labels(odds, usual).items()}
+            )
+            for odds in passage.sources
+        ]
+        chances = [(_chance_of(m.overlap), expit(m.gain - _LOUD_FROM)) for m in passage.moments]
+        holds = self._random.random((_WORLDS, len(chances), 2)) < chances
+        for world, of_moments in enumerate(holds[:_WORLDS_OF_SCENE].tolist()):
+            timed, now = [], 0.0
+            for moment, (is_overlapped, is_loud) in zip(passage.moments, of_moments, strict=True):
+                sound = sounds[moment.source or 0][world] if sounds else None
+                clip = sound if moment.turn is None else said[moment.turn][world]
+                assert clip is not None
+                seconds = max(moment.seconds, 0.3 if moment.turn is None else 1) ** 2
+                timed.append((self._imagined.lasting(clip, to_frames(seconds)), now, 20 * is_loud))
+                if sound and is_overlapped:
+                    timed.append((self._imagined.lasting(sound, to_frames(0.1)), now + 0.4, 0))
+                now += seconds + 1
+            clips, starts, gains = zip(*timed, strict=True)
+            yield Recording(clips, starts=starts, gains=gains)
+
     def _speech(self, turn: Turn, like: Clip) -> list[Clip]:
         number, lines = len(self._said), self._facts.lines
         use = lines[like.text].use if like.text in lines else "foreign"
-        script = [text for text, line in lines.items() if line.use == use] or [""]
+        # A part does not say whether words about a place are one line or a dialogue.
+        uses = (use, "dialogue") if use == "scene" else (use,)
+        script = [text for text, line in lines.items() if line.use in uses] or [""]
         is_scripted = use not in ("neutral", "foreign")
         self._said.append(nearest_text(turn.text or "", [*script, *self._said], is_scripted))
         texts = self._draw(dict.fromkeys(script if turn.text is None else self._said[-1:], 1))
