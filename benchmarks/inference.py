@@ -198,12 +198,12 @@ def thresholds(draws):
 
 
 def causes(draws):
-    """Accuracy is given plainly, with the question written, and with everything described."""
+    """Without parts. Accuracy is given plainly, with the question written, and described."""
     simulation = simulated(540, seed=11)
 
     def findings(*accuracies):
         readings = [Reading(simulation.outcomes(each, twins_agree=0.5)) for each in accuracies]
-        by_control = dict(zip(diagnosis.SHOWN_UNDER.values(), readings, strict=True))
+        by_control = dict(zip(diagnosis._CONDITIONS, readings, strict=True))
         steps = diagnosis._Steps(
             {
                 name: SimpleNamespace(reading=reading, overall=SimpleNamespace(coverage=1))

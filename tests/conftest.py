@@ -78,6 +78,11 @@ def first_edition(_private_environment):
 
 
 @pytest.fixture(scope="session")
+def chains(_private_environment):
+    return eartest.open_dataset("chains-1")
+
+
+@pytest.fixture(scope="session")
 def train():
     return eartest.generate(split="train")
 

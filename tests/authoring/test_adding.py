@@ -79,6 +79,12 @@ def test_the_sound_is_found_in_loud_noise_and_after_a_bump():
     assert share_at(200, only_clip()) > 0.8
 
 
+def test_a_steady_last_word_is_not_taken_for_room_noise():
+    save("audio/moo/a.wav", np.concatenate([2 * tone(200, 3), 0.6 * tone(400, 0.8)]))
+    add()
+    assert len(only_clip()) > 3.7 * 16_000
+
+
 def test_a_steady_sound_is_not_cut_down_to_its_one_loud_moment():
     save("audio/rain/a.wav", in_a_room(tone(900, 0.05) * 2, before=2, after=2, noise=0.05))
     add()

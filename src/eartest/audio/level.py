@@ -14,6 +14,7 @@ _ENVELOPE_STEP = to_frames(0.01)
 _SHORTEST_NOISE_STEPS = 50
 _MARGIN_STEPS = 20
 _NOISE_SWING: Decibels = 8  # How far the level of room noise may wander.
+_LOUDEST_NOISE: Decibels = -15  # Against the peak. A last word may be as steady as any noise.
 _ENERGY_KEPT = 0.9
 _CLEARLY_LOUDER: Decibels = 6
 
@@ -93,6 +94,8 @@ def trim_room_noise(samples: Samples) -> Samples:
 def _steady_steps(envelope: Samples) -> int:
     """How many steps pass before anything rises above the opening level, less a margin."""
     opening = np.median(envelope[:_SHORTEST_NOISE_STEPS])
+    if opening > _LOUDEST_NOISE:
+        return 0
     first_rise = int(np.argmax(envelope > opening + _NOISE_SWING))
     return first_rise - _MARGIN_STEPS if first_rise >= _SHORTEST_NOISE_STEPS else 0
 

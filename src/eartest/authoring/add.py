@@ -201,7 +201,7 @@ def _filled_in(known: Speaker, *, told: Speaker, path: Path) -> Speaker:
         raise EartestError(
             f"{path}: the bank has a voice called {name!r} already. Use another name."
         )
-    if (known.use == "questions") != (told.use == "questions"):
+    if known.asks != told.asks:
         raise EartestError(f"{path}: {name!r} cannot both ask questions and speak evidence.")
     traits = {}
     for trait in (*TRAITS, "language"):

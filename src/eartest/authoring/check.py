@@ -15,7 +15,18 @@ from eartest.ordering import grouped
 from eartest.progress import progress
 
 _BATCH_SIZE = 8
-_HOMOPHONES = {"their": "there", "kiev": "kyiv", "symbol": "cymbal", "check": "czech", "kg": "kilograms"}
+_HOMOPHONES = {
+    "their": "there",
+    "kiev": "kyiv",
+    "symbol": "cymbal",
+    "check": "czech",
+    "cache": "cash",
+    "herd": "heard",
+    "finish": "finnish",
+    "too": "to",
+    "kg": "kilograms",
+    "kilogram": "kilograms",
+}
 
 
 @dataclass

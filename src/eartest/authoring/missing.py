@@ -34,7 +34,7 @@ def missing_lines(bank: Bank) -> list[Cue]:
 
 
 def _should_say(speaker: Speaker, line: Line, own_split: str) -> bool:
-    if speaker.corpus or speaker.use == "questions" or RETIRED in (speaker.split, line.split):
+    if speaker.corpus or speaker.asks or RETIRED in (speaker.split, line.split):
         return False
     if speaker.speaker in line.said_by:
         return True

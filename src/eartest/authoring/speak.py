@@ -61,7 +61,7 @@ def _choose_asker(bank: Bank, voice: str | None) -> Speaker:
     if voice is None or _without_engine(voice) == _without_engine(usual.voice):
         return usual
     name = _short_name(voice)
-    others = [speaker for speaker in bank.facts.speakers.values() if speaker.use != "questions"]
+    others = [speaker for speaker in bank.facts.speakers.values() if not speaker.asks]
     if any(_short_name(speaker.voice) == name for speaker in others):
         raise EartestError(
             f"The voice {name} speaks evidence in this bank, so it cannot ask the questions."

@@ -215,7 +215,7 @@ def _what_it_is_about(row: Row, use: str) -> str:
 def speaker_from(row: Row) -> Speaker:
     return Speaker(
         speaker=row.required_label("speaker"),
-        use=row.choice("use", ("evidence", "questions", "accent")) or "evidence",
+        use=row.choice("use", ("evidence", "questions", "spare", "accent")) or "evidence",
         gender=row.choice("gender", GENDERS, _GENDER_WORDS),
         age=row.choice("age", ("child", "adult", "elderly")),
         accent=row.text("accent").title(),

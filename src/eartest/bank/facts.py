@@ -106,6 +106,7 @@ class Speaker:
     Attributes:
         speaker: Their name, unique in the bank.
         use: What they speak: `evidence`, `questions`, or only the lines that show an `accent`.
+            A `spare` asker speaks questions too, for a run that names them.
         gender: `man` or `woman`.
         age: `child`, `adult` or `elderly`.
         accent: As it is spoken in a question: `British`.
@@ -130,6 +131,10 @@ class Speaker:
     split: str = ""
     default_cast: bool = False
     corpus: str = ""
+
+    @property
+    def asks(self) -> bool:
+        return self.use in ("questions", "spare")
 
     @property
     def is_foreign(self) -> bool:

@@ -59,10 +59,12 @@ class Bank:
         self.split: str | None = None
         self._divisions: dict[bool, Division] = {}
 
-    def _precedence(self, question: Clip) -> tuple[bool, bool]:
-        """A user's recording of a question is used before a bundled or a synthetic one."""
-        is_synthetic = question.speaker and self.facts.speakers[question.speaker].voice
-        return self.folders.get(question.id) != BUNDLED, not is_synthetic
+    def _precedence(self, question: Clip) -> tuple[bool, bool, bool]:
+        """A user's recording comes before a bundled or a synthetic one, and a spare asker last."""
+        asker = self.facts.speakers.get(question.speaker)
+        is_spare = asker is not None and (asker.use == "spare" or bool(asker.voice and not asker.asks))
+        is_synthetic = asker is not None and bool(asker.voice)
+        return not is_spare, self.folders.get(question.id) != BUNDLED, not is_synthetic
 
     # A view sets its own lines and speakers, and must not pay for listing a whole corpus's.
     @cached_property

@@ -173,7 +173,8 @@ class _Search:
                 heard = (kind(event.clip.label) for event in self._scenes[0].events)
                 of_kind = [step for step in heard if step in self._script]
             start = int(random.random() * len(of_kind))
-            yield from of_kind[start:] + of_kind[:start]
+            # A step that is said twice in a row sounds like a repeat.
+            yield from (s for s in of_kind[start:] + of_kind[:start] if (s,) != taken[-1:])
 
     def _endings(
         self, taken: Sentences, trails: tuple[Trail, Trail]

@@ -26,7 +26,7 @@ from eartest.tasks.template import Recording
 
 ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven")
-KILOGRAMS = {1: "one kilogram", 10: "ten kilograms", 100: "a hundred kilograms", 1000: "a ton"}
+KILOGRAMS = {1: "one kilogram", 10: "ten kilograms", 100: "one hundred kilograms", 1000: "a ton"}
 _WEIGHT_MARGIN = 1.5
 _MOST_RECORDINGS = 3
 
@@ -134,7 +134,7 @@ _TWO_PLACES = {
 } | {"0 1 2": "the two recordings"}
 _TWO_TURNS = {
     f"{one} {other}": f"who speaks {ORDINALS[one]} in the first conversation "
-    f"with who speaks {ORDINALS[other]} in the second one"
+    f"with the {ORDINALS[other]} speaker of the other one"
     for one, other in product(range(2), repeat=2)
 }
 
@@ -227,7 +227,7 @@ def person(setting: Setting, focus: Heard, value: str) -> bool | None:
     return _about(setting, focus, lambda about: equal(about, value))
 
 
-@sentence("Do the words suggest that the speaker is {}?", _suggested, takes=_HEARD)
+@sentence("Do the words place the speaker {}?", _suggested, takes=_HEARD)
 def whereabouts(setting: Setting, focus: Heard, label: str) -> bool | None:
     return _about(setting, focus, lambda about: same_scene(setting.facts, about, label))
 
@@ -263,7 +263,9 @@ def think_of(setting: Setting, _: None, label: str) -> Thing | None:
     return setting.facts.things.get(label)
 
 
-@sentence("Think of the number {} for a moment.", {str(n): NUMBERS[n] for n in range(1, len(NUMBERS))})
+@sentence(
+    "Think of the number {} for a moment.", {str(n): NUMBERS[n] for n in range(1, len(NUMBERS))}
+)
 def think_of_number(setting: Setting, _: None, value: str) -> int:
     return int(value)
 
@@ -300,7 +302,9 @@ def flies(setting: Setting, focus: Thing | Event, value: str) -> bool | None:
 
 
 @sentence(
-    "{}?", {"True": "Do people ride on it", "False": "Would it be strange to ride on it"}, takes=Thing
+    "{}?",
+    {"True": "Do people ride on it", "False": "Would it be strange to ride on it"},
+    takes=Thing,
 )
 def ridden(setting: Setting, focus: Thing, value: str) -> bool | None:
     return _is(focus.ridden, value == "True")

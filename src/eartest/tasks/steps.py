@@ -12,7 +12,7 @@ from eartest.tasks.sentences import Fillers, Setting, as_written, sentence
 _SORTS = as_written("animal", "sentence")
 _SENTENCE_PLACES = {str(place): ORDINALS[place] for place in range(3)}
 COUNTED = {
-    f"{count} {sort} {side}": f"{words.format(sort)} heard {side}"
+    f"{count} {sort} {side}": f"{words.format(sort)} heard anywhere {side}"
     for count, words in ((1, "Is exactly one {}"), (2, "Are exactly two {}s"))
     for sort in _SORTS
     for side in ("before", "after")
@@ -21,7 +21,9 @@ COUNTED = {
 
 def with_the(name: str) -> str:
     article, _, rest = name.partition(" ")
-    return f"the {rest if article in ('a', 'an', 'the') else name}"
+    if article == "someone":
+        return name
+    return f"the {rest if article in ('a', 'an', 'the') else name}".replace(" or a ", " or ")
 
 
 def _sounds_to_find(facts: Facts) -> Fillers:

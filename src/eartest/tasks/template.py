@@ -37,7 +37,7 @@ class Recording(NamedTuple):
         return self.clips[0]
 
     def timed(self) -> Iterable[tuple[Clip, Seconds, Decibels]]:
-        """Each clip with its start and its gain. There are none if the recording has no `starts`."""
+        """Each clip with its start and its gain. There are none without `starts`."""
         return zip(self.clips, self.starts, self.gains or repeat(0), strict=False)
 
 

@@ -14,7 +14,15 @@ from eartest.audio.level import loudness_db
 from eartest.bank.facts import Facts
 from eartest.models.reference import signals
 from eartest.models.reference.expecting import is_ignored
-from eartest.models.reference.hearing import Comparison, Hearing, Moment, Odds, Passage, Turn, likeliest
+from eartest.models.reference.hearing import (
+    Comparison,
+    Hearing,
+    Moment,
+    Odds,
+    Passage,
+    Turn,
+    likeliest,
+)
 from eartest.models.reference.lessons import Lessons
 from eartest.models.reference.scenes import events_in
 from eartest.models.reference.sounds import TUNE, SoundsEar
