@@ -31,7 +31,10 @@ SLIPS = 0.02
 
 def scored(model, items, control):
     """As much of a score as a verdict rests on."""
-    replies = [LoggedReply(item_id=i.id, repeat=0, text=model.reply(i, control)) for i in items]
+    replies = [
+        (row, item, LoggedReply(item_id=item.id, repeat=0, text=model.reply(item, control)))
+        for row, item in enumerate(items)
+    ]
     outcomes = Outcomes(items, 1, replies)
     overall = SimpleNamespace(coverage=1)
     return SimpleNamespace(outcomes=outcomes, reading=Reading(outcomes), overall=overall)
@@ -59,7 +62,10 @@ def causes_found(model, items, parts):
 def planted(trials):
     """Every model slips in 2% of its replies, and leans to yes or no by a random amount."""
     dataset = eartest.open_dataset()
-    every_part, items = eartest.generate(parts_of=dataset), select(dataset.items, limit=DEFAULT_LIMIT)
+    every_part, items = (
+        eartest.generate(parts_of=dataset),
+        select(dataset.items, limit=DEFAULT_LIMIT),
+    )
     facts, chosen = facts_behind(every_part), {item.id for item in items}
     parts = [part for part in every_part if not chosen.isdisjoint(part.part_of)]
     print(f"{len(items)} items, {len(parts):,} parts, {trials} trials a row")
@@ -83,7 +89,9 @@ def solvers(_):
         found = [f"no order {mean(without_order(chains, item) for item in items):.1%}"]
         for step in range(int(depth or 4)):
             having = [item for item in items if int(item.facets["depth"][0]) > step]
-            found.append(f"no step {step + 1} {mean(without_step(chains, i, step) for i in having):.1%}")
+            found.append(
+                f"no step {step + 1} {mean(without_step(chains, i, step) for i in having):.1%}"
+            )
         print(f"Depth {depth or 'any'}, {len(items):,} items: {', '.join(found)}")
 
 

@@ -40,6 +40,9 @@ def main() -> None:
         measure(sys.executable, Path(__file__).resolve(), "large-bank", cwd=folder)
         usual = measure(BIN / "eartest", "generate", "usual", cwd=folder)
         print(f"9,000 items: {usual.seconds:.1f} s, {usual.megabytes:.0f} MB")
+        chains = ("--task", "chain", "--per-task", 4000)
+        deep = measure(BIN / "eartest", "generate", "chains", *chains, cwd=folder)
+        print(f"4,000 chains: {deep.seconds:.1f} s ({deep.seconds / usual.seconds:.1f} times)")
         from_large = (BIN / "eartest", "generate", "--bank", "large-bank")
         large = measure(*from_large, "large", cwd=folder)
         print(

@@ -1,10 +1,12 @@
-"""The reference system on edition 2, exported as plain audio files.
+"""The reference system, by default on edition 2, exported as plain audio files.
 
 Name what to measure:
 
     speed      its time and memory, beside plain Whisper transcribing the same audio
     ears       its accuracy by default, with YAMNet, and with YAMNet but without each ear
     degraded   its accuracy after another level, noise 30 dB down and MP3 coding
+    depths     its accuracy at each depth of chains-1, with YAMNet and by default
+    deaf       what `diagnose` says of it without its `sounds` ear
 """
 
 import argparse
@@ -25,13 +27,15 @@ from eartest.audio.degrading import through_mp3
 from eartest.audio.io import SAMPLE_RATE, Samples, read_audio
 from eartest.audio.level import amplitude
 from eartest.audio.mix import with_noise
+from eartest.display.terminal import as_text
 from eartest.models.reference.hearing import EARS
 from eartest.models.reference.listener import Heard, Listener
 from eartest.models.reference.model import Reference
 from eartest.models.reference.words import Asked
+from eartest.report.findings import diagnosis_tables
 
 YAMNET = "python:yamnet:scores"
-ITEMS, TIMED_ITEMS, PEER_ITEMS = 1800, 108, 18
+ITEMS, TIMED_ITEMS, PEER_ITEMS, ITEMS_A_DEPTH = 1800, 108, 18, 120
 
 
 class Remembering:
@@ -97,6 +101,18 @@ def degraded(dataset: Path, out: Path | None) -> None:
     score_each(dataset, {"degraded": eartest.ModelOptions()}, out)
 
 
+def depths(out: Path) -> None:
+    for name, tagger in {"yamnet": YAMNET, "default": None}.items():
+        options = eartest.ModelOptions(tagger=tagger)
+        asked = {"options": options, "limit": ITEMS_A_DEPTH, "out": out / name}
+        print(eartest.stress("reference", vary="depth", **asked), flush=True)
+
+
+def deaf(out: Path) -> None:
+    options = eartest.ModelOptions(without=["sounds"])
+    print(as_text(diagnosis_tables(eartest.diagnose("reference", options=options, out=out))))
+
+
 def speed(dataset: Path, out: Path | None) -> None:
     """The whole command is timed. It is run once before, so that it has nothing left to learn."""
     from transformers import pipeline
@@ -123,12 +139,14 @@ def speed(dataset: Path, out: Path | None) -> None:
 
 
 if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (speed, ears, degraded)}
+    measures = {measure.__name__: measure for measure in (speed, ears, degraded, depths, deaf)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--out", type=Path, help="Keep the runs in this folder.")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
+        if arguments.measure in ("depths", "deaf"):  # These need recipes.
+            sys.exit(measures[arguments.measure](arguments.out or Path(folder)))
         exported = Path(folder, "items")
         limit = TIMED_ITEMS if arguments.measure == "speed" else ITEMS
         eartest.export("edition-2", exported, limit=limit)

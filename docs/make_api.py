@@ -14,7 +14,7 @@ GROUPS = {
     "RetryableError",
     "Results": "score Score WeakSpot Curve compare compare_many Ranking build_report open_run "
     "responses_csv subset_study score_predictions write_predictions read_answer",
-    "Datasets": "open_dataset generate audit audit_by_ear export download Dataset Item",
+    "Datasets": "open_dataset generate derive show audit audit_by_ear export download Dataset Item",
     "Banks": "open_bank Bank add_to_bank import_corpus remove_from_bank "
     "bank_script speak_bank check_bank bank_summary",
     "Templates": "Template Question Recording sounds speech",

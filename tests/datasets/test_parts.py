@@ -41,7 +41,7 @@ def test_a_heard_part_plays_the_very_evidence_and_a_known_one_plays_none(full, p
         part = of_template[0]
         assert part.facets["skill"] == (part.task,)
         if part.task == "know":
-            assert (part.evidence_tracks, describe(parts.bank, part)) == ((), "")
+            assert (part.evidence_tracks, describe(parts.bank, part)) == ([], "")
             continue
         whole = by_id[next(iter(part.part_of))]
         assert np.array_equal(evidence_in(parts, part), evidence_in(full, whole))

@@ -49,7 +49,8 @@ def test_with_a_rationale_the_prompt_does_not_ask_for_one_word(training, cli):
         item = items[row["instance_id"]]
         asked, reply = (message["content"] for message in row["messages"])
         assert asked == "Answer the question from the audio.<audio>"
-        assert (reply, row["solution"]) == (rationale(training.bank, item), item.answer)
+        told = rationale(training.bank, item, eartest.derive(training, item))
+        assert (reply, row["solution"]) == (told, item.answer)
 
 
 def test_the_test_split_as_training_data_is_refused(small, cli):

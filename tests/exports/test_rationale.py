@@ -87,7 +87,7 @@ def check(dataset, per_template):
     by_template = grouped(dataset, lambda item: item.template)
     for template, items in by_template.items():
         for item in items[:per_template]:
-            text = rationale(dataset.bank, item)
+            text = rationale(dataset.bank, item, eartest.derive(dataset, item))
             holds = TEMPLATES[template].rule(reader.bank, item.slots, reader.evidence(text))
             assert holds is (item.answer == "yes"), text
             assert text.startswith(f'The question is: "{item.question}"\n')
@@ -111,13 +111,27 @@ def with_ages(bank):
 
 
 def test_its_words_alone_give_the_label_in_every_template(full, with_ages):
-    assert check(full, PER_TEMPLATE) | check(with_ages, PER_TEMPLATE) == set(TEMPLATES)
+    checked = check(full, PER_TEMPLATE) | check(with_ages, PER_TEMPLATE)
+    assert checked == {name for name, template in TEMPLATES.items() if template.task != "chain"}
+
+
+def test_it_shows_the_inference(full, chains):
+    item = next(i for i in full if i.template == "sr_7" and i.facets["sound"] == ("cow",))
+    assert rationale(full.bank, item, eartest.derive(full, item)).splitlines()[2:] == [
+        "What matters in the audio: The recording is the sound of a cow.",
+        "What is known: A cow is a mammal.",
+        "Final answer: Yes",
+    ]
+    for item in chains.items[:200]:
+        text = rationale(chains.bank, item, eartest.derive(chains, item))
+        assert text.count("From ") >= len(item.evidence_tracks) - 1
+        assert reward([text], [item.answer]) == [1]
 
 
 def test_the_lengths_and_levels_that_it_states_are_those_of_the_audio(small):
     measured = set()
     for item in small:
-        lines = rationale(small.bank, item).splitlines()[1:-1]
+        lines = rationale(small.bank, item, ()).splitlines()[1:-1]
         plain = "Tune 1 plays."
         stated = re.search(r"(cut off|sped up|slowed down|made) \D*([\d.]+)", "".join(lines))
         if not stated or not all(plain in line for line in lines):
@@ -146,7 +160,7 @@ def told(bank, clips, effects=()):
     tracks = [Track(clip.id, "sound", 1, n, 1, effects=effects) for n, clip in enumerate(clips)]
     held = eartest.Bank({clip.id: clip for clip in clips}, bank.facts, bank.folders)
     item = eartest.Item("id", "x", "x_0", "Is it?", "yes", tracks=tracks)
-    return rationale(held, item).splitlines()[1].removeprefix("Recording 1: ")
+    return rationale(held, item, ()).splitlines()[1].removeprefix("Recording 1: ")
 
 
 def test_it_claims_no_more_than_is_known_and_heard(bank):

@@ -31,7 +31,9 @@ def test_filters_choose_the_items(small):
     shown = items_on(eartest.show(small, tasks=["sr"], facets=["sound=dog"], limit=4))
     assert {item["task"] for item in shown} == {"sr"}
     assert sum("dog" in item["facets"]["sound"] for item in shown) >= 2
-    assert {i["template"] for i in items_on(eartest.show(small, only=["AA_0"], limit=2))} == {"aa_0"}
+    assert {i["template"] for i in items_on(eartest.show(small, only=["AA_0"], limit=2))} == {
+        "aa_0"
+    }
 
 
 @pytest.mark.parametrize(

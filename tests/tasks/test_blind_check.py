@@ -12,11 +12,13 @@ CASES = read_lines(DATA / "blind_check.jsonl")
 
 
 def test_the_rules_agree_with_the_blind_answers(bank):
-    def recording(clips, scene=None, change=None):
+    def recording(clips, scene=None, change=None, starts=(), gains=()):
         return Recording(
             tuple(bank.clips[clip] for clip in clips),
             bank.clips.get(scene),
             change and Change(change),
+            tuple(starts),
+            tuple(gains),
         )
 
     templates, outcomes = all_templates(), Counter()
@@ -30,6 +32,6 @@ def test_the_rules_agree_with_the_blind_answers(bank):
 
 
 def test_every_template_in_the_default_set_has_ten_cases(full):
-    assert Counter(case["template"] for case in CASES) == dict.fromkeys(
-        {item.template for item in full.items}, 10
-    )
+    counts = Counter(case["template"] for case in CASES)
+    assert sum(counts.pop(f"chain_{test}") for test in ("know", "count", "voice")) == 200
+    assert counts == dict.fromkeys({item.template for item in full.items}, 10)

@@ -45,7 +45,9 @@ def test_a_scene_has_four_to_seven_events_and_most_chains_cross(chains):
         scene = scene_of(chains, item)
         assert 4 <= len(scene.events) <= 7
         (background,) = (track for track in item.tracks if track.role == "scene")
-        assert all(background.start <= t.start < t.end <= background.end for t in item.evidence_tracks)
+        assert all(
+            background.start <= t.start < t.end <= background.end for t in item.evidence_tracks
+        )
         trail = focuses(scene, sentences_in(item.slots)[:-1])
         crossing.append(len({event.sort == "sentence" for event in trail}) == 2)
         overlapping.append(any(a.touches(b) for a in scene.events for b in scene.events))
@@ -98,7 +100,9 @@ def test_every_frozen_chain_has_parts(chains):
     ],
 )
 def test_a_doubtful_order_has_no_answer(bank, starts, answer):
-    clips = [next(c for c in bank.of_kind("sound") if c.label == x) for x in ("bell", "dog", "duck")]
+    clips = [
+        next(c for c in bank.of_kind("sound") if c.label == x) for x in ("bell", "dog", "duck")
+    ]
     starts, clips = zip(*sorted(zip(starts, clips, strict=True)), strict=True)
     chain = (steps.find_sound("bell"), steps.take_next("animal"), probes.animal_class("mammal"))
     assert answer_to(chain, Setting(bank, (Recording(clips, starts=starts),))) is answer
@@ -112,7 +116,7 @@ class DogFirst(eartest.Template):
         yield eartest.Question("Find the dog in what follows. Is it a mammal?")
 
     def candidates(self, bank, slots, pool):
-        dog, cat = bank.clips["dog-1"], bank.clips["cat-1"]
+        dog, cat = (next(c for c in bank.of_kind("sound") if c.label == x) for x in ("dog", "cat"))
         return [(Recording(clips, starts=self.starts),) for clips in ((dog, cat), (cat, dog))]
 
     def rule(self, bank, slots, evidence):

@@ -32,7 +32,7 @@ def told(bank, template, *clips, slots=None):
 
 
 def test_what_is_heard_comes_before_what_is_known(bank):
-    assert told(bank, all_templates()["sr_7"], "dog-1") == [
+    assert told(bank, all_templates()["sr_7"], "dog-1", slots={"fact": "mammal"}) == [
         ("hear", "The recording is the sound of a dog."),
         ("know", "A dog is a mammal."),
     ]

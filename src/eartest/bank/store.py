@@ -62,7 +62,9 @@ class Bank:
     def _precedence(self, question: Clip) -> tuple[bool, bool, bool]:
         """A user's recording comes before a bundled or a synthetic one, and a spare asker last."""
         asker = self.facts.speakers.get(question.speaker)
-        is_spare = asker is not None and (asker.use == "spare" or bool(asker.voice and not asker.asks))
+        is_spare = asker is not None and (
+            asker.use == "spare" or bool(asker.voice and not asker.asks)
+        )
         is_synthetic = asker is not None and bool(asker.voice)
         return not is_spare, self.folders.get(question.id) != BUNDLED, not is_synthetic
 

@@ -14,7 +14,7 @@ from eartest.bank.store import Bank
 from eartest.generation.layout import fits
 from eartest.generation.pairing import Family, Twins
 from eartest.generation.scenes import staged, stock_of
-from eartest.ordering import grouped, shuffled
+from eartest.ordering import shuffled
 from eartest.tasks import probes, steps
 from eartest.tasks.chain import OPPOSITES, TEMPLATES, Chain
 from eartest.tasks.events import Event
@@ -29,6 +29,9 @@ _STEPS_A_TWIN = 4  # That are tried before the last, for each one that the chain
 _BEST_WITHOUT_FIRST, _BEST_WITHOUT_LATER = 0.65, 0.75
 _NAME_AN_EVENT = (steps.find_sound, steps.find_sentence)
 _ONE_STEP_IN_TWO = (steps.find_overlap, steps.take_overlap)
+_COUNT_SENTENCES = [
+    step("sentence") for step in (steps.take_next, steps.take_previous, steps.take_second)
+]
 _SELDOM_FIT = {
     *(steps.find_speaker, steps.find_topic, steps.take_same_speaker, steps.take_other_speaker),
     *(steps.take_same_topic, steps.take_louder, steps.take_by_length),
@@ -88,6 +91,16 @@ class _Scene(Setting):
     def __init__(self, bank: Bank, evidence: Evidence) -> None:
         super().__init__(bank, evidence)
         self._reached: dict[tuple[Sentence, Event | None], Event | bool | None] = {}
+        self._ways: dict[Event | None, list[tuple[Sentence, Event]]] = {}
+
+    def ways(
+        self, focus: Event | None, offered: Sequence[Sentence]
+    ) -> list[tuple[Sentence, Event]]:
+        """The steps that lead somewhere, with where. A focus is always offered the same steps."""
+        if focus not in self._ways:
+            reached = ((step, self.after(step, focus)) for step in offered)
+            self._ways[focus] = [(step, end) for step, end in reached if isinstance(end, Event)]
+        return self._ways[focus]
 
     def after(self, sentence: Sentence, focus: Event | None) -> Event | bool | None:
         key = sentence, focus
@@ -112,12 +125,14 @@ Trail = tuple[Event, ...]
 class _Search:
     def __init__(self, bank: Bank, template: Chain, script: Script, random: Random) -> None:
         self._bank, self._template, self._script, self._random = bank, template, script, random
-        of_kind = grouped(script, lambda sentence: sentence.kind)
-        self._picks = {kind: of_kind[kind] for kind in steps.PICKS if kind in of_kind}
-        self._moves = {kind: of_kind[kind] for kind in steps.MOVES if kind in of_kind}
+        self._picks = [
+            s for s in script if s.kind in steps.PICKS and s.kind is not steps.find_sound
+        ]
+        self._moves = [step for step in script if step.kind in steps.MOVES]
         self.tests = [test for test in template.tests if test in script]
         self._scenes: Sequence[_Scene] = ()
         self._tries_left = 0
+        self._telling: dict[tuple[Event, Event], list[tuple[Sentence, bool]]] = {}
 
     def family(self, depth: int) -> Family | None:
         """From one try at a scene."""
@@ -131,7 +146,7 @@ class _Search:
         return None
 
     def _family_of(self, depth: int, *scenes: _Scene) -> Family:
-        self._scenes, self._tries_left = scenes, _STEPS_A_TWIN * depth
+        self._scenes, self._tries_left, self._telling = scenes, _STEPS_A_TWIN * depth, {}
         twins = [scene.evidence for scene in scenes]
         for sentences, is_first_yes in self._chains(depth, (), ((), ())):
             question = question_of(sentences, self._script)
@@ -147,11 +162,8 @@ class _Search:
         if len(taken) == depth:
             yield from self._endings(taken, trails)
             return
-        (one, other), (here, there) = self._scenes, trails
-        for step in self._offered(taken, depth):
-            first = one.after(step, here[-1] if here else None)
-            if not isinstance(first, Event) or first in here:
-                continue
+        other, (here, there) = self._scenes[1], trails
+        for step, first in self._offered(taken, depth, here):
             second = other.after(step, there[-1] if there else None)
             if not isinstance(second, Event) or second in there:
                 continue
@@ -160,40 +172,51 @@ class _Search:
             self._tries_left -= len(taken) < depth - 1
             yield from self._chains(depth, (*taken, step), ((*here, first), (*there, second)))
 
-    def _offered(self, taken: Sentences, depth: int) -> Iterator[Sentence]:
-        """In a random order, in which the kinds that seldom fit tend to come first."""
-        random, kinds = self._random, self._moves if taken else self._picks
-        for kind in sorted(kinds, key=lambda kind: random.random() - (kind in _SELDOM_FIT) / 2):
-            if depth == 1 and kind in _NAME_AN_EVENT:  # Such a chain would be a single fact.
-                continue
-            if taken and (taken[-1].kind, kind) == _ONE_STEP_IN_TWO:
-                continue
-            of_kind = kinds[kind]
-            if kind is steps.find_sound:
-                heard = (kind(event.clip.label) for event in self._scenes[0].events)
-                of_kind = [step for step in heard if step in self._script]
-            start = int(random.random() * len(of_kind))
+    def _offered(self, taken: Sentences, depth: int, trail: Trail) -> list[tuple[Sentence, Event]]:
+        """In the first scene. Their order is random, but kinds that seldom fit tend to come first."""
+        scene, random = self._scenes[0], self._random
+        if taken:
+            last = taken[-1]
             # A step that is said twice in a row sounds like a repeat.
-            yield from (s for s in of_kind[start:] + of_kind[:start] if (s,) != taken[-1:])
+            ways = [
+                (step, end)
+                for step, end in scene.ways(trail[-1], self._moves)
+                if end not in trail and step != last and (last.kind, step.kind) != _ONE_STEP_IN_TWO
+            ]
+        else:
+            heard = (steps.find_sound(event.clip.label) for event in scene.events)
+            ways = scene.ways(None, [*self._picks, *(s for s in heard if s in self._script)])
+            if depth == 1:  # With an event that is named outright, it would be a single fact.
+                ways = [(step, end) for step, end in ways if step.kind not in _NAME_AN_EVENT]
+        return sorted(ways, key=lambda way: random.random() - (way[0].kind in _SELDOM_FIT) / 2)
 
     def _endings(
         self, taken: Sentences, trails: tuple[Trail, Trail]
     ) -> Iterator[tuple[Sentences, bool]]:
-        if len(taken) > 1 and not all(map(_crosses, trails)):
+        ends = trails[0][-1], trails[1][-1]
+        if ends not in self._telling:
+            self._telling[ends] = list(self._tests_that_tell_apart(*ends))
+        if not self._telling[ends] or (len(taken) > 1 and not all(map(_crosses, trails))):
             return
-        one, other = self._scenes
-        for test in shuffled(self.tests, self._random):
-            answer = one.after(test, trails[0][-1])
-            if answer is None or other.after(test, trails[1][-1]) in (None, answer):
-                continue
-            opposite = OPPOSITES.get(test)
-            scene, trail = (other, trails[1]) if answer else (one, trails[0])
-            if opposite and not scene.after(opposite, trail[-1]):  # The no is a near miss.
-                continue
+        for test, answer in shuffled(self._telling[ends], self._random):
             chain = (*taken, test)
+            # After "the second sentence after it", "the first sentence" has two meanings.
+            if test.kind is steps.speaker_of_end and taken[-1] in _COUNT_SENTENCES:
+                continue
             needs_order = len(taken) == 1 or any(s.kind not in _NEED_NO_ORDER for s in chain)
-            if needs_order and self._needs_every_step(chain, trails, bool(answer)):
-                yield chain, bool(answer)
+            if needs_order and self._needs_every_step(chain, trails, answer):
+                yield chain, answer
+
+    def _tests_that_tell_apart(self, here: Event, there: Event) -> Iterator[tuple[Sentence, bool]]:
+        """Each with its answer in the first scene."""
+        one, other = self._scenes
+        for test in self.tests:
+            answer = one.after(test, here)
+            if answer is None or other.after(test, there) in (None, answer):
+                continue
+            scene, end = (other, there) if answer else (one, here)
+            if test not in OPPOSITES or scene.after(OPPOSITES[test], end):  # The no is a near miss.
+                yield test, bool(answer)
 
     def _needs_every_step(self, chain: Sentences, trails: Sequence[Trail], answer: bool) -> bool:
         """A solver that skips the first step begins at any event."""

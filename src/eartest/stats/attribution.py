@@ -19,8 +19,8 @@ _DRAWS, _DRAWS_AT_ONCE = 1000, 100
 _LEAST_SHARE = 0.5
 """An error rate is carried over from the items whose facts a model has to at most as many again."""
 # Half a family of each kind is added, or a few items that agree would leave no doubt. The columns
-# are the error, whether all was heard, and whether all was known.
-_UNSEEN = np.array([[0, 1, 1], [1, 1, 1], [1, 0, 1], [1, 1, 0]], float)
+# are the error, whether all was heard, and whether all was known. The last is bad luck.
+_UNSEEN = np.array([[0, 1, 1], [1, 1, 1], [1, 0, 1], [1, 1, 0], [1, -1, 1]], float)
 
 
 class FactScores(NamedTuple):

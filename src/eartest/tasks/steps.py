@@ -162,8 +162,8 @@ def take_neighbour(scene: Setting, focus: Event, side: str) -> Event | None:
 
 
 @sentence(
-    "Take the {} it that is not speech.",
-    {"after": "first event after", "before": "last event before"},
+    "Take the {} it.",
+    {"after": "first non-speech sound after", "before": "last non-speech sound before"},
     takes=Event,
 )
 def take_no_speech(scene: Setting, focus: Event, side: str) -> Event | None:
@@ -173,8 +173,8 @@ def take_no_speech(scene: Setting, focus: Event, side: str) -> Event | None:
 @sentence(
     "Take the {}.",
     {
-        "sound": "sound that is heard while it is spoken",
-        "sentence": "sentence that is spoken while it is heard",
+        "sound": "sound that is heard during that sentence",
+        "sentence": "sentence that is spoken during that sound",
     },
     takes=Event,
 )
@@ -209,12 +209,14 @@ def take_same_topic(scene: Setting, focus: Event, _: str) -> Event | None:
     return _unmasked(scene, focus) and _unmasked(scene, found)
 
 
-@sentence("Take the louder of the two events next to it.", takes=Event)
+@sentence("Take the louder of the events on either side of it.", takes=Event)
 def take_louder(scene: Setting, focus: Event, _: str) -> Event | None:
     return loudest(_neighbours(scene, focus) or ())
 
 
-@sentence("Take the {} of the two events next to it.", as_written("shorter", "longer"), takes=Event)
+@sentence(
+    "Take the {} of the events on either side of it.", as_written("shorter", "longer"), takes=Event
+)
 def take_by_length(scene: Setting, focus: Event, which: str) -> Event | None:
     neighbours = _neighbours(scene, focus)
     ordered = neighbours and by_length(*neighbours)
@@ -234,7 +236,7 @@ def count_beside(scene: Setting, focus: Event, value: str) -> bool | None:
 @sentence(
     "Is it by {} sentence?",
     {
-        f"{relation} {end}": f"{words} the {end}"
+        f"{relation} {end}": f"{words} the very {end}"
         for relation, words in (("same", "the same speaker as"), ("other", "another speaker than"))
         for end in ("first", "last")
     },

@@ -32,7 +32,7 @@ EDITIONS = [
     Edition("edition-2", "03702a767d6044ee"),
 ]
 DEFAULT_EDITION = EDITIONS[-1]
-CHAINS = Edition("chains-1", "0000000000000000")
+CHAINS = Edition("chains-1", "fe06e9ae432e8439")
 FROZEN = [*EDITIONS, CHAINS]
 
 

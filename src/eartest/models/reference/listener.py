@@ -231,6 +231,8 @@ class Listener:
         if example is None:
             passages = [_perhaps_tune(passage, comparison) for passage in passages]
         voices = [[turn.voice for turn in draft.turns] for draft in drafts]
+        if any(passage.moments for passage in passages):  # Here a speaker may follow themselves.
+            voices = [[voice] for of_draft in voices for voice in of_draft]
         hearing = Hearing(tuple(passages), self._lessons.voices.castings(voices), comparison)
         return Heard(question, asked, example, hearing)
 

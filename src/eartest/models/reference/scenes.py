@@ -16,9 +16,9 @@ from eartest.models.reference.probes import Classifier, Rows
 from eartest.models.reference.syllabus import Example
 from eartest.models.reference.whisper import FRAME, Layers, ShortWhisper
 
-_OVER_BACKGROUND: Decibels = 9
+_OVER_BACKGROUND: Decibels = 11
 _PEAK_OVER_BACKGROUND: Decibels = 15
-_BACKGROUND_PERCENTILE = 15
+_BACKGROUND_PERCENTILE = 25
 _BETWEEN_EVENTS: Seconds = 0.5
 _SHORTEST_EVENT: Seconds = 0.1
 _LOWEST_HERTZ = 200  # A background's rumble is far stronger than it sounds.

@@ -25,14 +25,12 @@ from eartest.tasks.template import Evidence, Slots, Template
 T = TypeVar("T")
 
 _PIECE = 5  # Letters.
-_LEAST_OVERLAP, _LEAST_OVERLAP_OF_SENTENCE = 0.4, 0.1
-_BETWEEN_SENTENCES: Seconds = 0.42
+_BETWEEN_SENTENCES: Seconds = 0.45
 _MARGIN: Seconds = 0.2
 _QUESTION_GRID = to_frames(0.25)  # So that one question is the same samples in all its items.
 _RIVALS = 4
 _SMALL_WORDS = {"a", "an", "the", "or", "for", "there", "their"}
 _MORE_CONTEXT = to_frames(4)
-_LEEWAY = 4.5  # By this much, in log-probability, Whisper may prefer its own transcript.
 _LEAST_LIKENESS, _LEAST_LIKENESS_IN_SCRIPT = 0.7, 0.55
 _NEEDS_REAL_CLIPS = (LookupError, ValueError)  # As a plug-in may. Its questions get no answer.
 _BEFORE_A_QUESTION = re.compile("The question is: |Question: ")
@@ -47,13 +45,25 @@ class Asked(NamedTuple):
     slots: Slots
 
 
+class _Search(NamedTuple):
+    shortlist: int
+    least_overlap: float
+    leeway: float
+    """By this much, in log-probability, Whisper may prefer its own transcript."""
+
+
+_OF_QUESTION = _Search(_RIVALS, 0.4, 4.5)
+_OF_OPENING = _Search(200, 0.1, 8)  # Many sentences differ in only one word.
+_AFTER_OPENING = _Search(200, 0, 15)  # What follows a known step is a known sentence too.
+
+
 class _Known(Generic[T]):
     """Some texts, and the way from speech to the one that was said."""
 
-    def __init__(self, meanings: Iterable[tuple[str, T]], least_overlap: float) -> None:
+    def __init__(self, meanings: Iterable[tuple[str, T]], search: _Search) -> None:
         self._by_words = {words_of(text): (text, meaning) for text, meaning in meanings}
         self._pieces = {words: _pieces(words) for words in self._by_words}
-        self._least_overlap = least_overlap
+        self._search = search
         self._recognised: dict[bytes, T | None] = {}
 
     def written(self, text: str) -> T | None:
@@ -77,15 +87,20 @@ class _Known(Generic[T]):
             return heard
         pieces = _pieces(words_of(heard))
         overlaps = {w: len(own & pieces) / len(own | pieces) for w, own in self._pieces.items()}
-        nearest = nlargest(_RIVALS, overlaps, key=overlaps.__getitem__)
-        rivals = [self._by_words[w][0] for w in nearest if overlaps[w] >= self._least_overlap]
+        nearest = nlargest(self._search.shortlist, overlaps, key=overlaps.__getitem__)
+        nearest = [words for words in nearest if overlaps[words] >= self._search.least_overlap]
+        rivals = [self._by_words[words][0] for words in nearest]
         if not rivals:
             return heard
         for rival in rivals:
             if _gist(whisper, rival) == _gist(whisper, heard):
                 return rival
+        if len(rivals) > _RIVALS:
+            rivals = get_close_matches(heard, rivals, n=_RIVALS, cutoff=0)
         as_heard, *fits = whisper.likelihoods(samples, [heard, *rivals])
-        return rivals[fits.index(max(fits))] if max(fits) >= as_heard - _LEEWAY else heard
+        return (
+            rivals[fits.index(max(fits))] if max(fits) >= as_heard - self._search.leeway else heard
+        )
 
 
 class Questions:
@@ -98,10 +113,11 @@ class Questions:
             with suppress(*_NEEDS_REAL_CLIPS):
                 wordings = template.wordings(self._everything)
                 asked += [(text, Asked(text, template, slots)) for text, slots in wordings]
-        self._whole = _Known(asked, _LEAST_OVERLAP)
+        self._whole = _Known(asked, _OF_QUESTION)
         self._script = script_of(facts, KINDS.values())
-        sentences = ((text, sentence) for sentence, text in self._script.items())
-        self._sentences = _Known(sentences, _LEAST_OVERLAP_OF_SENTENCE)
+        sentences = [(text, sentence) for sentence, text in self._script.items()]
+        self._openings = _Known(sentences, _OF_OPENING)
+        self._sentences = _Known(sentences, _AFTER_OPENING)
         self._examples: dict[str, Evidence | None] = {}
 
     def written_in(self, text: str) -> Asked | None:
@@ -128,9 +144,9 @@ class Questions:
         self, whisper: ShortWhisper, audio: Samples, spans: Sequence[Span]
     ) -> Asked | None:
         pieces = [span.of(audio, _MARGIN)[:LONGEST] for span in joined(spans, _BETWEEN_SENTENCES)]
-        if len(pieces) < 2 or not self._sentences.spoken(whisper, pieces[:1])[0]:
+        if len(pieces) < 2 or not (opening := self._openings.spoken(whisper, pieces[:1])[0]):
             return None
-        return self._composed(self._sentences.spoken(whisper, pieces))
+        return self._composed([opening, *self._sentences.spoken(whisper, pieces[1:])])
 
     def _composed(self, sentences: Sequence[Sentence | None]) -> Asked | None:
         known = tuple(filter(None, sentences))
