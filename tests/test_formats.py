@@ -174,3 +174,12 @@ def test_a_listening_test_with_a_spec():
     test = ListeningTest(official, Study(practice=0), Path("people"))
     with test.running():
         assert test.state("4Z5TFHAQ")["position"] == 1
+
+
+def test_a_dataset_with_parts_and_timed_tracks():
+    dataset = eartest.open_dataset(VERSION_3 / "parts")
+    assert dataset.fingerprint == dataset.stated_fingerprint
+    assert all(item.part_of for item in dataset)
+    assert any(track.is_timed for item in dataset for track in item.tracks)
+    mixed = np.concatenate([dataset.audio(item)[::2000] for item in dataset])
+    assert np.abs(mixed - np.load(VERSION_3 / "parts-samples.npy")).max() < 1e-3

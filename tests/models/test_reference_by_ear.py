@@ -73,6 +73,14 @@ def test_it_takes_the_controls_of_a_diagnosis(model, control):
     assert eartest.evaluate(model, in_memory=True, **asked).score.overall.accuracy == 1
 
 
+def test_it_follows_chains_and_answers_parts(model, chains):
+    assert eartest.evaluate(model, chains, limit=6, in_memory=True).score.overall.relevance > 0.6
+    parts = eartest.generate(parts_of=eartest.generate(only=["sr_7", "crli_0"], per_task=2))
+    assert eartest.evaluate(model, parts, in_memory=True).score.overall.accuracy >= 0.8
+    described = {"limit": 24, "condition": Condition(control="described"), "in_memory": True}
+    assert eartest.evaluate(model, chains, **described).score.overall.accuracy == 1
+
+
 def test_bad_input_gets_no_answer(model, bank):
     noise = np.random.default_rng(0).normal(0, 0.1, 160_000).astype(np.float32)
     item = in_a_row(bank, MAMMAL, "dog-1")

@@ -173,7 +173,7 @@ class _Search:
             yield from self._chains(depth, (*taken, step), ((*here, first), (*there, second)))
 
     def _offered(self, taken: Sentences, depth: int, trail: Trail) -> list[tuple[Sentence, Event]]:
-        """In the first scene. Their order is random, but kinds that seldom fit tend to come first."""
+        """In the first scene, in a random order that favours the kinds that seldom fit."""
         scene, random = self._scenes[0], self._random
         if taken:
             last = taken[-1]
