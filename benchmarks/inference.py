@@ -28,6 +28,7 @@ from eartest.scoring import diagnosis, metrics
 from eartest.scoring.compare import Paired
 from eartest.scoring.outcomes import RIGHT, WRONG, Outcomes
 from eartest.scoring.readings import Reading
+from eartest.scoring.reversals import stability
 from eartest.scoring.weak_spots import weak_spots
 from eartest.stats.intervals import share_interval
 from eartest.stats.ranking import holm, letters
@@ -227,6 +228,30 @@ def causes(draws):
             yield "Diagnosis: a loss of ten points", COVERS, holds(loss.ci95, 0.1)
 
 
+def reversals(draws):
+    """Seven models under three conditions, on 900 items. A quarter of the twins agree."""
+    simulation = simulated(900, seed=12)
+
+    def found(accuracies):
+        readings = {
+            f"model {model}": {
+                f"condition {number}": Reading(simulation.outcomes(each, twins_agree=0.25))
+                for number, each in enumerate(own)
+            }
+            for model, own in enumerate(accuracies)
+        }
+        return {frozenset((r.first.model, r.second.model)) for r in stability(readings).reversals}
+
+    others = [[accuracy] * 3 for accuracy in (0.55, 0.6, 0.65, 0.9, 0.95)]
+    for _ in range(draws):
+        named = found([[0.8, 0.8, 0.7], [0.7, 0.7, 0.8], *others])
+        yield "Suite: names a pair that swaps 80% and 70%", POWER, {"model 0", "model 1"} in named
+        yield "Suite: a false reversal among equal models", ALARM, bool(found([[0.7] * 3] * 7))
+        # Each pair is far apart under one condition and level under two, which is the worst case.
+        apart = [[0.5 + 0.08 * model, 0.7, 0.7] for model in range(7)]
+        yield "Suite: a false reversal, with two conditions level", ALARM, bool(found(apart))
+
+
 def false_spots(draws):
     simulation = simulated(900, seed=9)
     for draw in range(draws):
@@ -252,7 +277,7 @@ def true_spots(draws):
 
 
 STUDIES = [accuracy, probabilities, listeners, differences, general, gates, stopping, thresholds]
-STUDIES += [causes, false_spots, true_spots]
+STUDIES += [causes, reversals, false_spots, true_spots]
 
 
 def print_table(draws, names):

@@ -28,11 +28,13 @@ from eartest.audio.io import SAMPLE_RATE, Samples, read_audio
 from eartest.audio.level import amplitude
 from eartest.audio.mix import with_noise
 from eartest.display.terminal import as_text
+import eartest.models.reference.listener as listening
 from eartest.models.reference.hearing import EARS
 from eartest.models.reference.listener import Heard, Listener
 from eartest.models.reference.model import Reference
 from eartest.models.reference.words import Asked
 from eartest.report.findings import diagnosis_tables
+from eartest.workflows import diagnose
 
 YAMNET = "python:yamnet:scores"
 ITEMS, TIMED_ITEMS, PEER_ITEMS, ITEMS_A_DEPTH = 1800, 108, 18, 120
@@ -109,6 +111,8 @@ def depths(out: Path) -> None:
 
 
 def deaf(out: Path) -> None:
+    """To save time, each recording is heard once, and only the controls of the verdict are run."""
+    listening._REMEMBERED, diagnose.CONTROLS = 10_000, ("text-question", "described")
     options = eartest.ModelOptions(without=["sounds"])
     print(as_text(diagnosis_tables(eartest.diagnose("reference", options=options, out=out))))
 

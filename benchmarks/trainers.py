@@ -2,15 +2,18 @@
 
     python benchmarks/trainers.py swift SWIFT_PYTHON
     python benchmarks/trainers.py trl TRL_PYTHON
+    python benchmarks/trainers.py stream TRL_PYTHON
 
 Each interpreter must have its trainer and be able to import eartest; ms-swift also needs librosa
 and msgspec. A model is first taught to say "Yes" or "No", so that GRPO then meets both right and
 wrong replies. It exits 1 if a logged reward is not the one that the reply and its label call for.
+`stream` runs examples/stream_trl.py on a tiny Qwen2-Audio.
 """
 
 import json
 import math
 import os
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -108,6 +111,16 @@ def with_trl() -> list[tuple[str, str, float]]:
     return list(zip(labels, replies, log["reward"], strict=True))
 
 
+def with_stream() -> None:
+    from tiny_models import save_tiny_model
+
+    sys.argv[1:] = [str(save_tiny_model("qwen2-audio", Path("tiny"))), "6"]
+    names = runpy.run_path(str(Path(__file__).parent.parent / "examples/stream_trl.py"))
+    told = sum(seen for _, seen in names["stream"].state_dict()["rewards"].values())
+    if told != 6 * 4:
+        sys.exit(f"The stream was told {told} rewards, for six batches of four.")
+
+
 def read_lines(file: Path) -> list[dict]:
     return [json.loads(line) for line in file.read_text().splitlines()]
 
@@ -133,5 +146,7 @@ def main(trainer: str, python: str) -> None:
 if __name__ == "__main__":
     if len(sys.argv) == 3:
         main(*sys.argv[1:])
+    elif sys.argv[1] == "stream":
+        with_stream()
     else:
         check({"swift": with_swift, "trl": with_trl}[sys.argv[1]]())

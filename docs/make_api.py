@@ -8,13 +8,14 @@ from pathlib import Path
 import eartest
 
 GROUPS = {
-    "Running a model": "evaluate dry_run diagnose stress rerun judge RunSpec "
-    "Condition Decoding Prices Cluster",
+    "Running a model": "evaluate dry_run diagnose stress stress_many suite dry_run_suite rerun "
+    "judge RunSpec Condition Decoding Prices Cluster",
     "Models": "load_model batched ModelOptions Model Backend Request Reply RequestError "
     "RetryableError",
-    "Results": "score Score WeakSpot Curve compare compare_many Ranking build_report open_run "
-    "responses_csv subset_study score_predictions write_predictions read_answer",
+    "Results": "score Score WeakSpot Curve Suite compare compare_many Ranking build_report "
+    "open_run responses_csv subset_study score_predictions write_predictions read_answer",
     "Datasets": "open_dataset generate derive show audit audit_by_ear export download Dataset Item",
+    "Training": "generate_for stream Stream Sample",
     "Banks": "open_bank Bank add_to_bank import_corpus remove_from_bank "
     "bank_script speak_bank check_bank bank_summary",
     "Templates": "Template Question Recording sounds speech",

@@ -20,6 +20,9 @@ from .datasets.sources import open_dataset as open_dataset
 from .errors import EartestError as EartestError
 from .exports.export import export as export
 from .generation.generate import generate as generate
+from .generation.streaming import Sample as Sample
+from .generation.streaming import Stream as Stream
+from .generation.streaming import stream as stream
 from .items import Item as Item
 from .models.interface import Backend as Backend
 from .models.interface import Decoding as Decoding
@@ -49,6 +52,7 @@ from .scoring.responses import responses_csv as responses_csv
 from .scoring.score import Score as Score
 from .scoring.score import score as score
 from .scoring.subsets import subset_study as subset_study
+from .scoring.suite import Suite as Suite
 from .scoring.weak_spots import WeakSpot as WeakSpot
 from .study.serve import listen as listen
 from .study.serve import review as review
@@ -63,3 +67,7 @@ from .workflows.evaluate import dry_run as dry_run
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.rerun import rerun as rerun
 from .workflows.stress import stress as stress
+from .workflows.stress import stress_many as stress_many
+from .workflows.suite import dry_run_suite as dry_run_suite
+from .workflows.suite import suite as suite
+from .workflows.training import generate_for as generate_for

@@ -40,7 +40,8 @@ def test_it_holds_enough_and_stays_small(views):
     assert len(test.speakers()) >= 14
     assert len(train.speakers()) >= 8
     assert len({clip.text for clip in english(test)}) >= 150
-    assert sum(file.stat().st_size for file in BUNDLED.rglob("*")) < 59_000_000
+    # The rest of the wheel, with its index compressed, takes about 3 MB.
+    assert sum(file.stat().st_size for file in BUNDLED.rglob("*.ogg")) < 56_500_000
 
 
 def test_the_splits_share_no_take_voice_tune_or_line(bank, views):

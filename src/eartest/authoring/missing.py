@@ -7,10 +7,12 @@ from typing import Literal, NamedTuple
 from eartest.bank.clips import RETIRED, SPLITS, TEST, TRAIN, Clip
 from eartest.bank.facts import Line, Speaker
 from eartest.bank.store import Bank, open_bank
+from eartest.datasets.base import Dataset
+from eartest.errors import EartestError
 from eartest.generation.chains import chain_script, has_chains
 from eartest.generation.pairing import has_items
 from eartest.tasks import chain
-from eartest.tasks.registry import all_templates
+from eartest.tasks.registry import OwnTemplates, all_templates
 from eartest.tasks.sentences import KINDS, script_of
 
 
@@ -72,7 +74,17 @@ def unchecked_speech(bank: Bank, clips: Iterable[Clip]) -> list[Clip]:
     ]
 
 
-def missing_questions(bank: Bank) -> list[str]:
+def unasked_by(bank: Bank, asker: Speaker, dataset: Dataset) -> list[Cue]:
+    """What an asker has yet to voice, of the clips that a set's questions are made of."""
+    if dataset.recipes is None:
+        raise EartestError("Another asker needs recipes, as an edition or a generated set has.")
+    clips = dataset.recipes.bank.clips
+    texts = (clips[t.clip].text for item in dataset for t in item.tracks if t.role == "question")
+    voiced = {clip.text for clip in bank.of_kind("question") if clip.speaker == asker.speaker}
+    return [Cue("question", asker, text) for text in dict.fromkeys(texts) if text not in voiced]
+
+
+def missing_questions(bank: Bank, own: OwnTemplates = ()) -> list[str]:
     """The questions that have evidence for both answers in some view, but no recording.
 
     Chains and parts add the sentences that they are made of.
@@ -80,8 +92,9 @@ def missing_questions(bank: Bank) -> list[str]:
     views = [bank.in_split(split) for split in (None, *SPLITS)]
     distinct_views = {tuple(view.clips): view for view in views}.values()
     missing: dict[str, None] = {}  # A set that keeps its order.
+    templates = all_templates(own).values()
     for view in distinct_views:
-        for template in all_templates().values():
+        for template in templates:
             for question in template.questions(view):
                 is_settled = question.text in missing or view.spoken(question.text)
                 if not is_settled and has_items(view, template, question):

@@ -21,6 +21,7 @@ from eartest.signals import unwinding_on_termination
     cls=Group,
     commands=[
         running.run,
+        running.suite,
         running.rerun,
         running.diagnose,
         running.stress,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from eartest.cli.options import templates_flag
 from eartest.cli.output import print_result, say
 from eartest.cli.parsing import PATH, Group
 
@@ -154,11 +155,14 @@ def script(folder: Path, speakers: tuple[str, ...], replace: bool) -> None:
 @bank.command()
 @_bank_argument
 @click.option("--voice", help="A Piper voice for the questions: a hub name, a file or a folder.")
-def speak(folder: Path, voice: str | None) -> None:
+@templates_flag
+@click.option("--asker", metavar="NAME", help="Have this speaker voice a set, for `run --asker`.")
+@click.option("--dataset", help="The set that --asker is to ask. Default: the newest edition.")
+def speak(folder: Path, **options: Any) -> None:
     """Synthesise the questions and lines that the bank lacks. Resumable."""
     from eartest.authoring.speak import speak_bank
 
-    count = speak_bank(folder, voice=voice, show_progress=True)
+    count = speak_bank(folder, show_progress=True, **options)
     print_result(f"Spoke {_clips(count)}. Next: eartest bank check {folder}")
 
 

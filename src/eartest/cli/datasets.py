@@ -15,6 +15,7 @@ from eartest.cli.options import (
     selection_flags,
     tagger_flag,
     task_flag,
+    templates_flag,
 )
 from eartest.cli.output import print_json, print_result, say
 from eartest.cli.parsing import PATH
@@ -54,11 +55,25 @@ _template_flag = click.option(
     metavar="DATASET",
     help="Write the parts of this set: each fact behind its answers, as a question of its own.",
 )
-def generate(out: Path, **options: Any) -> None:
+@click.option(
+    "--for",
+    "run",
+    type=PATH,
+    metavar="RUN",
+    help="Make training data with more of the templates, sounds, counts and depths that RUN is "
+    "weak on.",
+)
+@templates_flag
+def generate(out: Path, run: Path | None, **options: Any) -> None:
     """Generate a set of twins from a bank. Needs no model and no network."""
     from eartest.generation.generate import generate
 
-    dataset = generate(out, **options)
+    if run:
+        from eartest.workflows.training import generate_for
+
+        dataset = generate_for(run, out, **options)
+    else:
+        dataset = generate(out, **options)
     for notice in dataset.notices:
         say(f"Notice: {notice}")
     print_result(f"Wrote {len(dataset):,} items to {out} (fingerprint {dataset.fingerprint})")
@@ -104,9 +119,16 @@ def show(dataset: str, **options: Any) -> None:
 @tagger_flag
 @reference_bank_flag
 @click.option("--limit", type=click.IntRange(min=1), help="The most items that --by-ear answers.")
+@templates_flag
 @json_flag
 def audit(
-    dataset: str, against: str | None, no_audio: bool, by_ear: bool, as_json: bool, **hearing: Any
+    dataset: str,
+    templates: tuple[Path, ...],
+    against: str | None,
+    no_audio: bool,
+    by_ear: bool,
+    as_json: bool,
+    **hearing: Any,
 ) -> None:
     """Check a dataset for defects and shortcuts. Exits 1 if it finds a defect."""
     from eartest.datasets.audit.summary import audit
@@ -122,7 +144,9 @@ def audit(
         from eartest.workflows.by_ear import audit_by_ear
 
         heard = audit_by_ear(dataset, show_progress=True, **hearing)
-    result = audit(dataset, against=against, audio=not no_audio, show_progress=True)
+    result = audit(
+        dataset, against=against, templates=templates, audio=not no_audio, show_progress=True
+    )
     if as_json:
         print_json(result.to_json() | ({"by_ear": heard.to_json()} if heard else {}))
     else:

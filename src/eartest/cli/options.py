@@ -11,7 +11,7 @@ import click
 from click import option
 
 from eartest.cli.parsing import PATH, NumberRange, option_group, section
-from eartest.errors import EartestError
+from eartest.errors import EartestError, unknown
 
 if TYPE_CHECKING:
     from eartest.models.options import ModelOptions
@@ -42,6 +42,13 @@ details_flag = option(
 task_flag = option(
     "--task", "tasks", metavar="CODE", multiple=True, help="Only this task. May be repeated."
 )
+templates_flag = option(
+    "--templates",
+    type=PATH,
+    metavar="FILE.py",
+    multiple=True,
+    help="A Python file with templates of your own, which is run. May be repeated.",
+)
 tagger_flag = option(
     "--tagger",
     metavar="MODEL",
@@ -50,7 +57,7 @@ tagger_flag = option(
 reference_bank_flag = option(
     "--bank",
     type=PATH,
-    help="The bank whose facts and train split it learns. Default: the dataset's own.",
+    help="The bank that it learns from, or that has the --asker. Default: the dataset's own.",
 )
 selection_flags = option_group(
     option(
@@ -234,6 +241,7 @@ single_run_flags = option_group(
             "audio. noisy adds noise.",
         ),
         _snr_flag,
+        option("--asker", metavar="NAME", help="Another voice asks: am_eric, or one of a --bank."),
         option("--reverb", type=float, metavar="SECONDS", help="Add an echo that lasts so long."),
         option(
             "--telephone",
@@ -273,6 +281,8 @@ def take_spec(flags: Flags) -> "RunSpec":
     from eartest.runs.condition import Condition
     from eartest.runs.spec import RunSpec
 
+    if (protocol := flags.pop("protocol", None)) not in (None, "paper"):
+        raise unknown("protocol", protocol, ["paper"])
     cluster: Cluster | None = _take(Cluster, flags, address=(ray := flags.pop("ray")))
     if not ray:
         if cluster != Cluster(ray):
@@ -285,6 +295,7 @@ def take_spec(flags: Flags) -> "RunSpec":
         options=options,
         cluster=cluster,
         prices=prices,
+        paper=protocol == "paper",
         show_progress=True,
         **flags,
     )

@@ -120,12 +120,14 @@ def score(
     help="Gate on the drop from the first run, or the baseline (0.02 is two points), overall and "
     "in each task. Exit 3: regression, 4: inconclusive.",
 )
+@click.option("--pairs", is_flag=True, help="With three or more runs, show the test of each two.")
 @labels_flag
 @json_flag
 def compare(
     runs: tuple[Path, ...],
     baseline: Path | None,
     max_drop: float | None,
+    pairs: bool,
     dataset: str | None,
     as_json: bool,
 ) -> None:
@@ -144,7 +146,7 @@ def compare(
         tables = comparison_tables(result)
     else:
         result = compare_many(runs, baseline=baseline, dataset=dataset)
-        tables = ranking_tables(result)
+        tables = ranking_tables(result, pairs=pairs)
     gate = None if max_drop is None else result.gate(max_drop)
     fallen = None if max_drop is None else result.fallen_tasks(max_drop)
     if as_json:

@@ -1,6 +1,7 @@
 """Commands that call a model."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,6 @@ from eartest.cli.options import (
 from eartest.cli.output import print_json, print_result, say
 from eartest.cli.parsing import PATH, AskingCommand, NumberRange, section
 from eartest.cli.results import GATE_EXIT_CODES, show_score
-from eartest.errors import unknown
 from eartest.models.names import JUDGE_PRESETS, PRESETS, name_forms
 
 if TYPE_CHECKING:
@@ -34,13 +34,11 @@ if TYPE_CHECKING:
 @spec_flags
 @single_run_flags
 @section("Output", details_flag)
-def run(protocol: str | None, dry_run: bool, as_json: bool, details: bool, **flags: Any) -> None:
+def run(dry_run: bool, as_json: bool, details: bool, **flags: Any) -> None:
     """Ask a model the spoken questions and score it. If it is stopped, the same command resumes."""
     from eartest.workflows import evaluate
 
-    if protocol is not None and protocol != "paper":
-        raise unknown("protocol", protocol, ["paper"])
-    spec = take_spec(flags | {"paper": protocol == "paper"})
+    spec = take_spec(flags)
     if dry_run:
         _show_estimate(evaluate.dry_run(spec), as_json)
     else:
@@ -130,10 +128,11 @@ def diagnose(snr: float | None, dry_run: bool, as_json: bool, **flags: Any) -> N
 @click.command(cls=AskingCommand)
 @stress_flags
 @spec_flags
-def stress(vary: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
+@click.argument("others", metavar="[MODEL]...", nargs=-1, help="More models, drawn beside it.")
+def stress(vary: str, others: tuple[str, ...], dry_run: bool, as_json: bool, **flags: Any) -> None:
     """Ask the same questions along one dial, and say where accuracy falls through 75%.
 
-    One run for each setting, of up to 216 items by default.
+    One run for each setting, of up to 216 items by default. Several models share a figure.
 
     \b
     On any dataset:
@@ -149,20 +148,70 @@ def stress(vary: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
       depth=1,2,3,4               the steps of a chain; the default set is chains-1
     """
     from eartest.display.terminal import show
+    from eartest.runs.estimate import sum_of
     from eartest.scoring.curves import curve_sentence, curve_table
     from eartest.workflows import evaluate, stress
 
     spec = take_spec(flags)
+    specs = [replace(spec, model=model) for model in (spec.model, *others)]
     if dry_run:
-        _show_estimate(evaluate.dry_run(spec, vary=vary), as_json)
+        estimates = [evaluate.dry_run(each, vary=vary) for each in stress.of_each_model(specs)]
+        _show_estimate(sum_of(estimates), as_json)
         return
-    curve = stress.stress(spec, vary=vary)
+    curves = stress.stress_many(specs, vary=vary)
     if as_json:
-        print_json(curve.to_json())
+        records = [curve.to_json() for curve in curves]
+        print_json({"curves": records} if others else records[0])
     else:
-        show([curve_table(curve)])
-        print_result(curve_sentence(curve))
-    if not curve.complete:
+        show(map(curve_table, curves))
+        print_result("\n".join(map(curve_sentence, curves)))
+    if not all(curve.complete for curve in curves):
+        sys.exit(1)
+
+
+@click.command()
+@click.argument("file", metavar="FILE.toml", type=PATH)
+@click.option("--out", type=PATH, help="The suite's folder. Default: runs/ and the file's name.")
+@click.option("--dry-run", is_flag=True, help="Say what it would take, and send nothing.")
+@click.option(
+    "--max-cost", type=NumberRange(min=0), help="In place of the file's cap on the whole."
+)
+@json_flag
+def suite(
+    file: Path, out: Path | None, dry_run: bool, max_cost: float | None, as_json: bool
+) -> None:
+    """Run several models under several conditions, and say whether their ranking holds.
+
+    The file has the options of `run` as keys: at the top for all, and in the tables [models.NAME]
+    and [conditions.NAME]. The same command resumes. Exits 1 if any run fails.
+    """
+    from msgspec import to_builtins
+
+    from eartest.cli.suite_file import read_suite
+    from eartest.display.terminal import show
+    from eartest.report.findings import estimates_table
+    from eartest.scoring.suite import suite_table
+    from eartest.workflows.suite import dry_run_suite, suite
+
+    read = read_suite(file, run)
+    out = out or read.out or Path("runs", file.stem)
+    max_cost = read.max_cost if max_cost is None else max_cost
+    if dry_run:
+        estimates = dry_run_suite(read.runs, out, max_cost=max_cost)
+        if as_json:
+            print_json(to_builtins({"estimates": estimates}))
+        else:
+            show([estimates_table(estimates)])
+        sys.exit(int(any(isinstance(e, str) for own in estimates.values() for e in own.values())))
+    result = suite(read.runs, out, max_cost=max_cost, show_progress=True)
+    if as_json:
+        print_json(result.to_json())
+    else:
+        print_result(result.finding + "\n")
+        show([suite_table(result)])
+        if result.report:
+            print_result(f"Report: {result.report}")
+    if result.failures:
         sys.exit(1)
 
 

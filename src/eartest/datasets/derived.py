@@ -1,23 +1,23 @@
 """The derivation of an item that is in a dataset."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from eartest.datasets.base import Dataset
 from eartest.datasets.recipes import evidence_of
 from eartest.items import Item
 from eartest.tasks.derivation import derivation
-from eartest.tasks.registry import all_templates
+from eartest.tasks.registry import OwnTemplates, all_templates
 from eartest.tasks.sentences import Fact
 from eartest.tasks.template import Template
 
 
-def derive(dataset: Dataset, item: Item, *, templates: Iterable[Template] = ()) -> list[Fact]:
+def derive(dataset: Dataset, item: Item, *, templates: OwnTemplates = ()) -> list[Fact]:
     """List the facts that an item's answer rests on.
 
     Args:
         dataset: An edition or a generated set.
         item: One of its items.
-        templates: Your own templates, if they are not installed as plug-ins.
+        templates: Your own templates or their files, if they are not installed as plug-ins.
 
     Returns:
         Each fact with its `statement`, and its `skill`, which is `hear` or `know`. There are none

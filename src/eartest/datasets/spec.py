@@ -14,6 +14,7 @@ class GenerationSpec:
         per_task: None if no size was given.
         bank: The folder of the user's bank, or None for the bundled one.
         templates: The ids of the user's own and plug-in templates that took part.
+        aims: What was made more common.
         retuned_from: For a set that `stress` derived from another, that other set.
         parts_of: For a set of parts, the set whose parts they are.
     """
@@ -28,6 +29,7 @@ class GenerationSpec:
     dials: dict[str, int | float] = field(default_factory=dict)
     bank: str | None = None
     templates: tuple[str, ...] = ()
+    aims: tuple[str, ...] = ()
     retuned_from: "RetunedFrom | None" = None
     parts_of: "SourceSet | None" = None
 

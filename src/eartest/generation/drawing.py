@@ -9,16 +9,18 @@ from typing import NamedTuple, NoReturn
 from eartest.bank.store import Bank
 from eartest.errors import EartestError
 from eartest.generation.chains import chain_families, has_chains, voiced_script
+from eartest.generation.lacks import what_is_lacking
 from eartest.generation.pairing import Family, families, has_items
 from eartest.tasks.chain import Chain
 from eartest.tasks.known import unknown_names
+from eartest.tasks.registry import is_built_in
 from eartest.tasks.template import Template
 
 USUAL_SIZE = 1000
 _MOST_PER_TASK = 100_000
 _QUICKLY_COUNTED = 6_000
 _SOONEST_USED_UP = ("atd", "sr", "tsr")  # They are drawn first, so that a refusal comes soon.
-_NOT_VOICED = "its questions are not voiced yet (`eartest bank speak`)"
+_NOT_VOICED = "its questions are not voiced yet"
 _CROSSED_SHARE = 0.62
 """The share of a task that its crossed templates fill together, if it has both kinds."""
 
@@ -50,7 +52,7 @@ class Drawn(NamedTuple):
     def why_empty(self) -> str:
         """The reason that is easiest to mend, or else that of the task's first template."""
         reasons = list(self.left_out.values())
-        return _NOT_VOICED if _NOT_VOICED in reasons else reasons[0]
+        return next((each for each in reasons if each.startswith(_NOT_VOICED)), reasons[0])
 
 
 def draw_tasks(
@@ -120,7 +122,7 @@ def draw_task(bank: Bank, templates: Sequence[Template], seed: int, wanted: int)
     return Drawn(draw(supplies, wanted), left_out, unknown_names(bank, templates[0].task))
 
 
-def voiced_families(bank: Bank, template: Template, seed: int = 0) -> Iterator[Family]:
+def voiced_families(bank: Bank, template: Template, seed: int | str = 0) -> Iterator[Family]:
     """A template's families, for the questions that the bank has voiced."""
     # Seeding with text hashes it, so that neighbouring seeds have nothing in common.
     random = Random(f"{seed}/{template.id}")
@@ -140,10 +142,19 @@ def open_supply(bank: Bank, template: Template, seed: int) -> Supply | None:
 def shortfall(bank: Bank, template: Template) -> str:
     """Why a template yields no items from a bank."""
     if isinstance(template, Chain):
-        has_evidence = has_chains(bank, template)
-    else:
-        has_evidence = any(has_items(bank, template, each) for each in template.questions(bank))
-    return _NOT_VOICED if has_evidence else f"it needs {template.needs}"
+        unvoiced = f"{_NOT_VOICED} (`eartest bank speak`)"
+        return unvoiced if has_chains(bank, template) else f"it needs {template.needs}"
+    asked = (each for each in template.questions(bank) if has_items(bank, template, each))
+    question = next(asked, None)
+    if is_built_in(template):
+        return f"{_NOT_VOICED} (`eartest bank speak`)" if question else f"it needs {template.needs}"
+    if question:
+        return (
+            f"{_NOT_VOICED}, such as {question.text!r} Run `eartest bank speak BANK`, with any "
+            "--templates, and generate with that --bank"
+        )
+    needs = f", and it needs {template.needs}" if template.needs != Template.needs else ""
+    return what_is_lacking(bank, template) + needs
 
 
 def draw(supplies: Sequence[Supply], wanted: int) -> list[Family]:

@@ -1,26 +1,23 @@
 """Making a dataset from a bank: draw families from each template, then lay them out as items."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from numbers import Integral
 from pathlib import Path
-from random import Random
 
 from eartest.bank.store import BUNDLED, Bank, open_bank
 from eartest.datasets.generated.dataset import GeneratedDataset
-from eartest.datasets.generated.facets import RecipeFacets
-from eartest.datasets.recipes import evidence_of
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.datasets.spec import GenerationSpec
 from eartest.dials import DIALS, Dials, recipe_settings
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike, require_unused
 from eartest.generation import parts
+from eartest.generation.aiming import aimed
 from eartest.generation.drawing import USUAL_SIZE, Drawn, draw_tasks
-from eartest.generation.layout import Recipe, lay_out
+from eartest.generation.finishing import items_of
 from eartest.generation.notices import notices_of
 from eartest.generation.own_clips import (
     has_own_clips,
@@ -30,15 +27,12 @@ from eartest.generation.own_clips import (
     require_divisible,
 )
 from eartest.generation.pairing import Family
-from eartest.items import DIFFERENT_WORDS, Answer, Item, other_words_notice, transcript_of
+from eartest.items import Item, other_words_notice
 from eartest.notes import Note
 from eartest.ordering import grouped
 from eartest.tasks.names import CHAIN, select_tasks
-from eartest.tasks.registry import all_templates, is_built_in
-from eartest.tasks.template import Evidence, Recording, Template
-
-# The same evidence sounded otherwise in edition 1, so it must not get the same id.
-_ID_SALT = "edition-2"
+from eartest.tasks.registry import OwnTemplates, all_templates, is_built_in
+from eartest.tasks.template import Template
 
 
 def generate(
@@ -50,10 +44,11 @@ def generate(
     bank: PathLike | Bank | None = None,
     split: str | None = None,
     only_own: bool = False,
-    templates: Iterable[Template] = (),
+    templates: OwnTemplates = (),
     plug_ins: bool = True,
     only: Iterable[str] = (),
     dials: Mapping[str, float] | Iterable[str] = (),
+    aims: Iterable[str] = (),
     parts_of: DatasetSource = None,
 ) -> GeneratedDataset:
     """Generate a set of twins from a bank. It needs no model and no network.
@@ -69,11 +64,14 @@ def generate(
             are divided too. The default is the bundled test split, with all of your own clips
             that are not kept for training. The bank's splits.csv records what each split has had.
         only_own: Use no bundled audio but the spoken questions.
-        templates: Templates of your own, which are used beside the built-in ones.
+        templates: Templates of your own, or Python files that define some. They are used beside
+            the built-in ones.
         plug_ins: Use the templates that installed packages offer too.
         only: Use only the templates with these ids, such as `atd_0`.
         dials: Fixed amounts in place of the usual ones, as in `{"pitch": 1}` or `["pitch=1"]`. The
             dials are `events`, `pitch`, `speed`, `level`, `scene` and `depth`.
+        aims: What to make more common, such as `sound=dog`, `template=sr_7` or `depth=3,4`. The
+            set may then be smaller, and its tasks are no longer even. `generate_for` finds them.
         parts_of: In place of new items, make the parts of this edition or generated set: each
             fact behind its answers, as a question of its own. It takes only `out` and `templates`.
 
@@ -94,7 +92,7 @@ def generate(
     if out is not None:
         require_unused(Path(out))
     if parts_of is not None:
-        if any([seed, per_task, tasks, bank, split, only_own, only, dials]):
+        if any([seed, per_task, tasks, bank, split, only_own, only, dials, aims]):
             raise EartestError("A set settles its own parts, so --parts-of takes no other option.")
         dataset = parts.parts_of(open_dataset(parts_of), templates)
         if out is not None:
@@ -112,6 +110,7 @@ def generate(
         only_own=only_own,
         dials=recipe_settings(dials),
         bank=_folder_of(bank),
+        aims=tuple(aims),
     )
     require_divisible(opened, spec.split)
     dataset = draw_set(spec, opened, all_templates(templates, plug_ins).values())
@@ -126,7 +125,7 @@ def draw_set(spec: GenerationSpec, bank: Bank, templates: Iterable[Template]) ->
     view = bank.in_split(spec.split)
     if spec.only_own:
         view = own_part(view)
-    wanted = _named({template.id: template for template in templates}, spec.only)
+    wanted = named_templates({template.id: template for template in templates}, spec.only)
     templates_of = grouped((template.tuned(spec.dials) for template in wanted), lambda t: t.task)
     were_named = bool(spec.tasks or spec.only)
     codes = [code for code in select_tasks(spec.tasks, templates_of) if were_named or code != CHAIN]
@@ -137,16 +136,19 @@ def draw_set(spec: GenerationSpec, bank: Bank, templates: Iterable[Template]) ->
         spec.per_task,
         were_named=were_named,
     )
-    items = [
-        item
-        for drawn in of_task.values()
-        for family in drawn.families
-        for item in _items(view, family, spec.seed, spec.dials)
-    ]
+
+    def finished(family: Family) -> list[Item]:
+        return list(items_of(view, family, spec.seed, spec.dials))
+
+    families = [finished(family) for drawn in of_task.values() for family in drawn.families]
+    notices = notices_of(of_task, spec.per_task or USUAL_SIZE)
+    if spec.aims:
+        offered = [template for code in codes for template in templates_of[code]]
+        families, notices = aimed(families, spec, view, offered, finished)
+    items = [item for family in families for item in family]
     _require_distinct(items)
     _require_effect(spec.dials, items)
 
-    notices = notices_of(of_task, spec.per_task or USUAL_SIZE)
     if in_other_words := other_words_notice(items):
         notices.append(in_other_words)
     share = own_share(view, items) if has_own_clips(bank) else None
@@ -168,7 +170,7 @@ def _own_templates(wanted: Iterable[Template], of_task: Mapping[str, Drawn]) -> 
     return tuple(t.id for t in own if t.id not in of_task[t.task].left_out)
 
 
-def _named(templates: Mapping[str, Template], ids: Sequence[str]) -> list[Template]:
+def named_templates(templates: Mapping[str, Template], ids: Sequence[str]) -> list[Template]:
     """All of them, if none is named."""
     spellings = {name.lower(): name for name in templates}
     wanted = {name.strip().lower() for entry in ids for name in entry.split(",")}
@@ -194,63 +196,3 @@ def _require_effect(dials: Dials, items: Sequence[Item]) -> None:
             raise EartestError(
                 f"No item of this set depends on {name}, {DIALS[name].meaning}.{fix}"
             )
-
-
-def _items(bank: Bank, family: Family, seed: int, dials: Dials) -> Iterator[Item]:
-    template, question = family.template, family.question
-    spoken_question = bank.spoken(question.text)
-    four_id = None
-    for twins in family.pairs:
-        yes_id, no_id = _item_id(family, twins.yes, seed), _item_id(family, twins.no, seed)
-        pair_hash = _hash(*sorted([yes_id, no_id]))
-        pair_id = f"pair_{pair_hash}"
-        if family.size == 4 and four_id is None:  # A four is named after its first pair.
-            four_id = f"four_{pair_hash}"
-        yes_recipe, no_recipe = lay_out(bank, spoken_question, twins, Random(pair_id), dials)
-        slots = {**question.slots, **(DIFFERENT_WORDS if family.differs_in_words(twins) else {})}
-        labelled: dict[str, tuple[Answer, Recipe]] = {
-            yes_id: ("yes", yes_recipe),
-            no_id: ("no", no_recipe),
-        }
-        # In the order of their ids, which are hashes, so that position says nothing of the answer.
-        for item_id, (label, recipe) in sorted(labelled.items()):
-            _require_label(bank, family, recipe, label)
-            yield Item(
-                id=item_id,
-                task=template.task,
-                template=template.id,
-                question=question.text,
-                answer=label,
-                slots=dict(slots),
-                pair_id=pair_id,
-                four_id=four_id,
-                transcript=transcript_of(bank.clips[track.clip].text for track in recipe.tracks),
-                frames=recipe.frames,
-                tracks=recipe.tracks,
-                facets=RecipeFacets(bank, template.task, recipe.tracks, recipe.frames),
-            )
-
-
-def _item_id(family: Family, evidence: Evidence, seed: int) -> str:
-    contents = [
-        (str(each.change), each.scene and each.scene.id, _clip_ids(each), *each.starts, *each.gains)
-        for each in evidence
-    ]
-    return f"{family.template.id}_{_hash(_ID_SALT, seed, family.question.text, contents)}"
-
-
-def _clip_ids(recording: Recording) -> list[str]:
-    return [clip.id for clip in recording.clips]
-
-
-def _require_label(bank: Bank, family: Family, recipe: Recipe, label: Answer) -> None:
-    """Run the rule again on the finished recipe, so that no slip in the layout mislabels it."""
-    is_yes = family.template.rule(bank, family.question.slots, evidence_of(bank, recipe.tracks))
-    if is_yes is None or bool(is_yes) != (label == "yes"):
-        raise EartestError(
-            f"The rule of {family.template.id} gave two answers for the same evidence."
-        )
-
-
-def _hash(*parts: object) -> str:
-    return hashlib.blake2b("\0".join(map(str, parts)).encode(), digest_size=6).hexdigest()

@@ -21,7 +21,7 @@ from eartest.generation.layout import Recipe, with_question
 from eartest.items import MAX_SECONDS, Answer, Item, evidence_identity, transcript_of
 from eartest.ordering import grouped, rank
 from eartest.tasks.names import SKILLS, in_template_order
-from eartest.tasks.registry import all_templates
+from eartest.tasks.registry import OwnTemplates, all_templates
 from eartest.tasks.sentences import (
     KINDS,
     Fact,
@@ -32,7 +32,6 @@ from eartest.tasks.sentences import (
     question_of,
     script_of,
 )
-from eartest.tasks.template import Template
 
 _MOST_RIVALS = 40
 
@@ -49,7 +48,7 @@ class _Asked:
     part_of: dict[str, int] = field(default_factory=dict)
 
 
-def parts_of(dataset: Dataset, templates: Iterable[Template] = ()) -> GeneratedDataset:
+def parts_of(dataset: Dataset, templates: OwnTemplates = ()) -> GeneratedDataset:
     """The parts of all its items, so that a part is the same whichever items are then chosen."""
     if not isinstance(dataset, GeneratedDataset):
         raise NoPartsError("Parts need recipes, which only an edition or a generated folder has.")

@@ -42,10 +42,10 @@ def load_model(model: AnyModel, options: ModelOptions | None = None) -> Backend:
     return backend
 
 
-def load_for_run(model: AnyModel, options: ModelOptions) -> Backend:
-    """The model under test. It must use every option that is given."""
+def load_for_run(model: AnyModel, options: ModelOptions, *, has_asker: bool = False) -> Backend:
+    """The model under test. It must use every option that is given, but an asker's bank."""
     backend, used = _with_recogniser(model, options)
-    options.require_used(used, backend.name)
+    options.require_used(used | {"bank"} if has_asker else used, backend.name)
     return backend
 
 

@@ -18,7 +18,8 @@ _ADVICE = {
     "base_url": "For a model on a server, write openai:NAME in place of the local one.",
     "asr_base_url": "It is for cascade:openai:NAME+LLM, or --transcribe-replies openai:NAME.",
     "transcribe_replies": "It is for a model under test that replies with speech.",
-    **dict.fromkeys(("tagger", "without", "bank"), "It is for the model `reference`."),
+    **dict.fromkeys(("tagger", "without"), "It is for the model `reference`."),
+    "bank": "It is for the model `reference`, or for --asker.",
 }
 
 
@@ -52,8 +53,8 @@ class ModelOptions:
             or `python:MODULE:FUNCTION`.
         without: The ears that the reference system must do without: any of `words`, `voices`,
             `sounds` and `signal`.
-        bank: The bank whose facts and train split the reference system learns. None means the one
-            that the dataset was generated from, or else the bundled one.
+        bank: The bank whose facts and train split the reference system learns, and in which a
+            condition's `asker` is. None means the dataset's own, or else the bundled one.
     """
 
     # Served models.

@@ -51,10 +51,10 @@ def _checkpoints(kind: _Kind, runs: Sequence[tuple[float, Score]], left_out: int
     labels = [f"{step:.12g}" for step in steps]
     places = [(step - steps[0]) / (steps[-1] - steps[0]) for step in steps]
     title = f"{kind.name} [{left_out} incomplete left out]" if left_out else kind.name
-    line = Line(title, kind.unit, labels, [score.span() for score in scores], places)
+    line = Line(title, kind.unit, labels, {title: [score.span() for score in scores]}, places)
     rows: list[list[Cell]] = [
         [label, *accuracy_cells(score.overall)] for label, score in zip(labels, scores, strict=True)
     ]
     header = [kind.unit, *ACCURACY_COLUMNS]
     table = Table("steps", f"Accuracy by {kind.unit}", header, rows, owner=kind.name)
-    return ShownCurve(kind.name, line_figure(line), table)
+    return ShownCurve(kind.name, table.title, line_figure(line), [table])

@@ -7,7 +7,7 @@ from eartest.display.tables import Table
 from eartest.ordering import grouped
 from eartest.report import findings, score_tables, sentences
 from eartest.report.checkpoints import checkpoint_series
-from eartest.report.figures import Figure, ShownCurve, figures, shown_curve
+from eartest.report.figures import Figure, ShownCurve, figures, shown_curves
 from eartest.report.leaderboard import by_task_table, leaderboard_table
 from eartest.report.sentences import Statement
 from eartest.report.standings import standings_of
@@ -17,6 +17,7 @@ from eartest.scoring.diagnosis import PLAIN, Diagnosis, diagnose_scores, series_
 from eartest.scoring.naming import CONTROL_MEANINGS
 from eartest.scoring.ranking import why_unranked
 from eartest.scoring.score import Score, task_table
+from eartest.scoring.suite import Suite, suite_table
 from eartest.scoring.tables import columns_of, discrimination_table, weak_spots_table
 from eartest.tasks.names import TASK_MEANINGS
 
@@ -27,6 +28,7 @@ class Contents:
     what_was_run: list[tuple[list[str], str]]
     """The names of runs, and the one sentence that says how they were run."""
     what_was_found: list[Statement]
+    suite: Table | None
     leaderboard: Table
     by_task: Table
     """On the page, the heat map stands for it."""
@@ -44,8 +46,14 @@ class Contents:
 
     @property
     def tables(self) -> list[Table]:
-        of_curves = (curve.table for curve in (*self.curves, *self.checkpoints))
-        of_all_runs = (self.leaderboard, self.by_task, *self.explanations, *self.further)
+        of_curves = (table for each in (*self.curves, *self.checkpoints) for table in each.tables)
+        of_all_runs = (
+            *filter(None, [self.suite]),
+            self.leaderboard,
+            self.by_task,
+            *self.explanations,
+            *self.further,
+        )
         return [*of_all_runs, *self.per_run, *self.diagnoses, *of_curves]
 
 
@@ -56,6 +64,7 @@ def contents_of(
     subsets: bool,
     curves: Sequence[Curve] | None,
     on_parts: Sequence[Score] = (),
+    suite: Suite | None = None,
 ) -> Contents:
     """The scores must have distinct names. Without `items`, no reply or label shows.
 
@@ -101,13 +110,15 @@ def contents_of(
         names=[score.name for score in scores],
         what_was_run=[([s.name for s in runs], text) for text, runs in alike.items()],
         what_was_found=[
+            *(sentences.about_suite(suite) if suite else ()),
             *sentences.about_leader(standings),
-            *_what_was_found(scores, diagnoses, curves, items=items),
+            *_what_was_found(scores, diagnoses, curves, items=items, in_suite=bool(suite)),
         ],
+        suite=suite_table(suite) if suite else None,
         leaderboard=leaderboard,
         by_task=by_task,
         figures=figures(standings),
-        curves=[shown_curve(curve) for curve in curves],
+        curves=list(shown_curves(curves)),
         checkpoints=list(checkpoint_series(scores)),
         diagnoses=diagnosis_tables,
         explanations=list(filter(None, explanations)),
@@ -125,10 +136,11 @@ def _what_was_found(
     curves: Sequence[Curve],
     *,
     items: bool,
+    in_suite: bool,
 ) -> Iterator[Statement]:
     for score in scores:
-        if why_unranked(score) == "control" and (diagnoses or curves):
-            continue  # The diagnosis or the curve speaks for it.
+        if why_unranked(score) == "control" and (diagnoses or curves or in_suite):
+            continue  # The diagnosis, the curve or the suite's table speaks for it.
         yield from sentences.about_run(score, items=items)
     for model, diagnosis in diagnoses.items():
         yield sentences.about_diagnosis(model, diagnosis, scores)

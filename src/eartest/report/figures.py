@@ -1,13 +1,14 @@
 """The report's figures. Each is drawn at any width, so that its text stays legible on a phone."""
 
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from eartest.dials import DIALS
 from eartest.display.rendering import render
 from eartest.display.tables import Table, one_line
+from eartest.ordering import grouped
 from eartest.report.standings import Standings
 from eartest.scoring.curves import Curve, curve_table
 from eartest.scoring.ranking import why_unranked
@@ -29,18 +30,19 @@ class Figure(NamedTuple):
 
 class ShownCurve(NamedTuple):
     name: str
+    title: str
     figure: Figure
-    table: Table
+    tables: list[Table]
 
 
 class Line(NamedTuple):
-    """Accuracies along one axis."""
+    """Accuracies of one model or several, along one axis."""
 
     title: str
     axis: str
     labels: list[str]
-    spans: list[Span | None]
-    """None where replies are missing."""
+    spans: dict[str, list[Span | None]]
+    """By model. None where replies are missing."""
     places: list[float]
     """Where each lies on the axis, from 0 to 1."""
     criterion: float | None = None
@@ -106,17 +108,34 @@ def _bands(tasks: Sequence[str], width: int, height: int) -> tuple[int, list[_Ba
     return cell, bands
 
 
-def shown_curve(curve: Curve) -> ShownCurve:
+def shown_curves(curves: Sequence[Curve]) -> Iterator[ShownCurve]:
+    """Curves of different models with the same settings share a figure."""
+
+    def axis(curve: Curve) -> object:
+        return curve.dial, curve.criterion, tuple(point.setting for point in curve.points)
+
+    for alike in grouped(curves, axis).values():
+        are_of_other_models = len({curve.model for curve in alike}) == len(alike)
+        yield from map(_together, [alike] if are_of_other_models else [[each] for each in alike])
+
+
+def _together(curves: Sequence[Curve]) -> ShownCurve:
+    first, is_alone = curves[0], len(curves) == 1
+    whose = first.model if is_alone else f"{len(curves)} models"
     line = Line(
-        title=curve.model,
-        axis=f"{curve.dial} ({curve.unit}), from easy to hard",
-        labels=[point.label for point in curve.points],
-        spans=[point.span if point.metrics.coverage == 1 else None for point in curve.points],
-        places=[place / (len(curve.points) - 1) for place in range(len(curve.points))],
-        criterion=curve.criterion,
-        threshold=_threshold_mark(curve),
+        title=whose,
+        axis=f"{first.dial} ({first.unit}), from easy to hard",
+        labels=[point.label for point in first.points],
+        spans={
+            curve.model: [p.span if p.metrics.coverage == 1 else None for p in curve.points]
+            for curve in curves
+        },
+        places=[place / (len(first.points) - 1) for place in range(len(first.points))],
+        criterion=first.criterion,
+        threshold=_threshold_mark(first) if is_alone else None,
     )
-    return ShownCurve(f"{curve.dial}-{curve.model}", line_figure(line), curve_table(curve))
+    title, tables = f"{whose}, by {DIALS[first.dial].meaning}", [*map(curve_table, curves)]
+    return ShownCurve(f"{first.dial}-{whose}", title, line_figure(line), tables)
 
 
 def _threshold_mark(curve: Curve) -> tuple[float, str] | None:
@@ -133,11 +152,12 @@ def _threshold_mark(curve: Curve) -> tuple[float, str] | None:
 
 
 def line_figure(line: Line) -> Figure:
-    return _twice(
-        lambda width: render(
-            "eartest.report", "curve.svg", line=line, title=_wrapped(line.title, width), width=width
-        )
-    )
+    def draw(width: int) -> str:
+        key = [_wrapped(model, width - 20) for model in line.spans] if len(line.spans) > 1 else []
+        values = {"line": line, "title": _wrapped(line.title, width), "key": key, "width": width}
+        return render("eartest.report", "curve.svg", **values)
+
+    return _twice(draw)
 
 
 def _twice(draw: Callable[[int], str]) -> Figure:

@@ -1,11 +1,13 @@
-"""Tables for an audit, a comparison and a diagnosis."""
+"""Tables for an audit, a comparison, a diagnosis and the dry run of a suite."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from eartest.datasets.generated.editions import dataset_title
 from eartest.display.tables import Cell, Table, in_points, interval, number, percent
+from eartest.notes import warning
 from eartest.ordering import grouped
+from eartest.runs.estimate import Estimate
 from eartest.scoring.compare import Comparison, Contrast
 from eartest.scoring.composition import Composition
 from eartest.scoring.diagnosis import (
@@ -54,6 +56,7 @@ _LOSS_TITLES = {
     REASONING: "reasoning",
 }
 _NAMED_PER_KIND = 25
+_ESTIMATE_FORMS = (",", ",", ",", ".2f", ",.4g")
 
 
 def audit_tables(audit: "Audit") -> list[Table]:
@@ -173,7 +176,8 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     return [differences, costs]
 
 
-def ranking_tables(ranking: Ranking) -> list[Table]:
+def ranking_tables(ranking: Ranking, *, pairs: bool) -> list[Table]:
+    """The tests against a baseline are always shown."""
     header = ["run", *ACCURACY_COLUMNS, "group", ""]
     places: list[list[Cell]] = [
         [
@@ -186,15 +190,38 @@ def ranking_tables(ranking: Ranking) -> list[Table]:
         ]
         for run in ranking.runs
     ]
-    notes = [] if ranking.baseline else ["Runs that share a letter cannot be told apart."]
+    letters = "Runs that share a letter cannot be told apart. --pairs shows the test of each two."
+    notes = ranking.notes if ranking.baseline else [letters, *ranking.notes]
     tests = Table(
         "pairs",
         f"Each run against {ranking.baseline}" if ranking.baseline else "Each two runs",
         ["between", "and", *_CONTRAST_COLUMNS],
         [[pair.first, pair.second, *_contrast_cells(pair.contrast)] for pair in ranking.pairs],
-        ranking.notes,
     )
-    return [tests, Table("ranking", "The runs, best first", header, places, notes)]
+    order = Table("ranking", "The runs, best first", header, places, notes)
+    return [order, tests] if pairs or ranking.baseline else [order]
+
+
+def estimates_table(estimates: Mapping[str, Mapping[str, Estimate | str]]) -> Table:
+    runs = [(model, *each) for model, own in estimates.items() for each in own.items()]
+    able = [(model, name, each) for model, name, each in runs if isinstance(each, Estimate)]
+    figures = [(e.reused, e.replies, e.fewest_requests, e.audio_hours, e.cost) for *_, e in able]
+    rows: list[list[Cell]] = [
+        [model, name, *map(number, own, _ESTIMATE_FORMS)]
+        for (model, name, _), own in zip(able, figures, strict=True)
+    ]
+    if able:
+        known = (
+            [each for each in column if each is not None] for column in zip(*figures, strict=True)
+        )
+        rows.append(
+            ["all", "", *map(number, (sum(k) if k else None for k in known), _ESTIMATE_FORMS)]
+        )
+    notes = [warning(f"{m} cannot run under {c}. {e}") for m, c, e in runs if isinstance(e, str)]
+    assumptions = grouped(((m, text) for m, _, e in able for text in e.assumptions), lambda a: a[1])
+    said = [f"{', '.join(dict(models))}: {text}" for text, models in assumptions.items()]
+    header = ["model", "condition", "stored", "to ask", "requests", "hours of audio", "cost"]
+    return Table("estimates", "What the suite would ask", header, rows, [*notes, *said])
 
 
 def _contrast_cells(contrast: Contrast) -> list[Cell]:

@@ -8,13 +8,13 @@ from eartest.datasets.base import Dataset
 from eartest.datasets.sources import DatasetSource, open_dataset
 from eartest.display.rendering import render
 from eartest.errors import EartestError
-from eartest.files import PathLike, entries_of, write_file
+from eartest.files import PathLike, write_file
 from eartest.notes import tell
 from eartest.report.browser import Browser, build_browser
 from eartest.report.contents import Contents, contents_of
 from eartest.report.exports import export_figures, export_tables
 from eartest.report.folder import PAGE, replacing_report
-from eartest.runs.folders import was_set_aside
+from eartest.runs.folders import runs_in
 from eartest.runs.manifest import MANIFEST_FILE
 from eartest.runs.opening import open_runs
 from eartest.runs.run import Run
@@ -22,6 +22,7 @@ from eartest.scoring.curves import Curve
 from eartest.scoring.diagnosis import PARTS, WRITTEN_PARTS, series_among
 from eartest.scoring.naming import told_apart
 from eartest.scoring.score import Score, fully_named, score
+from eartest.scoring.suite import Suite
 
 LIGHT_REPORT = "report.html"
 
@@ -39,8 +40,8 @@ def build_report(
     warning says so if the audio of the sample cannot be found.
 
     Args:
-        runs: Runs, their folders or predictions files. The folder of a diagnosis or a stress test
-            stands for its runs.
+        runs: Runs, their folders or predictions files. The folder of a diagnosis, a stress test
+            or a suite stands for its runs.
         out: A new folder, or that of an earlier report, which is replaced. Files that were added
             to it are kept.
         items: Include a sample of items to listen to. Without it, no audio, label, reply or
@@ -66,8 +67,8 @@ def build_report(
 def _runs_in(source: PathLike | Run) -> Sequence[PathLike | Run]:
     if isinstance(source, Run) or Path(source, MANIFEST_FILE).exists() or not Path(source).is_dir():
         return [source]
-    parts = [part for part in entries_of(Path(source)) if (part / MANIFEST_FILE).is_file()]
-    return [part for part in parts if not was_set_aside(part)] or [source]
+    in_deeper = (run for model in sorted(Path(source).glob("*/")) for run in runs_in(model))
+    return runs_in(Path(source)) or list(in_deeper) or [source]
 
 
 def write_report(
@@ -77,12 +78,16 @@ def write_report(
     items: bool = True,
     datasets: Sequence[Dataset] = (),
     curves: Sequence[Curve] | None = None,
+    suite: Suite | None = None,
 ) -> Path:
-    """Without `curves`, they are looked for among the scores."""
+    """Without `curves`, they are looked for among the scores. A `suite` has named them itself."""
     scores, on_parts = _apart_from_parts(scores)
-    names = told_apart([fully_named(s).name for s in scores], [s.run for s in scores])
-    scores = [replace(result, name=name) for result, name in zip(scores, names, strict=True)]
-    contents = contents_of(scores, items=items, subsets=True, curves=curves, on_parts=on_parts)
+    if suite is None:
+        names = told_apart([fully_named(s).name for s in scores], [s.run for s in scores])
+        scores = [replace(result, name=name) for result, name in zip(scores, names, strict=True)]
+    contents = contents_of(
+        scores, items=items, subsets=True, curves=curves, on_parts=on_parts, suite=suite
+    )
     with replacing_report(out) as draft:
         browser = build_browser(scores, on_parts, draft, datasets) if items else None
         export_tables(contents, draft / "tables")

@@ -26,6 +26,7 @@ from eartest.scoring.metrics import Metrics
 from eartest.scoring.naming import dataset_name
 from eartest.scoring.outcomes import NO_ANSWER, WRONG
 from eartest.scoring.score import Score
+from eartest.scoring.suite import Suite, failure_notes
 from eartest.scoring.weak_spots import WeakSpot
 from eartest.stats.intervals import Interval
 
@@ -139,6 +140,11 @@ def _weak_spot(score: Score, spot: WeakSpot) -> str:
         f"A weak spot of {score.name} is {spot.facet} {spot.title}: {at_most}{spot.accuracy:.0%} "
         f"on {some}its {total:,} items, against {at_least}{spot.like_items:.0%} on like items."
     )
+
+
+def about_suite(suite: Suite) -> Iterator[Statement]:
+    yield Statement(suite.finding, [_link("The replies side by side", {})])
+    yield from (Statement(note, []) for note in failure_notes(suite))
 
 
 def about_leader(standings: Standings) -> Iterator[Statement]:

@@ -9,7 +9,9 @@ from typing import Any, Self
 from eartest.audio.degrading import LONGEST_REVERB, TELEPHONE_RATES
 from eartest.audio.io import Decibels, Seconds
 from eartest.errors import EartestError, unknown
+from eartest.files import safe_file_name
 from eartest.models.interface import Decoding
+from eartest.tables import as_label
 
 DESCRIPTIVE_PROMPT = "Answer the question from the audio."
 YESNO_PROMPT = f'{DESCRIPTIVE_PROMPT} Answer only "Yes" or "No".'
@@ -38,6 +40,8 @@ class Condition:
         decoding: The limit on new tokens, and the sampling settings.
         reverb: Play the audio in a room whose echo takes so many seconds to fall by 60 dB.
         telephone: Send the audio over a telephone line of 64, 40, 32, 24 or 16 kbit/s.
+        asker: Have this speaker ask the questions, such as the bundled `am_eric`. One of your own
+            is looked for in the `bank` of the model's options, or else in the dataset's bank.
 
     Raises:
         EartestError: If a name is unknown, an amount is out of range or has no audio to act on,
@@ -53,8 +57,10 @@ class Condition:
     decoding: Decoding = Decoding()
     reverb: Seconds | None = None
     telephone: int | None = None
+    asker: str | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "asker", self.asker and as_label(self.asker))
         _require_known("mode", self.mode, PROMPTS)
         _require_known("shot", self.shot, SHOTS)
         _require_known("control", self.control, CONTROLS)
@@ -66,7 +72,7 @@ class Condition:
             raise EartestError(f"--reverb takes over 0 and up to {LONGEST_REVERB} seconds.")
         if self.telephone is not None and self.telephone not in TELEPHONE_RATES:
             raise unknown("telephone rate", f"{self.telephone:g}", map(str, TELEPHONE_RATES))
-        if self.control in TEXT_ONLY and (self.reverb or self.telephone):
+        if self.control in TEXT_ONLY and (self.reverb or self.telephone or self.asker):
             raise EartestError(f"The control {self.control} sends no audio to alter.")
 
     @property
@@ -99,8 +105,9 @@ class Condition:
         mode = None if self.mode == "yesno" else self.mode
         reverb = self.reverb and f"reverb-{self.reverb:g}"
         telephone = self.telephone and f"telephone-{self.telephone}"
+        asker = self.asker and f"asker-{safe_file_name(self.asker)}"
         logprobs = "logprobs" if self.decoding.logprobs else None
-        variants = (mode, self.shot, self.control, reverb, telephone, logprobs)
+        variants = (mode, self.shot, self.control, reverb, telephone, asker, logprobs)
         return [variant for variant in variants if variant]
 
     def filled_in(self) -> Self:

@@ -1,5 +1,6 @@
 """What tokens cost, and the stop rule that keeps a run within its budget."""
 
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -36,13 +37,22 @@ class Prices:
         return sum(self.cost(each.input or 0, each.output or 0, each.audio or 0) for each in billed)
 
 
-class CostCap(StopRule[LoggedReply]):
-    """Stops once the whole run, with its earlier parts and failed tries, has cost `limit`."""
+class Budget:
+    """What some runs may cost together, with their earlier parts and failed tries."""
 
-    def __init__(self, prices: Prices, limit: float, spent: float) -> None:
+    def __init__(self, limit: float, spent: float) -> None:
+        self.limit, self.spent = limit, spent
+        self._adding = threading.Lock()
+
+    def spend(self, cost: float) -> None:
+        with self._adding:
+            self.spent += cost
+
+
+class CostCap(StopRule[LoggedReply]):
+    def __init__(self, prices: Prices, budget: Budget) -> None:
         self._prices = prices
-        self._limit = limit
-        self._spent = spent
+        self._budget = budget
 
     def observe(self, results: Sequence[LoggedReply]) -> None:
         # The first reply to a request carries the request's tokens.
@@ -52,15 +62,15 @@ class CostCap(StopRule[LoggedReply]):
             raise FatalModelError(
                 "The model reports no token counts, so --max-cost cannot be kept."
             )
-        self._spent += self._prices.cost_of(reply.tokens for reply in results)
+        self._budget.spend(self._prices.cost_of(reply.tokens for reply in results))
 
     def observe_billed_try(self, tokens: Tokens) -> None:
-        self._spent += self._prices.cost_of([tokens])
+        self._budget.spend(self._prices.cost_of([tokens]))
 
     def reason_to_stop(self) -> str | None:
-        if self._spent < self._limit:
+        spent, limit = self._budget.spent, self._budget.limit
+        if spent < limit:
             return None
         return (
-            f"The run has cost {self._spent:.4g}, which reaches --max-cost {self._limit:g}. "
-            "Raise it to go on."
+            f"The run has cost {spent:.4g}, which reaches --max-cost {limit:g}. Raise it to go on."
         )

@@ -1,7 +1,7 @@
 """What runs would ask and cost, without sending or writing anything."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple
 
 from eartest.audio.io import SAMPLE_RATE, Seconds
@@ -34,6 +34,16 @@ class Estimate:
 
     def to_json(self) -> dict[str, object]:
         return asdict(self)
+
+
+def sum_of(estimates: Sequence[Estimate]) -> Estimate:
+    """Of several models that have the same prices."""
+    total = replace(estimates[0])
+    for other in estimates[1:]:
+        for name, value in vars(other).items():
+            if value is not None:
+                setattr(total, name, getattr(total, name) + value)
+    return replace(total, assumptions=tuple(dict.fromkeys(total.assumptions)))
 
 
 class _Usual(NamedTuple):
@@ -76,7 +86,7 @@ def _audio_to_send(backlog: Backlog) -> tuple[int, Seconds, Seconds]:
     if not backlog.to_ask:
         return 0, 0, 0
     plan = backlog.plan
-    builder = RequestBuilder(plan.dataset, plan.items, backlog.run.spec.condition)
+    builder = RequestBuilder(plan.dataset, plan.items, backlog.run.spec.condition, plan.asker)
     sends = [
         (builder.frames(item, plan.model.backend.max_clips) / SAMPLE_RATE, len(repeats))
         for item, repeats in backlog.missing_repeats()

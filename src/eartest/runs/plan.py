@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +15,7 @@ from eartest.items import Item
 from eartest.models.identity import ModelIdentity
 from eartest.models.interface import Backend
 from eartest.models.loading import load_for_run
+from eartest.runs.askers import Asker
 from eartest.runs.condition import Condition
 from eartest.runs.controls import require_support
 from eartest.runs.goals import Goal
@@ -30,18 +32,21 @@ class ModelUnderTest:
         if spec.cluster:
             self.backend = RayBackend(spec.model, spec.options, spec.cluster)
         else:
-            self.backend = load_for_run(spec.model, spec.options)
+            self.backend = load_for_run(
+                spec.model, spec.options, has_asker=bool(spec.condition.asker)
+            )
         self.backend.check_decoding(spec.condition.decoding)
         if spec.max_cost is not None and "recogniser address" in self.backend.whereabouts():
             raise EartestError(
                 "--max-cost cannot count what a served speech recogniser charges. "
                 "Use a local one, or bound the run with --limit."
             )
-        self.is_started = False
+        self.was_tried = self.is_started = False
         self._weights: dict[str, str | None] | None = None if may_reach else {}
 
     def start(self) -> None:
         if not self.is_started:
+            self.was_tried = True
             self.backend.start()
             self.is_started = True
             self._weights = None  # A server may have been loading until now.
@@ -63,6 +68,13 @@ class Plan:
 
     def __post_init__(self) -> None:
         self.require_support()
+        if self.asker:
+            self.asker.require_able_to_ask(self.items)
+
+    @cached_property
+    def asker(self) -> Asker | None:
+        name = self.spec.condition.asker
+        return Asker(name, self.dataset, self.spec.options.bank) if name else None
 
     def require_support(self) -> None:
         require_support(self.spec.condition.control, self.dataset, self.model.backend)
@@ -105,6 +117,10 @@ class Plan:
         if earlier and may_yet_report_a_limit and not earlier.joined_on_request:
             joined = earlier.joined
         stimuli = Stimuli(None, joined, condition.joins_example(self.spec.options.max_clips))
+        if self.asker:  # The dataset's fingerprint does not cover this voice's clips.
+            spoken = zip(self.items, self.asker.spoken(self.items), strict=True)
+            files = {item.id: " ".join(clip.sha256 for clip in clips) for item, clips in spoken}
+            return replace(stimuli, checksums={k: checksum(v.encode()) for k, v in files.items()})
         if self.dataset.recipes is not None:  # Their fingerprint holds while a clip is missing.
             return stimuli
         if condition.control == "transcript":

@@ -13,8 +13,9 @@ from eartest.errors import EartestError
 from eartest.items import Item
 from eartest.models.interface import Decoding, Example, Request
 from eartest.ordering import grouped, rank
+from eartest.runs.askers import Asker
 from eartest.runs.condition import Condition
-from eartest.runs.controls import stimulus, with_question
+from eartest.runs.controls import Stimulus, stimulus, with_question
 from eartest.runs.spec import MAX_REPEATS
 
 _PAUSE = np.zeros(to_frames(2), np.float32)
@@ -26,8 +27,10 @@ _JOINED = (
 
 
 class RequestBuilder:
-    def __init__(self, dataset: Dataset, items: Sequence[Item], condition: Condition) -> None:
-        self._dataset = dataset
+    def __init__(
+        self, dataset: Dataset, items: Sequence[Item], condition: Condition, asker: Asker | None
+    ) -> None:
+        self._dataset, self._asker = dataset, asker
         self._condition = condition
         self.examples = choose_examples(dataset, items, condition.shot) if condition.shot else {}
         self._example_items = {example.id: example for example in self.examples.values()}
@@ -35,7 +38,7 @@ class RequestBuilder:
 
     def build(self, item: Item, max_clips: int | None = None) -> Request:
         """`max_clips` is the most pieces of audio that the model takes in one request."""
-        prompt, audio = stimulus(self._dataset, item, self._condition)
+        prompt, audio = self._stimulus(item)
         system = self._condition.system
         request = Request(
             prompt,
@@ -49,7 +52,7 @@ class RequestBuilder:
     def frames(self, item: Item, max_clips: int | None = None) -> int:
         """The length of all the audio in an item's request. It is mixed only if need be."""
         if item.frames and not self._condition.shot and not self._condition.control:
-            return item.frames
+            return (self._asker.asking(item) if self._asker else item).frames or 0
         return sum(map(len, self.build(item, max_clips).audios))
 
     def _decoding(self, item: Item) -> Decoding:
@@ -65,8 +68,13 @@ class RequestBuilder:
 
     def _solve(self, example_id: str) -> Example:
         item = self._example_items[example_id]
-        prompt, audio = stimulus(self._dataset, item, self._condition)
+        prompt, audio = self._stimulus(item)
         return Example(prompt, audio, item.answer.title())
+
+    def _stimulus(self, item: Item) -> Stimulus:
+        if self._asker:
+            return stimulus(self._asker.dataset, self._asker.asking(item), self._condition)
+        return stimulus(self._dataset, item, self._condition)
 
     def _joined(self, request: Request) -> Request:
         """The request with its example's audio and its own as one."""

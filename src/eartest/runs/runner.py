@@ -14,7 +14,6 @@ from eartest.models.interface import Reply, Request, RequestError
 from eartest.models.tokens import Tokens
 from eartest.notes import Note, tell
 from eartest.progress import progress
-from eartest.runs.cost import CostCap
 from eartest.runs.folders import require_run_or_empty, sole_writer
 from eartest.runs.log import LoggedFailure, LoggedReply
 from eartest.runs.manifest import REPLYING_MODEL
@@ -23,6 +22,8 @@ from eartest.runs.requests import RequestBuilder
 from eartest.runs.resuming import Backlog
 from eartest.runs.run import Append, Run
 from eartest.runs.symptoms import EarlyWarnings
+
+StopRules = Sequence[StopRule[LoggedReply]]
 
 
 class Execution(NamedTuple):
@@ -40,17 +41,17 @@ class OtherModelError(EartestError):
 
 
 def execute(
-    plan: Plan, folder: Path | None, *, spent_elsewhere: float, replies_elsewhere: int
+    plan: Plan, folder: Path | None, *, stop_rules: StopRules, replies_elsewhere: int
 ) -> Execution:
     """Ask for what is missing. A failing model raises only if there is nothing to score.
 
-    "Elsewhere" is in the other runs of its series, which share `max_cost` and a result.
+    "Elsewhere" is in the other runs of its series, which share a result.
     """
     if folder:
         require_run_or_empty(folder)
     with sole_writer(folder) if folder else nullcontext():
         backlog = Backlog(plan, folder)
-        builder = RequestBuilder(plan.dataset, plan.items, backlog.run.spec.condition)
+        builder = RequestBuilder(plan.dataset, plan.items, backlog.run.spec.condition, plan.asker)
         for doubt in backlog.doubts():
             tell(doubt)
         if backlog.to_ask:
@@ -65,7 +66,7 @@ def execute(
             if not plan.spec.name:
                 reusing += " If the weights have changed since, pass --fresh."
             tell(Note(reusing), show_progress=plan.spec.show_progress)
-        ending = _ask(backlog, builder, spent_elsewhere) if backlog.to_ask else Ending()
+        ending = _ask(backlog, builder, stop_rules) if backlog.to_ask else Ending()
         still_missing, until_known = backlog.missing - ending.stored, backlog.until_known
         if until_known and until_known.finding:
             # Replies that came in beyond the deciding round stay in the log, and do not count.
@@ -87,12 +88,9 @@ def start_model(plan: Plan) -> None:
         plan.model.start()
 
 
-def _ask(backlog: Backlog, builder: RequestBuilder, spent_elsewhere: float) -> Ending:
+def _ask(backlog: Backlog, builder: RequestBuilder, stop_rules: StopRules) -> Ending:
     run, spec = backlog.run, backlog.plan.spec
-    rules: list[StopRule[LoggedReply]] = [*filter(None, [backlog.until_known])]
-    if spec.prices and spec.max_cost is not None:
-        spent = spent_elsewhere + spec.prices.cost_of(entry.tokens for entry in run.log())
-        rules.append(CostCap(spec.prices, spec.max_cost, spent))
+    rules = [*filter(None, [backlog.until_known]), *stop_rules]
     with (
         run.appending() as append,
         progress("Asking", backlog.missing, spec.show_progress) as advance,

@@ -60,12 +60,13 @@ def control_order(run: Run) -> tuple[int, list[tuple[str, float]]]:
 
 
 def alterations(run: Run) -> list[str]:
-    """Its control and its dials."""
-    control = run.spec.condition.control
+    """Its control, its dials and any other asker."""
+    control, asker = run.spec.condition.control, run.spec.condition.asker
     dials = [
         f"{'noisy' if name == 'snr' else name} {DIALS[name].shown(value)}"
         for name, value in settings_of(run).items()
     ]
+    dials += [f"asked by {asker}"] if asker else []
     return dials if control in (None, "noisy") else [control, *dials]
 
 

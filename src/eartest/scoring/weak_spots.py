@@ -19,7 +19,7 @@ from eartest.stats.intervals import Groups, Rows
 from eartest.stats.likelihood import Totals
 from eartest.stats.shuffling import clearest_shortfall
 
-_ORDERED_FACETS = ("count", "duration")
+_ORDERED_FACETS = ("count", "duration", "depth")
 _TEMPLATE = "template"
 # Together they are under 5%, to leave room for the luck of the shuffles.
 _FALSE_FACET, _FALSE_TEMPLATE = 0.03, 0.012

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from eartest.files import write_file
 from eartest.models.own import has_identity
 from eartest.notes import Level, Note, incomplete, remark_on, tell, warning
 from eartest.report.html import write_light_report
+from eartest.runs.cost import Budget, CostCap
 from eartest.runs.estimate import Estimate, estimate
 from eartest.runs.folders import edition_to_use, runs_in, set_aside, sole_writer
 from eartest.runs.goals import Goal, reference_on
@@ -25,7 +27,7 @@ from eartest.runs.plan import ModelUnderTest, Plan, chosen_items
 from eartest.runs.resuming import Backlog, refuse_if
 from eartest.runs.rounds import in_rounds, items_of
 from eartest.runs.run import REPLIES_FILE, Run, has_replies, read_run_to_resume
-from eartest.runs.runner import execute, start_model
+from eartest.runs.runner import StopRules, execute, start_model
 from eartest.runs.spec import RunSpec
 from eartest.scoring.score import Score, score
 from eartest.workflows.placing import UNFINISHED_FILE, DefaultFolders, holds
@@ -60,13 +62,25 @@ class Layout(NamedTuple):
 class Series:
     """Plans its runs, and then estimates them or carries them out, one at a time."""
 
-    def __init__(self, spec: RunSpec, layout: Layout, *, is_dry: bool = False) -> None:
+    def __init__(
+        self,
+        spec: RunSpec,
+        layout: Layout,
+        *,
+        is_dry: bool = False,
+        shared: Callable[[RunSpec], ModelUnderTest] | None = None,
+    ) -> None:
+        """A model that is `shared` with other series comes from that function, and stays open."""
         if layout.suffix and (spec.has_goal or spec.in_memory):
             raise EartestError("Only a single run takes a goal, or can be kept in memory.")
         if spec.limit is None:
             spec = replace(spec, limit=layout.default_limit)
         self.spec = spec
-        self.model = ModelUnderTest(spec, may_reach=not is_dry)
+        self._owns_model, load = (
+            shared is None,
+            shared or partial(ModelUnderTest, may_reach=not is_dry),
+        )
+        self.model = load(spec)
         self.evaluations: dict[str, Evaluation] = {}
         self._default_folders = DefaultFolders(spec, self.model, layout.suffix)
         self._reference = spec.against
@@ -78,7 +92,7 @@ class Series:
             edited = f"{dataset.location} was edited after it was generated."
             tell(warning(f"{edited} `eartest audit` checks it."))
         if isinstance(spec.model, str) and "bank" in self.model.backend.option_names:
-            self.model = ModelUnderTest(_with_bank_of(dataset, spec), may_reach=not is_dry)
+            self.model = load(_with_bank_of(dataset, spec))
             self._default_folders = DefaultFolders(spec, self.model, layout.suffix)
         self._plan = Plan(spec, self.model, dataset, chosen_items(spec, dataset))
         if spec.has_goal:
@@ -116,21 +130,23 @@ class Series:
                 tell(Note(f"{stopped} {self.how_to_resume()}"), show_progress=spec.show_progress)
             raise
         finally:
-            self.model.backend.close()
+            if self._owns_model:
+                self.model.backend.close()
         if self.folder and not any(each.stopped for each in self.evaluations.values()):
             (self.folder / UNFINISHED_FILE).unlink(missing_ok=True)
 
-    def run(self, part: str) -> Evaluation:
+    def run(self, part: str, stop_rules: StopRules = ()) -> Evaluation:
         plan, folder = self.plans[part], self._of(part)
         if part:
             tell(Note(f"Condition: {part}"), show_progress=self.spec.show_progress)
         replies = sum(each.reused + each.asked for each in self.evaluations.values())
-        spent = self._spent_beside(part)
-        done = execute(plan, folder, spent_elsewhere=spent, replies_elsewhere=replies)
+        stop_rules = [*self._cost_cap(part), *stop_rules]
+        done = execute(plan, folder, stop_rules=stop_rules, replies_elsewhere=replies)
         result = score(done.run)
         if done.stopped:
             # In a training loop nobody reads `stopped`, and a partial score would pass for whole.
             what = f"The run {part} is" if part else "The score is"
+            what = what if self._owns_model else f"The run in {folder} is"
             tell(warning(f"{what} incomplete: {done.stopped} {self.how_to_resume()}".strip()))
         if folder:
             kept = result if done.kept is done.run else score(done.kept)
@@ -244,13 +260,14 @@ class Series:
         if self.spec.out is None:
             write_file(self.folder / UNFINISHED_FILE, "")
 
-    def _spent_beside(self, part: str) -> float:
-        """By the other runs in the folder, also at settings that this call does not name."""
-        if not (part and self.folder and self.spec.prices and self.spec.max_cost is not None):
-            return 0
-        others = (each for each in runs_in(self.folder) if each != self._of(part))
-        billed = (entry.tokens for each in others for entry in read_entries(each / REPLIES_FILE))
-        return self.spec.prices.cost_of(billed)
+    def _cost_cap(self, part: str) -> StopRules:
+        """Of all the runs in the folder, also at settings that this call does not name."""
+        prices, limit, folder = self.spec.prices, self.spec.max_cost, self.folder
+        if prices is None or limit is None:
+            return []
+        runs = [] if folder is None else runs_in(folder) if part else [folder]
+        billed = (entry.tokens for each in runs for entry in read_entries(each / REPLIES_FILE))
+        return [CostCap(prices, Budget(limit, spent=prices.cost_of(billed)))]
 
 
 def _with_bank_of(dataset: Dataset, spec: RunSpec) -> RunSpec:

@@ -12,7 +12,9 @@ from eartest.datasets.generated.editions import CHAINS
 from eartest.datasets.sources import DatasetSource
 from eartest.dials import Dial, Setting, read_range
 from eartest.errors import EartestError
+from eartest.files import PathLike, safe_file_name
 from eartest.generation.retuning import sets_along
+from eartest.models.loading import load_model
 from eartest.models.own import AnyModel
 from eartest.notes import Note
 from eartest.report.html import write_report
@@ -54,20 +56,78 @@ def stress(
         EartestError: If the dial is unknown, a setting is out of range or the dataset lacks what
             the dial needs, or for the reasons of `evaluate`.
     """
-    dial, settings = read_range(vary)
-    series = Series(on_its_dataset(spec_of(model, dataset, keywords), dial), layout(dial, settings))
-    with series.running():
-        assert series.folder is not None
-        for part, plan in series.plans.items():
-            _keep_new_set(plan.dataset, series.folder)
-            series.run(part)
-
-    scores = [evaluation.score for evaluation in series.evaluations.values()]
-    datasets = [plan.dataset for plan in series.plans.values()]
-    curve = curve_of(scores[0].name, dial, dict(zip(settings, scores, strict=True)))
-    report = write_report(scores, series.folder / "report", datasets=datasets, curves=[curve])
-    curve.notes.extend([*series.notes(), Note(f"Report: {report}")])
+    [curve] = _curves([spec_of(model, dataset, keywords)], vary, together=None)
     return curve
+
+
+def stress_many(
+    models: Sequence[AnyModel | RunSpec],
+    dataset: DatasetSource = None,
+    *,
+    vary: str,
+    **keywords: Unpack[RunKeywords],
+) -> list[Curve]:
+    """Stress several models in turn, and draw their curves together in one report.
+
+    Args:
+        models: Each as in `evaluate`.
+        dataset: As in `stress`.
+        vary: As in `stress`.
+        keywords: Any other fields of `RunSpec`, as in `stress`, but no `name`. `out` gets a folder
+            for each model, and each gets an equal share of `max_cost`.
+
+    Returns:
+        The curve of each model.
+
+    Raises:
+        EartestError: If two models have one name, or for the reasons of `stress`.
+    """
+    specs = [spec_of(model, dataset, keywords) for model in models]
+    return _curves(of_each_model(specs), vary, together=specs[0].out)
+
+
+def of_each_model(specs: Sequence[RunSpec]) -> list[RunSpec]:
+    """Several specs get a folder each within their `out`, and a share of their budget."""
+    if len(specs) == 1:
+        return list(specs)
+    if specs[0].name:
+        raise EartestError("--name is for one model. With several, --out lets them resume.")
+    folders = [safe_file_name(load_model(spec.model, spec.options).name) for spec in specs]
+    if len({folder.casefold() for folder in folders}) < len(folders):
+        raise EartestError("Two of the models have the same name. Name each model once.")
+    share = specs[0].max_cost and specs[0].max_cost / len(specs)
+    return [
+        replace(spec, out=spec.out and Path(spec.out, folder), max_cost=share)
+        for spec, folder in zip(specs, folders, strict=True)
+    ]
+
+
+def _curves(specs: Sequence[RunSpec], vary: str, together: PathLike | None) -> list[Curve]:
+    """The report is in the folder `together`, or else in that of the first model."""
+    dial, settings = read_range(vary)
+    curves, scores, datasets, folders = [], [], [], []
+    # All are planned first, so that a mistake in the last is found before any is asked.
+    waiting = [Series(on_its_dataset(spec, dial), layout(dial, settings)) for spec in specs]
+    while waiting:
+        series = waiting.pop(0)  # The model before it then leaves memory.
+        with series.running():
+            assert series.folder is not None
+            for part, plan in series.plans.items():
+                _keep_new_set(plan.dataset, series.folder)
+                series.run(part)
+        own = [evaluation.score for evaluation in series.evaluations.values()]
+        curves.append(
+            (curve_of(own[0].name, dial, dict(zip(settings, own, strict=True))), [*series.notes()])
+        )
+        scores += own
+        datasets += [plan.dataset for plan in series.plans.values()]
+        folders.append(series.folder)
+
+    out = Path(together or folders[0], "report")
+    report = write_report(scores, out, datasets=datasets, curves=[curve for curve, _ in curves])
+    for curve, notes in curves:
+        curve.notes.extend([*notes, Note(f"Report: {report}")])
+    return [curve for curve, _ in curves]
 
 
 def on_its_dataset(spec: RunSpec, dial: Dial) -> RunSpec:

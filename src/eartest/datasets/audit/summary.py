@@ -17,8 +17,7 @@ from eartest.notes import Note
 from eartest.ordering import grouped
 from eartest.progress import progress
 from eartest.tasks.names import in_task_order, in_template_order
-from eartest.tasks.registry import PARTS, all_templates
-from eartest.tasks.template import Template
+from eartest.tasks.registry import PARTS, OwnTemplates, all_templates
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ def audit(
     *,
     against: DatasetSource = None,
     audio: bool = True,
-    templates: Iterable[Template] = (),
+    templates: OwnTemplates = (),
     show_progress: bool = False,
 ) -> Audit:
     """Check a dataset for defective items and for shortcuts. Nothing in it is changed.
@@ -89,7 +88,7 @@ def audit(
             the two share, and what guessers that learn from the other score on this one. Clips are
             compared by their sound. Between two splits, anything shared but lines is a defect.
         audio: Read every item's audio too. Without it, only the records are checked.
-        templates: Templates of your own that the dataset uses, so that their labels are checked.
+        templates: Your own templates or their files, so that their items' labels are checked.
         show_progress: Show progress on stderr.
 
     Returns:
