@@ -246,6 +246,8 @@ def reversals(draws):
     for _ in range(draws):
         named = found([[0.8, 0.8, 0.7], [0.7, 0.7, 0.8], *others])
         yield "Suite: names a pair that swaps 80% and 70%", POWER, {"model 0", "model 1"} in named
+        named = found([[0.8, 0.8, 0.7], [0.7, 0.7, 0.8], *[[0.75] * 3] * 5])
+        yield "Suite: the same, among five models at 75%", POWER, {"model 0", "model 1"} in named
         yield "Suite: a false reversal among equal models", ALARM, bool(found([[0.7] * 3] * 7))
         # Each pair is far apart under one condition and level under two, which is the worst case.
         apart = [[0.5 + 0.08 * model, 0.7, 0.7] for model in range(7)]

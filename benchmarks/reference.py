@@ -23,12 +23,12 @@ import numpy as np
 import soundfile
 
 import eartest
+import eartest.models.reference.listener as listening
 from eartest.audio.degrading import through_mp3
 from eartest.audio.io import SAMPLE_RATE, Samples, read_audio
 from eartest.audio.level import amplitude
 from eartest.audio.mix import with_noise
 from eartest.display.terminal import as_text
-import eartest.models.reference.listener as listening
 from eartest.models.reference.hearing import EARS
 from eartest.models.reference.listener import Heard, Listener
 from eartest.models.reference.model import Reference

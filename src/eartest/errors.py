@@ -34,5 +34,6 @@ def unknown(what: str, name: str, known: Iterable[str]) -> EartestError:
     if close := get_close_matches(name, choices, n=1):
         hint = f"Did you mean {close[0]!r}?"
     else:
-        hint = f"Choose from: {', '.join(choices[:_CHOICES_SHOWN])}."
+        more = f" and {left} more" if (left := len(choices) - _CHOICES_SHOWN) > 0 else ""
+        hint = f"Choose from: {', '.join(choices[:_CHOICES_SHOWN])}{more}."
     return EartestError(f"Unknown {what} {name!r}. {hint}")

@@ -40,8 +40,8 @@ def test_it_holds_enough_and_stays_small(views):
     assert len(test.speakers()) >= 14
     assert len(train.speakers()) >= 8
     assert len({clip.text for clip in english(test)}) >= 150
-    # The rest of the wheel, with its index compressed, takes about 3 MB.
-    assert sum(file.stat().st_size for file in BUNDLED.rglob("*.ogg")) < 56_500_000
+    # The wheel, which must stay under 60 MB, is about 1 MB larger than its audio.
+    assert sum(file.stat().st_size for file in BUNDLED.rglob("*.ogg")) < 58_500_000
 
 
 def test_the_splits_share_no_take_voice_tune_or_line(bank, views):

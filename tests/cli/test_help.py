@@ -12,7 +12,7 @@ from eartest.tasks.names import TASK_FOLDERS
 def test_help_names_every_kind_of_model_and_task_and_groups_every_option(command, cli):
     _, text, _ = cli(command, "--help")
     first_words = re.findall(r"^  (\S+?),? ", text, re.M)
-    flags = [option.opts[0] for option in app.commands[command].params if option.name != "model"]
+    flags = [each.opts[0] for each in app.commands[command].params if each.opts[0].startswith("-")]
     for name in [*name_forms(), *TASK_FOLDERS, *flags]:
         assert first_words.count(name) == 1, name
     ungrouped = text.partition("Other options:")[2]

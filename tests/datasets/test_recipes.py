@@ -184,6 +184,6 @@ def test_a_slip_in_the_layout_stops_the_generator(monkeypatch):
     def both_yes(bank, question, twins, random, dials):
         return lay_out(bank, question, [twins.yes, twins.yes], random)
 
-    monkeypatch.setattr("eartest.generation.generate.lay_out", both_yes)
+    monkeypatch.setattr("eartest.generation.finishing.lay_out", both_yes)
     with pytest.raises(eartest.EartestError, match="two answers"):
         eartest.generate(per_task=2, tasks=["sr"])

@@ -57,7 +57,7 @@ def test_a_diagnosis_treats_an_object_alike(small, monkeypatch):
     models = [Coin(), Coin()]
     for model in models:
         eartest.diagnose(model, small, limit=2)
-    assert [len(model.requests) for model in models] == [12, 12]
+    assert [len(model.requests) for model in models] == [20, 20]  # Six runs, and eight parts.
     eartest.diagnose(Coin(), small, limit=2, name="kept")
     with pytest.warns(UserWarning, match="Nothing was asked"):
         eartest.diagnose(Coin(), small, limit=2, name="kept")

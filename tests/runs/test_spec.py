@@ -70,7 +70,7 @@ def test_the_command_line_and_python_build_the_same_spec(small, server, cli):
 def test_every_flag_that_asks_a_model_is_in_a_section_of_the_help():
     for command in ("run", "diagnose", "stress"):
         loose = [each.name for each in app.commands[command].params if not hasattr(each, "section")]
-        assert loose == ["model", "as_json"]
+        assert loose == ["model", "as_json", *["others"] * (command == "stress")]
 
 
 def test_no_key_reaches_a_stored_spec(server, monkeypatch):

@@ -81,7 +81,12 @@ def test_a_failure_is_shown_and_stops_no_other_model(server, cli):
 def test_one_cap_covers_all_the_models_and_all_the_calls(server, cli):
     top = "max_cost = 500\nprice_input = 1e6\nprice_output = 0\nconcurrency = 1"
     file = lab(server, ["a", "b"], top, limit=4)
-    assert cli("suite", file)[0] == 1
+    total = next(
+        line for line in cli("suite", file, "--dry-run")[1].splitlines() if line[:3] == "all"
+    )
+    assert total.split()[1:4] == ["0", "24", "24"]
+    code, out, _ = cli("suite", file)
+    assert (code, "stopped at 0%" in out, "failed" in out) == (1, True, False)
     assert len(server.requests) in (5, 6)  # Each costs 100, and the other model may have one out.
     server.requests.clear()
     assert (cli("suite", lab(server, ["c"], top))[0], server.requests) == (1, [])
@@ -136,7 +141,7 @@ def test_local_models_run_in_turn_and_load_once(small):
         ("limit = [1, 2]", "line 1: limit takes one value"),
         ("api_key = 'sk-secret'", "line 1: A key must not stand in this file"),
         ("[conditions.a]\nmax_cost = 1", "line 2: max_cost is for the whole suite"),
-        ("[conditions.a]\ncontrol = 'nosiy'", "for m under a: Unknown control 'nosiy'"),
+        ("[conditions.a]\ncontrol = 'nosiy'", "line 2: Unknown control 'nosiy'"),
         ("[conditions.a]\nasker = 'eric'", "No model can run under a. m: Unknown asker 'eric'"),
         ("[conditions.'a b']\n[conditions.a-b]", "would share a folder"),
         ("limit = ", "is not valid TOML"),
@@ -233,5 +238,9 @@ def test_stress_draws_several_models_together(server, cli, small):
     (figure,) = Path("out/report/figures").glob("curve-*.svg")
     assert figure.read_text().count("<polyline") == 2
     assert (cli(*models)[0], calls(server)) == (0, {"a": 4, "b": 4})
+    server.respond = lambda body: (404, {}) if body["model"] == "c" else completion("No")
+    code, out, _ = cli("stress", "openai:c", *models[1:], "--json")
+    verdicts = [curve["verdict"] == "incomplete" for curve in json.loads(out)["curves"]]
+    assert (code, verdicts) == (1, [True, False, False])
     with pytest.raises(eartest.EartestError, match="same name"):
         eartest.stress_many([Fixed(), Fixed()], small, vary="snr")

@@ -135,3 +135,9 @@ def test_a_faulty_file_is_refused(cli, text, message):
     Path("my.py").write_text(text)
     code, _, error = cli("generate", "set", "--templates", "my.py")
     assert (code, message in error) == (2, True)
+
+
+def test_a_rule_that_answers_in_words_is_refused(cli):
+    file = template_file("thing.animal_class == 'mammal' or 'no'")
+    code, _, error = cli("generate", "set", "--templates", file, "--template", "sr_mine")
+    assert (code, "True, False or None" in error) == (2, True)

@@ -4,13 +4,14 @@ import json
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from eartest.cli.options import Flags, take_spec
-from eartest.errors import EartestError, unknown
+from eartest.errors import EartestError
 from eartest.files import read_text
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ _MODELS, _CONDITIONS = "models", "conditions"
 _MOST_RUNS = 1000
 _OF_THE_WHOLE = ("out", "max_cost")
 _REFUSED = {
+    "fresh": "would keep the suite from resuming. To ask anew, rename a table",
     **dict.fromkeys(("dry_run", "as_json", "details"), "is a flag of the command, and no key"),
     **dict.fromkeys(("until_width", "against", "max_drop"), "stops early, which a suite does not"),
 }
@@ -50,7 +52,6 @@ def read_suite(path: Path, run: click.Command) -> SuiteFile:
     for model, own in models.items():
         for condition, changes in conditions.items():
             flags = top | own | changes
-            where = f"In {path}, for {model} under {condition}"
             if "model" not in flags:
                 raise EartestError(
                     f'In {path}, [models.{model}] needs model = "openai:NAME" or the like.'
@@ -58,10 +59,7 @@ def read_suite(path: Path, run: click.Command) -> SuiteFile:
             if "extra" in flags:  # Fields add up, and the later value of each one holds.
                 fields = (text for each in (top, own, changes) for text in each.get("extra", ()))
                 flags["extra"] = tuple({text.partition("=")[0]: text for text in fields}.values())
-            try:
-                runs.setdefault(model, {})[condition] = take_spec(file.defaults | flags)
-            except EartestError as error:
-                raise EartestError(f"{where}: {error}") from error
+            runs.setdefault(model, {})[condition] = file.spec(flags, f"{model} under {condition}")
     return SuiteFile(runs, out, max_cost)
 
 
@@ -77,7 +75,8 @@ class _File:
         except tomllib.TOMLDecodeError as error:
             raise EartestError(f"{path} is not valid TOML: {error}.") from error
         self._context = run.make_context("run", ["MODEL"])
-        self.defaults = {
+        self._places: list[tuple[str | None, object, KeyPath]] = []
+        self._defaults = {
             name: value
             for name, value in self._context.params.items()
             if name not in ("model", "dry_run", "as_json", "details")
@@ -108,8 +107,31 @@ class _File:
                     option = self._option(key, value, table)
                     if option.name in flags:
                         raise EartestError(f"{key} is given twice, in two spellings.")
-                    flags[option.name or ""] = self._value(option, key, value)
+                    flags[option.name or ""] = read = self._value(option, key, value)
+                    self._places.append((option.name, read, (*table, key)))
         return flags
+
+    def spec(self, flags: Flags, of_what: str) -> "RunSpec":
+        """An error is put at the line of a key without which there is none."""
+        try:
+            return take_spec(self._defaults | flags)
+        except EartestError as error:
+            for name, value, keys in reversed(self._places):
+                if (
+                    name != "model"
+                    and flags.get(name or "") == value
+                    and self._do_without(flags, name)
+                ):
+                    with self._at(keys):
+                        raise
+            raise EartestError(f"In {self._path}, for {of_what}: {error}") from error
+
+    def _do_without(self, flags: Flags, left_out: str | None) -> bool:
+        with suppress(EartestError):
+            return bool(
+                take_spec(self._defaults | {k: v for k, v in flags.items() if k != left_out})
+            )
+        return False
 
     def _option(self, key: str, value: object, table: KeyPath) -> click.Parameter:
         if _spelt(key) in _SECRETS:
@@ -120,7 +142,9 @@ class _File:
         if _spelt(key) == "model" and isinstance(value, dict):
             raise EartestError(f"The table is [{_MODELS}.NAME].")
         if _spelt(key) not in self._options:
-            raise unknown("key", key, [*self._options, _MODELS, _CONDITIONS])
+            close = get_close_matches(_spelt(key), [*self._options, _MODELS, _CONDITIONS], n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else "`eartest run --help` lists them."
+            raise EartestError(f"Unknown key {key!r}. {hint}")
         option = self._options[_spelt(key)]
         if option.name in _REFUSED:
             raise EartestError(f"{key} {_REFUSED[option.name]}.")

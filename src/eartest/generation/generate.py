@@ -93,7 +93,9 @@ def generate(
         require_unused(Path(out))
     if parts_of is not None:
         if any([seed, per_task, tasks, bank, split, only_own, only, dials, aims]):
-            raise EartestError("A set settles its own parts, so --parts-of takes no other option.")
+            raise EartestError(
+                "A set settles its own parts, so --parts-of takes no other option but --templates."
+            )
         dataset = parts.parts_of(open_dataset(parts_of), templates)
         if out is not None:
             dataset.save(out)

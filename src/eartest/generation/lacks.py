@@ -9,7 +9,7 @@ from eartest.generation.layout import fits
 from eartest.items import MAX_SECONDS
 from eartest.notes import some_of
 from eartest.ordering import grouped
-from eartest.tasks.template import Candidate, Evidence, Question, Template
+from eartest.tasks.template import Candidate, Evidence, Question, Recording, Template
 
 _LOOKED_AT = 20_000
 
@@ -24,6 +24,8 @@ def what_is_lacking(bank: Bank, template: Template) -> str:
             f"the bank has none of the clips that its candidates need. It has {len(held)} kinds of "
             f"sound and {len(bank.speakers())} English speakers, which `eartest bank show` lists"
         )
+    if isinstance(offered[0][1], Recording):
+        return "each of its candidates must be a tuple of recordings, as in `(sound,)`"
     recorded = [(question, cast(Evidence, each)) for question, each in offered if None not in each]
     if not recorded:
         return "the bank has no recording of the lines that it needs (`eartest bank script`)"

@@ -22,6 +22,7 @@ from typing import Any, NamedTuple, cast
 
 from eartest.bank.clips import Clip
 from eartest.bank.store import Bank
+from eartest.errors import EartestError
 from eartest.generation.layout import fits
 from eartest.generation.picking import parts_of, picked
 from eartest.generation.sampling import is_sampled, sample_for
@@ -171,6 +172,10 @@ def _labelled(
             continue
         evidence = cast(Evidence, candidate)
         label = template.rule(bank, question.slots, evidence)
+        if isinstance(label, str):  # "no" would count as true.
+            raise EartestError(
+                f"The rule of {template.id} must give True, False or None, not text."
+            )
         if label is not None and fits(spoken, evidence):
             labels[evidence] = bool(label)
     return labels

@@ -21,7 +21,7 @@ from eartest.generation.layout import Recipe, with_question
 from eartest.items import MAX_SECONDS, Answer, Item, evidence_identity, transcript_of
 from eartest.ordering import grouped, rank
 from eartest.tasks.names import SKILLS, in_template_order
-from eartest.tasks.registry import OwnTemplates, all_templates
+from eartest.tasks.registry import PARTS, OwnTemplates, all_templates
 from eartest.tasks.sentences import (
     KINDS,
     Fact,
@@ -76,6 +76,8 @@ def parts_of(dataset: Dataset, templates: OwnTemplates = ()) -> GeneratedDataset
             unasked.append(item)
     parts = [part for each in asked.values() if each.part_of for part in each.parts]
     notices = _notices(dataset, parts, unasked, writer)
+    if strangers := sorted({item.template for item in dataset} - known.keys() - PARTS.keys()):
+        notices.append(f"For the parts of {', '.join(strangers)}, give --templates or install it.")
     if not parts:
         raise NoPartsError(" ".join([_why_none(dataset), *notices]))
     spec = GenerationSpec(

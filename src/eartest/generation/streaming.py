@@ -90,6 +90,7 @@ def stream(
         raise EartestError(f"A shard is (NUMBER, TOTAL), counted from 0, and not {shard}.")
     own = [templates] if isinstance(templates, str | os.PathLike) else list(templates)
     folder = None if bank is None else str(Path(bank).resolve())
+    tasks, only = ([names] if isinstance(names, str) else names for names in (tasks, only))
     asked = _Asked(str(seed), [*tasks], [*only], only_own, recipe_settings(dials))
     return Stream(_Stock(asked, folder, own), (number, total))
 
@@ -218,6 +219,8 @@ class Stream:
         Raises:
             EartestError: If a reward is out of range, a strand is unknown, or the numbers differ.
         """
+        if isinstance(samples, Sample | Item | str):
+            raise EartestError("`tell` takes a list of samples, and a list of their rewards.")
         strands, given = [*map(_strand_of, samples)], [*rewards]
         if len(strands) != len(given):
             raise EartestError(f"{len(strands)} samples came with {len(given)} rewards.")

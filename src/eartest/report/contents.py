@@ -110,8 +110,7 @@ def contents_of(
         names=[score.name for score in scores],
         what_was_run=[([s.name for s in runs], text) for text, runs in alike.items()],
         what_was_found=[
-            *(sentences.about_suite(suite) if suite else ()),
-            *sentences.about_leader(standings),
+            *(sentences.about_suite(suite) if suite else sentences.about_leader(standings)),
             *_what_was_found(scores, diagnoses, curves, items=items, in_suite=bool(suite)),
         ],
         suite=suite_table(suite) if suite else None,

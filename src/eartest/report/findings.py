@@ -56,7 +56,7 @@ _LOSS_TITLES = {
     REASONING: "reasoning",
 }
 _NAMED_PER_KIND = 25
-_ESTIMATE_FORMS = (",", ",", ",", ".2f", ",.4g")
+_ESTIMATE_FORMS = (",", ",", ",", ".2f", ".4g")
 
 
 def audit_tables(audit: "Audit") -> list[Table]:
@@ -217,7 +217,11 @@ def estimates_table(estimates: Mapping[str, Mapping[str, Estimate | str]]) -> Ta
         rows.append(
             ["all", "", *map(number, (sum(k) if k else None for k in known), _ESTIMATE_FORMS)]
         )
-    notes = [warning(f"{m} cannot run under {c}. {e}") for m, c, e in runs if isinstance(e, str)]
+    unable = grouped((run for run in runs if isinstance(run[2], str)), lambda run: run[::2])
+    notes = [
+        warning(f"{model} cannot run under {', '.join(name for _, name, _ in own)}. {reason}")
+        for (model, reason), own in unable.items()
+    ]
     assumptions = grouped(((m, text) for m, _, e in able for text in e.assumptions), lambda a: a[1])
     said = [f"{', '.join(dict(models))}: {text}" for text, models in assumptions.items()]
     header = ["model", "condition", "stored", "to ask", "requests", "hours of audio", "cost"]

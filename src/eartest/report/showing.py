@@ -12,6 +12,7 @@ from eartest.display.rendering import render
 from eartest.errors import EartestError, unknown
 from eartest.files import PathLike, cache_folder, write_file
 from eartest.items import Item
+from eartest.notes import some_of
 from eartest.ordering import grouped, in_turn
 from eartest.report import browser
 from eartest.report.folder import PAGE, replacing_report
@@ -82,7 +83,7 @@ def _with_facets(items: Sequence[Item], facets: Iterable[str]) -> Sequence[Item]
         values = sorted({each for item in fitting for each in item.facets.get(facet, ())})
         fitting = [item for item in fitting if wanted in map(as_label, item.facets.get(facet, ()))]
         if not fitting:
-            example = f" Try {facet}={values[0]}." if values else ""
+            example = f" They have {some_of(values)}." if values else ""
             raise EartestError(f"No item that was chosen has {facet}={value.strip()}.{example}")
     pairs = {item.pair_id or item.id for item in fitting}
     return [item for item in items if (item.pair_id or item.id) in pairs]

@@ -40,8 +40,8 @@ class Prices:
 class Budget:
     """What some runs may cost together, with their earlier parts and failed tries."""
 
-    def __init__(self, limit: float, spent: float) -> None:
-        self.limit, self.spent = limit, spent
+    def __init__(self, limit: float, spent: float, owner: str = "run") -> None:
+        self.limit, self.spent, self.owner = limit, spent, owner
         self._adding = threading.Lock()
 
     def spend(self, cost: float) -> None:
@@ -68,9 +68,10 @@ class CostCap(StopRule[LoggedReply]):
         self._budget.spend(self._prices.cost_of([tokens]))
 
     def reason_to_stop(self) -> str | None:
-        spent, limit = self._budget.spent, self._budget.limit
-        if spent < limit:
+        budget = self._budget
+        if budget.spent < budget.limit:
             return None
         return (
-            f"The run has cost {spent:.4g}, which reaches --max-cost {limit:g}. Raise it to go on."
+            f"The {budget.owner} has cost {budget.spent:.4g}, which reaches --max-cost "
+            f"{budget.limit:g}. Raise it to go on."
         )

@@ -16,6 +16,7 @@ from eartest.runs.matching import remarks, require_one_edition, signature, why_n
 from eartest.runs.opening import open_runs
 from eartest.runs.run import Run
 from eartest.runs.spec import require_valid_drop
+from eartest.scoring.naming import full_name, told_apart
 from eartest.scoring.outcomes import MISSING, RIGHT, Outcomes
 from eartest.scoring.usage import Usage, usage_of
 from eartest.stats.betting import ConfidenceSequence, sequential_difference
@@ -301,7 +302,7 @@ def compare(
 
     on_train_split = [run.name for run in (one, other) if run.manifest.dataset.is_train]
     return Comparison(
-        names=(one.name, other.name),
+        names=_names_of(one, other),
         overall=paired.contrast(np.flatnonzero(paired.shared)),
         tasks=paired.contrasts(paired.rows_by_task()),
         usage=(usage_of(one), usage_of(other)),
@@ -315,6 +316,13 @@ def compare(
         why_no_gate=why_not_gateable(one, other),
         paired=paired,
     )
+
+
+def _names_of(one: Run, other: Run) -> tuple[str, str]:
+    if one.name != other.name:
+        return one.name, other.name
+    first, second = told_apart([full_name(one), full_name(other)], [one, other])
+    return first, second
 
 
 def train_split_notes(names: Sequence[str]) -> Iterator[Note]:

@@ -195,12 +195,12 @@ def curve_table(curve: Curve) -> Table:
 
 def curve_sentence(curve: Curve) -> str:
     dial = DIALS[curve.dial]
-    easiest, hardest = (dial.shown(curve.points[end].setting) for end in (0, -1))
     about = f"Along {dial.name}, {dial.meaning}, {curve.model}"
     if curve.verdict == "incomplete":
         return f"{about} lacks replies, so it has no threshold yet."
     if curve.verdict == "uneven":
         return f"{about} has no threshold: its accuracy does not fall steadily as the dial hardens."
+    easiest, hardest = (dial.shown(curve.points[end].setting) for end in (0, -1))
     level = f"{curve.criterion:.0%}"
     ends = [
         None if end is None else dial.shown(round(end, 2), digits=3)

@@ -103,7 +103,7 @@ def diagnose_scores(scores: Mapping[str, Score], notes: list[Note]) -> Diagnosis
         overall=overall,
         tasks=tasks,
         complete=all(score.complete for score in all_scores),
-        notes=[*notes, *_void_notes(overall, tasks), *series_notes(all_scores), *_caveats(tasks)],
+        notes=[*_void_notes(overall, tasks), *notes, *series_notes(all_scores), *_caveats(tasks)],
     )
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from eartest.scoring.compare import Paired, on_the_items_of
 from eartest.scoring.outcomes import Outcomes
 from eartest.scoring.readings import Reading
-from eartest.stats.ranking import holm
 
 Readings = Mapping[str, Mapping[str, Reading]]
 """Complete runs, by model and then by condition."""
@@ -115,21 +114,23 @@ def _lead(ahead: Outcomes, behind: Outcomes) -> tuple[float, float]:
 
 
 def _reversals(pairs: list[Sides]) -> list[Reversal]:
-    """Both leads must be clear, so the weaker gives the p-value.
+    """Both leads must be clear, so the weaker gives the p-value. The clearest pair comes first.
 
-    A false one is likeliest where a model leads under one condition, and is level under the rest.
+    Most pairs are in one order everywhere, and could give no false reversal. So only the leads that
+    go against a pair's order are counted as tests, and each p-value is taken given that its model
+    is ahead at all, which doubles it.
     """
-    clearest = [[min(side, key=lambda lead: lead.p_value) for side in pair] for pair in pairs]
-    p_values = holm(
-        {
-            number: max(lead.p_value for lead in leads) * (len(pairs[number][0]) - 1)
-            for number, leads in enumerate(clearest)
-        }
+    swapped, tests = [], 0
+    for pair in pairs:
+        ahead = ([lead for lead in side if lead.size > 0] for side in pair)
+        sides = [sorted(side, key=lambda lead: lead.p_value) for side in ahead]
+        if all(sides):
+            tests += len(max(sides, key=lambda side: side[0].p_value))
+            order = [lead.condition for lead in pair[0]]
+            clearest = (side[0] for side in sides)
+            swapped.append(sorted(clearest, key=lambda lead: order.index(lead.condition)))
+    found = (
+        Reversal(first, second, 2 * tests * max(first.p_value, second.p_value))
+        for first, second in swapped
     )
-    found = []
-    for number, p_value in p_values.items():
-        order = [lead.condition for lead in pairs[number][0]]
-        first, second = sorted(clearest[number], key=lambda lead: order.index(lead.condition))
-        if p_value < _LEVEL:
-            found.append(Reversal(first, second, p_value))
-    return found
+    return sorted((each for each in found if each.p_value < _LEVEL), key=lambda each: each.p_value)

@@ -19,7 +19,7 @@ class Suite:
 
     Args:
         conditions: Their names, in the order given.
-        scores: By model, and then by condition. A run that got no reply has none.
+        scores: By model, and then by condition. A run that only failed has none.
         failures: In the same way, why each run that is not complete stopped.
         report: The page of its report, or None if no run got a reply.
     """
@@ -100,6 +100,8 @@ def failure_notes(suite: Suite) -> Iterator[Note]:
 
 def _notes(suite: Suite) -> Iterator[Note]:
     yield from failure_notes(suite)
+    if any(" --" in reason for own in suite.failures.values() for reason in own.values()):
+        yield Note("In a suite's file, a flag is a key. To ask a run anew, rename its table.")
     runs = {
         (m, name): s for m, own in suite.scores.items() for name, s in own.items() if s.complete
     }
@@ -109,8 +111,8 @@ def _notes(suite: Suite) -> Iterator[Note]:
         yield from (remark_on(note, f"{model}, {condition}") for note in warnings)
     for condition, of_condition in grouped(runs, lambda run: run[1]).items():
         alike = grouped(of_condition, lambda run: runs[run].signature)
-        if len(alike) > 1:
-            yield warning(f"under {condition}, the models were not all asked alike.")
+        if len({frozenset(i.id for i in runs[run].outcomes.items) for run in of_condition}) > 1:
+            yield warning(f"under {condition}, the models were not all asked the same items.")
         for signature, own in alike.items():
             whose = f", for {', '.join(model for model, _ in own)}" if len(alike) > 1 else ""
             yield Note(f"Signature of {condition}{whose}: {signature}")

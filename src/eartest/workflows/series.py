@@ -125,7 +125,7 @@ class Series:
                 self._begin_several()
             yield
         except KeyboardInterrupt:
-            if self.folder:
+            if self.folder and self._owns_model:
                 stopped = f"Interrupted. The replies so far are in {self.folder}."
                 tell(Note(f"{stopped} {self.how_to_resume()}"), show_progress=spec.show_progress)
             raise
@@ -143,10 +143,9 @@ class Series:
         stop_rules = [*self._cost_cap(part), *stop_rules]
         done = execute(plan, folder, stop_rules=stop_rules, replies_elsewhere=replies)
         result = score(done.run)
-        if done.stopped:
+        if done.stopped and self._owns_model:  # Whoever shares one out reports on its runs.
             # In a training loop nobody reads `stopped`, and a partial score would pass for whole.
             what = f"The run {part} is" if part else "The score is"
-            what = what if self._owns_model else f"The run in {folder} is"
             tell(warning(f"{what} incomplete: {done.stopped} {self.how_to_resume()}".strip()))
         if folder:
             kept = result if done.kept is done.run else score(done.kept)

@@ -16,12 +16,13 @@ from eartest.files import PathLike, safe_file_name
 from eartest.generation.retuning import sets_along
 from eartest.models.loading import load_model
 from eartest.models.own import AnyModel
-from eartest.notes import Note
+from eartest.notes import Note, incomplete
 from eartest.report.html import write_report
 from eartest.runs.condition import TEXT_ONLY, Condition
 from eartest.runs.plan import Plan, chosen_items
 from eartest.runs.spec import RunKeywords, RunSpec, spec_of
 from eartest.scoring.curves import Curve, curve_of
+from eartest.scoring.score import Score
 from eartest.workflows.series import Layout, Series
 
 DEFAULT_LIMIT = 216
@@ -77,7 +78,7 @@ def stress_many(
             for each model, and each gets an equal share of `max_cost`.
 
     Returns:
-        The curve of each model.
+        The curve of each model. That of one which fails is not `complete`, and the rest go on.
 
     Raises:
         EartestError: If two models have one name, or for the reasons of `stress`.
@@ -103,31 +104,46 @@ def of_each_model(specs: Sequence[RunSpec]) -> list[RunSpec]:
 
 
 def _curves(specs: Sequence[RunSpec], vary: str, together: PathLike | None) -> list[Curve]:
-    """The report is in the folder `together`, or else in that of the first model."""
+    """The report is in the folder `together`, or else in that of the first model that ran."""
     dial, settings = read_range(vary)
-    curves, scores, datasets, folders = [], [], [], []
     # All are planned first, so that a mistake in the last is found before any is asked.
     waiting = [Series(on_its_dataset(spec, dial), layout(dial, settings)) for spec in specs]
+    curves: list[Curve] = []
+    scores: list[Score] = []
+    datasets: list[Dataset] = []
+    notes: list[list[Note]] = []
     while waiting:
         series = waiting.pop(0)  # The model before it then leaves memory.
-        with series.running():
-            assert series.folder is not None
-            for part, plan in series.plans.items():
-                _keep_new_set(plan.dataset, series.folder)
-                series.run(part)
-        own = [evaluation.score for evaluation in series.evaluations.values()]
-        curves.append(
-            (curve_of(own[0].name, dial, dict(zip(settings, own, strict=True))), [*series.notes()])
-        )
+        try:
+            own = _run_along(series)
+        except EartestError as error:
+            if not (waiting or scores):
+                raise
+            name = series.model.backend.name
+            curves.append(Curve(name, dial.name, dial.unit, [], "incomplete", None, (None, None)))
+            notes.append([incomplete(str(error))])
+            continue
+        curves.append(curve_of(own[0].name, dial, dict(zip(settings, own, strict=True))))
+        notes.append(list(series.notes()))
         scores += own
         datasets += [plan.dataset for plan in series.plans.values()]
-        folders.append(series.folder)
+        together = together or series.folder
 
-    out = Path(together or folders[0], "report")
-    report = write_report(scores, out, datasets=datasets, curves=[curve for curve, _ in curves])
-    for curve, notes in curves:
-        curve.notes.extend([*notes, Note(f"Report: {report}")])
-    return [curve for curve, _ in curves]
+    assert together is not None
+    drawn = [curve for curve in curves if curve.points]
+    report = write_report(scores, Path(together, "report"), datasets=datasets, curves=drawn)
+    for curve, of_curve in zip(curves, notes, strict=True):
+        curve.notes.extend([*of_curve, Note(f"Report: {report}")])
+    return curves
+
+
+def _run_along(series: Series) -> list[Score]:
+    with series.running():
+        assert series.folder is not None
+        for part, plan in series.plans.items():
+            _keep_new_set(plan.dataset, series.folder)
+            series.run(part)
+    return [evaluation.score for evaluation in series.evaluations.values()]
 
 
 def on_its_dataset(spec: RunSpec, dial: Dial) -> RunSpec:

@@ -1,6 +1,7 @@
 """Several models under several conditions, with one budget and one report."""
 
 import gc
+import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -55,17 +56,30 @@ def suite(
             would share a folder, a spec has a goal or a folder of its own, or prices are missing.
     """
     entrants = _entrants(runs, Path(out), max_cost, is_dry=False)
-    budget = None if max_cost is None else Budget(max_cost, _spent_in(Path(out), entrants))
+    budget = None if max_cost is None else Budget(max_cost, _spent_in(Path(out), entrants), "suite")
     datasets = [series.plans[ALONE].dataset for each in entrants for series in each.series.values()]
     total = sum(_size(series) for each in entrants for series in each.series.values())
+    for entrant in entrants:  # The rest may take hours, and this can be mended meanwhile.
+        for reason in dict.fromkeys(entrant.failures.values()):
+            tell(Note(f"{entrant.name} cannot run. {reason}"), show_progress=show_progress)
     with progress("Asking", total, show_progress) as advance:
         watch = _Watch(advance)
-        _run_all(entrants, lambda entrant: entrant.run(budget, watch, show_progress), watch)
+        try:
+            _run_all(entrants, lambda entrant: entrant.run(budget, watch, show_progress), watch)
+        except KeyboardInterrupt:
+            stopped = f"Interrupted. The replies so far are in {out}, and the same command resumes."
+            tell(Note(stopped), show_progress=show_progress)
+            raise
 
     conditions = list(dict.fromkeys(name for own in runs.values() for name in own))
     scores = {each.name: each.scores for each in entrants}
     result = Suite(conditions, scores, {e.name: e.failures for e in entrants if e.failures})
-    named = [_named(s, model, name) for model, own in scores.items() for name, s in own.items()]
+    named = [
+        _named(score, model, condition)
+        for model, own in scores.items()
+        for condition, score in own.items()
+        if score.overall.coverage
+    ]
     if not named:
         return result
     report = write_report(named, Path(out, _REPORT), datasets=datasets, suite=result)
@@ -125,6 +139,9 @@ class _Entrant:
 
     def plan(self, condition: str, spec: RunSpec) -> None:
         try:
+            if spec.options.api_key_env and spec.options.api_key_env not in os.environ:
+                # It is not quoted, since people paste the key itself in its place.
+                raise EartestError("The variable that api_key_env names is not set.")
             self.series[condition] = Series(spec, Layout(), is_dry=self.is_dry, shared=self._load)
         except EartestError as error:
             self.failures[condition] = str(error)
@@ -155,6 +172,9 @@ class _Entrant:
                 for condition in conditions:
                     tell(Note(f"Running {self.name}: {condition}"), show_progress=show_progress)
                     self._ask(condition, budget, watch)
+                    if reason := self.failures.get(condition):
+                        stopped = Note(f"Stopped {self.name}: {condition}. {reason}")
+                        tell(stopped, show_progress=show_progress)
                     if self._would_not_start(condition):
                         rest = conditions[conditions.index(condition) :]
                         self.failures |= dict.fromkeys(rest, self.failures[condition])
@@ -170,12 +190,13 @@ class _Entrant:
         rules: list[StopRule[LoggedReply]] = [watch]
         if budget and (prices := series.spec.prices) and any(vars(prices).values()):
             rules.append(CostCap(prices, budget))
-        asked = 0
         try:
             with series.running():
                 done = series.run(ALONE, rules)
-            asked = done.asked
-            if done.score.overall.coverage:
+            if done.reused:
+                watch.advance(done.reused)
+            has_only_failed = done.score.run and done.score.run.failed_ids()
+            if done.score.overall.coverage or not has_only_failed:
                 self.scores[condition] = done.score
             if done.stopped:
                 self.failures[condition] = done.stopped
@@ -183,7 +204,6 @@ class _Entrant:
             self.failures[condition] = str(error)
         except Exception as error:  # Such as a user's own model, or a library that it loads.
             self.failures[condition] = f"It raised {type(error).__name__}: {error}"
-        watch.advance(_size(series) - asked)
 
     def _would_not_start(self, condition: str) -> bool:
         """It is not waited for again. A run that is refused says nothing of the others."""
