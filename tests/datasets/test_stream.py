@@ -12,6 +12,7 @@ import pytest
 import eartest
 from eartest.datasets.audit.defects import check_records
 from eartest.datasets.generated.dataset import GeneratedDataset
+from eartest.generation.drawing import voiced_families
 from eartest.tasks.registry import all_templates
 
 
@@ -54,6 +55,14 @@ def test_an_item_returns_only_when_its_task_has_run_out_and_then_sounds_otherwis
     assert len({sample.item.identity for sample in samples[:size]}) == size
     assert len({sample.item.identity for sample in samples}) < 2 * size
     assert len({hash(sample.audio.tobytes()) for sample in samples}) == 2 * size
+
+
+def test_pools_that_are_opened_anew_give_each_family_once(bank):
+    view, template = bank.in_split("train"), all_templates()["sti_1"]
+    pools = sum(len(template.pools(view, each.slots)) for each in template.questions(view))
+    drawn = list(islice(voiced_families(view, template, frugal=True), pools + 200))
+    evidence = [(f.question.text, twin) for f in drawn for twins in f.pairs for twin in twins]
+    assert len(set(evidence)) == len(evidence) > 2 * pools
 
 
 def test_shards_share_no_item(monkeypatch):

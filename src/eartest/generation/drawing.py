@@ -122,14 +122,16 @@ def draw_task(bank: Bank, templates: Sequence[Template], seed: int, wanted: int)
     return Drawn(draw(supplies, wanted), left_out, unknown_names(bank, templates[0].task))
 
 
-def voiced_families(bank: Bank, template: Template, seed: int | str = 0) -> Iterator[Family]:
+def voiced_families(
+    bank: Bank, template: Template, seed: int | str = 0, *, frugal: bool = False
+) -> Iterator[Family]:
     """A template's families, for the questions that the bank has voiced."""
     # Seeding with text hashes it, so that neighbouring seeds have nothing in common.
     random = Random(f"{seed}/{template.id}")
     if isinstance(template, Chain):
         return chain_families(bank, template, random, voiced_script(bank))
     voiced = [question for question in template.questions(bank) if bank.spoken(question.text)]
-    return families(bank, template, voiced, random)
+    return families(bank, template, voiced, random, frugal=frugal)
 
 
 def open_supply(bank: Bank, template: Template, seed: int) -> Supply | None:

@@ -35,6 +35,7 @@ _HARD_SHARE = 0.9
 _HARD_SEARCH = 400  # Bounds the cost of a pair in a large pool.
 _FAMILIES_A_SAMPLE = 3
 _PATIENCE = 40
+_KEPT_OPEN = 16  # Pools of one question, however frugal.
 
 
 class Twins(NamedTuple):
@@ -66,14 +67,20 @@ class Family(NamedTuple):
 
 
 def families(
-    bank: Bank, template: Template, questions: Iterable[Question], random: Random
+    bank: Bank,
+    template: Template,
+    questions: Iterable[Question],
+    random: Random,
+    *,
+    frugal: bool = False,
 ) -> Iterator[Family]:
     """Every family that a template has, one from each question in turn.
 
-    A pool is opened only when its first turn comes, so taking only a few families is cheap.
+    A pool is opened only when its first turn comes, so taking only a few families is cheap. To take
+    very many, be `frugal`: pools are then opened anew at each turn, and memory does not grow.
     """
     return in_turn(
-        _of_every_source(bank, template, question, random)
+        _of_every_source(bank, template, question, random, frugal)
         for question in shuffled(questions, random)
     )
 
@@ -84,15 +91,17 @@ def has_items(bank: Bank, template: Template, question: Question) -> bool:
 
 
 def _of_every_source(
-    bank: Bank, template: Template, question: Question, random: Random
+    bank: Bank, template: Template, question: Question, random: Random, frugal: bool
 ) -> Iterator[Family]:
     """One in turn from the candidates that it lists, and from each corpus of free speech."""
     spoken = bank.spoken(question.text)
     if not is_built_in(template):  # A plug-in may look any clip up.
-        return _all_families(bank, template, question, spoken, random)
+        return _all_families(bank, template, question, spoken, random, frugal)
     scripted, all_voices = parts_of(bank)
-    list_families = _sampled_families if is_sampled(scripted, template) else _all_families
-    listed = list_families(scripted, template, question, spoken, random)
+    if is_sampled(scripted, template):
+        listed = _sampled_families(scripted, template, question, spoken, random)
+    else:
+        listed = _all_families(scripted, template, question, spoken, random, frugal)
     if not all_voices or not isinstance(template, TakesFreeSpeech):
         return listed
 
@@ -112,7 +121,7 @@ def _sampled_families(
     barren_samples = 0
     while barren_samples < _PATIENCE:
         sample = sample_for(bank, template, random)
-        offered = _all_families(sample, template, question, spoken, random)
+        offered = _all_families(sample, template, question, spoken, random, frugal=False)
         new: list[Family] = []
         for family in offered:
             evidence = [twin for twins in family.pairs for twin in twins]
@@ -126,20 +135,41 @@ def _sampled_families(
 
 
 def _all_families(
-    bank: Bank, template: Template, question: Question, spoken: Sequence[Clip], random: Random
+    bank: Bank,
+    template: Template,
+    question: Question,
+    spoken: Sequence[Clip],
+    random: Random,
+    frugal: bool,
 ) -> Iterator[Family]:
     """One from each of the question's pools in turn. Twins always come from the same pool.
 
     The template names each pool with a value of its own choice, which it gets back as `pool`.
     """
 
-    def of_pool(pool: Any) -> Iterator[Family]:
+    def of_pool(pool: Any, random: Random = random) -> Iterator[Family]:
         candidates = template.candidates(bank, question.slots, pool)
         labels = _labelled(bank, template, question, spoken, candidates)
         by_words = template.twins_share_words
         return _matched(bank, template, question, labels, random, by_words=by_words)
 
-    return in_turn(map(of_pool, shuffled(template.pools(bank, question.slots), random)))
+    pools = shuffled(template.pools(bank, question.slots), random)
+    if frugal and len(pools) > _KEPT_OPEN:
+        seed = random.random()
+        return _reopening(lambda at: of_pool(pools[at], Random(f"{seed}/{at}")), len(pools))
+    return in_turn(map(of_pool, pools))
+
+
+def _reopening(open_pool: Callable[[int], Iterator[Family]], pools: int) -> Iterator[Family]:
+    """As `in_turn`, for pools that give the same families whenever they are opened."""
+    unfinished, taken = list(range(pools)), 0
+    while unfinished:
+        waiting, unfinished = unfinished, []
+        for number in waiting:
+            if family := next(islice(open_pool(number), taken, None), None):
+                unfinished.append(number)
+                yield family
+        taken += 1
 
 
 def _matched(

@@ -170,7 +170,7 @@ class _Stock:
             return next(chain_families(self.bank, template, random, self._script), None)
         opened_in, passed, rest = self._open.pop(strand, (None, 0, iter(())))
         if opened_in != turn or passed > place:
-            passed, rest = 0, voiced_families(self.bank, template, seed)
+            passed, rest = 0, voiced_families(self.bank, template, seed, frugal=True)
         family = next(islice(rest, place - passed, None), None)
         if family:
             self._open[strand] = turn, place + 1, rest

@@ -53,7 +53,7 @@ class _Search(NamedTuple):
 
 
 _OF_QUESTION = _Search(_RIVALS, 0.4, 4.5)
-_OF_OPENING = _Search(200, 0.1, 8)  # Many sentences differ in only one word.
+_OF_OPENING = _Search(200, 0.3, 8)  # Many sentences differ in only one word.
 _AFTER_OPENING = _Search(200, 0, 15)  # What follows a known step is a known sentence too.
 
 
