@@ -59,9 +59,12 @@ def test_it_beats_guessing_on_one_screen_and_keeps_what_it_heard(cli):
     assert any("It heard:" in page.read_text("utf-8") for page in Path("report").glob("*.html"))
 
 
-def test_it_needs_no_digital_silence(model, full):
+def test_it_needs_no_digital_silence(model, full, bank):
+    learnt = {clip.label for clip in bank.in_split("train").of_kind("sound")}
     for task in ("aa", "atd", "crli", "crsi", "sti"):
-        item = next(item for item in full if item.task == task)
+        # It can only guess at a sound that the train split lacks.
+        of_task = (item for item in full if item.task == task)
+        item = next(i for i in of_task if task != "aa" or learnt >= {*i.facets["sound"]})
         soundfile.write("item.mp3", with_noise(0.2 * full.audio(item), 30, seed=0), 16_000)
         reply = model.answer(Request("", read_audio(Path("item.mp3"))))
         assert read_answer(reply.text) == item.answer, item.id

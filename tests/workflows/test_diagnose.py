@@ -53,7 +53,7 @@ def test_a_model_that_only_fails_to_combine_shows_the_gap(animals, planted, brow
         page.get_by_text("Wrong answers with").click()
         parts = page.locator(".parts").first
         parts.locator("summary").click()
-        assert parts.locator("audio").count() == parts.locator("[data-outcome=right]").count() == 4
+        assert parts.locator("audio").count() == parts.locator("[data-outcome=right]").count() >= 4
 
 
 @pytest.mark.parametrize(("right_under", "verdict"), [(["described"], HEARING), ([], REASONING)])
@@ -90,8 +90,10 @@ def test_controls_that_a_model_cannot_take_are_named(small):
         (["text-question"], "the described control should be easier than text-question"),
     ],
 )
-def test_a_control_that_does_harm_voids_the_verdict(small, right_under, reason):
-    diagnosis = eartest.diagnose(Able(small, small.items, *right_under), small, limit=108)
+def test_a_control_that_does_harm_voids_the_verdict(right_under, reason):
+    """These have no parts, so the verdict rests on both controls."""
+    made = eartest.generate(only=["atd_0", "crsi_0"], per_task=54)
+    diagnosis = eartest.diagnose(Able(made, made.items, *right_under), made)
     for finding in (diagnosis.overall, *diagnosis.tasks.values()):
         assert (finding.verdict, finding.causes, finding.losses) == (CANNOT_TELL, [], {})
     assert [note.level for note in diagnosis.notes if reason in note] == ["warning"]

@@ -59,9 +59,11 @@ def test_a_threshold_is_recovered_from_the_waveform(least, verdict, bounds):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("dial", [d for d in DIALS.values() if d.in_recipes], ids=lambda d: d.name)
-def test_twins_keep_their_words_and_labels_over_the_whole_range_of_a_dial(full, dial):
+def test_twins_keep_their_words_and_labels_over_the_whole_range_of_a_dial(full, chains, dial):
     settings = sorted({dial.lowest, *dial.usual, dial.highest})
-    retuned = sets_along(full, dial, settings, tasks=(), limit=40)
+    retuned = sets_along(
+        chains if dial.name == "depth" else full, dial, settings, tasks=(), limit=40
+    )
     sets = [GeneratedDataset(made.items, made.dataset.bank, 0) for made in retuned]
     assert len({made.fingerprint for made in sets}) == len(settings)
     for setting, made in zip(settings, sets, strict=True):
@@ -74,6 +76,8 @@ def test_twins_keep_their_words_and_labels_over_the_whole_range_of_a_dial(full, 
             assert one.frames <= 30 * 16_000
         if dial.name == "events":
             assert {item.facets["count"] for item in made.items} == {(str(setting),)}
+        elif dial.name == "depth":
+            assert {item.facets["depth"] for item in made.items} == {(str(setting),)}
         else:
             assert [item.id for item in made.items] == [item.id for item in sets[0].items]
 
@@ -121,21 +125,23 @@ def test_a_dial_on_the_audio_works_on_an_export_and_resumes(small, vary):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("command", "runs"), [(("stress", "--vary", "pitch=6,3,1"), 3), (("diagnose",), 6)]
+    # A diagnosis has six runs of four items, and eight parts.
+    ("command", "requests"),
+    [(("stress", "--vary", "pitch=6,3,1"), 12), (("diagnose",), 32)],
 )
-def test_runs_share_a_cost_limit_and_have_a_dry_run(server, cli, command, runs):
+def test_runs_share_a_cost_limit_and_have_a_dry_run(server, cli, command, requests):
     server.respond = lambda body: completion("Yes")  # 100 tokens in, which cost 1.
     arguments = [*command, "openai:fake", "--base-url", server.url, "--limit", 4, "--out", "out"]
     arguments += ["--concurrency", 1, "--price-output", 0, "--price-input", 10_000, "--json"]
-    assert json.loads(cli(*arguments, "--dry-run")[1])["replies"] == 4 * runs
+    assert json.loads(cli(*arguments, "--dry-run")[1])["replies"] == requests
     assert (server.requests, Path("out").exists()) == ([], False)
     assert (cli(*arguments, "--max-cost", 6)[0], len(server.requests)) == (1, 6)
     assert (cli(*arguments, "--max-cost", 6)[0], len(server.requests)) == (1, 6)
-    assert json.loads(cli(*arguments, "--dry-run")[1])["cost"] == pytest.approx(4 * runs - 6)
-    assert (cli(*arguments, "--max-cost", 99)[0], len(server.requests)) == (0, 4 * runs)
+    assert json.loads(cli(*arguments, "--dry-run")[1])["cost"] == pytest.approx(requests - 6)
+    assert (cli(*arguments, "--max-cost", 99)[0], len(server.requests)) == (0, requests)
     assert cli("report", "out", "--out", "again")[0] == 0
     page = Path("again/index.html").read_text()
-    assert ("never reaches 75%" if runs == 3 else "The diagnosis of openai:fake") in page
+    assert ("never reaches 75%" if "stress" in command else "The diagnosis of openai:fake") in page
     assert "was not found" not in page
 
 
