@@ -78,7 +78,7 @@ def show_score(result: "Score", *, as_json: bool, details: bool = False) -> None
     metavar="FACET",
     multiple=True,
     help="Break the score down by sound, scene, voice, gender, accent, language, change, count, "
-    "duration, template, question or label. May be repeated.",
+    "duration, depth, skill, template, question or label. May be repeated.",
 )
 @json_flag
 @price_flags
