@@ -143,13 +143,12 @@ def open_supply(bank: Bank, template: Template, seed: int) -> Supply | None:
 
 def shortfall(bank: Bank, template: Template) -> str:
     """Why a template yields no items from a bank."""
-    if isinstance(template, Chain):
-        unvoiced = f"{_NOT_VOICED} (`eartest bank speak`)"
-        return unvoiced if has_chains(bank, template) else f"it needs {template.needs}"
     asked = (each for each in template.questions(bank) if has_items(bank, template, each))
     question = next(asked, None)
-    if is_built_in(template):
-        return f"{_NOT_VOICED} (`eartest bank speak`)" if question else f"it needs {template.needs}"
+    if is_built_in(template) or isinstance(template, Chain):
+        lacks_only_a_voice = has_chains(bank, template) if isinstance(template, Chain) else question
+        unvoiced = f"{_NOT_VOICED} (`eartest bank speak`)"
+        return unvoiced if lacks_only_a_voice else f"it needs {template.needs}"
     if question:
         return (
             f"{_NOT_VOICED}, such as {question.text!r} Run `eartest bank speak BANK`, with any "

@@ -76,10 +76,8 @@ class Series:
         if spec.limit is None:
             spec = replace(spec, limit=layout.default_limit)
         self.spec = spec
-        self._owns_model, load = (
-            shared is None,
-            shared or partial(ModelUnderTest, may_reach=not is_dry),
-        )
+        self._owns_model = shared is None
+        load = shared or partial(ModelUnderTest, may_reach=not is_dry)
         self.model = load(spec)
         self.evaluations: dict[str, Evaluation] = {}
         self._default_folders = DefaultFolders(spec, self.model, layout.suffix)
